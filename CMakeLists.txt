@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.18)
+project(ibmatrix VERSION 0.1.0 LANGUAGES C)
+
+option(IBMATRIX_TESTS "Build the tests, rigs and benchmarks" OFF)
+option(IBMATRIX_WERROR "Treat warnings as errors" OFF)
+option(IBMATRIX_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wundef -Wvla -Wwrite-strings -Wpointer-arith)
+if(IBMATRIX_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(IBMATRIX_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs libibumad libibmad libibnetdisc)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(ibmatrix_core STATIC ${sources})
+target_include_directories(ibmatrix_core PUBLIC include)
+target_link_libraries(ibmatrix_core PUBLIC MPI::MPI_C Threads::Threads PkgConfig::RDMA
+                                           PkgConfig::HWLOC PkgConfig::CJSON m)
+set_source_files_properties(src/base/version.c PROPERTIES
+                            COMPILE_DEFINITIONS IBMATRIX_VERSION="${PROJECT_VERSION}")
+
+add_executable(ibmatrix src/cli/main.c)
+target_link_libraries(ibmatrix PRIVATE ibmatrix_core)
+
+if(IBMATRIX_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
