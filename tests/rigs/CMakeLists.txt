@@ -1,0 +1,1 @@
+# The rigs' compiled parts.
