@@ -1,0 +1,45 @@
+/* Reading a live subnet through one local port. Only Gets are sent, and few at a time. */
+#ifndef IBMATRIX_DISCOVER_H
+#define IBMATRIX_DISCOVER_H
+
+#include "ibmatrix/record.h"
+
+/* One thread uses a survey, and no other thread of the process reads that port's MADs meanwhile.
+ * Requests and answers are plain data, because the port may belong to another rank. */
+struct survey;
+
+struct survey *survey_open(const char *device, unsigned port, uint64_t m_key, struct error *error);
+void survey_close(struct survey *survey);
+
+/* A port of the job, which may or may not lie on this subnet. */
+struct survey_target {
+    uint64_t guid;
+    uint16_t lid;
+};
+
+/* Fills an empty fabric with this port's subnet and its tables. With no targets that is all of
+ * it. When the targets are a small part of it, only their paths are read (EXTENT_PATHS); every
+ * target that lies on the subnet is in the result either way. Fails when SMPs are refused. */
+bool survey_subnet(struct survey *survey, const struct survey_target *targets, size_t target_count,
+                   struct fabric *fabric, struct error *error);
+
+struct survey_counters {
+    uint16_t lid;
+    uint8_t number;
+    struct counter_reading reading; /* out: valid, seconds and values */
+};
+/* Needs no survey_subnet and no SMPs. A port that does not answer has nothing valid. */
+void survey_read_counters(struct survey *survey, struct survey_counters *items, size_t count);
+
+/* Asks a switch that survey_subnet found for its table entry for lid, or, where lid is 0, for the
+ * state of its port. Questions that one MAD can answer share it. */
+struct survey_question {
+    uint64_t node_guid;
+    uint16_t lid;
+    uint8_t number;
+    bool answered;  /* out */
+    uint8_t answer; /* out: an out port, or an enum port_state */
+};
+void survey_ask_again(struct survey *survey, struct survey_question *items, size_t count);
+
+#endif

@@ -1,0 +1,44 @@
+/* Which pairs run in which round. Touches nothing. */
+#ifndef IBMATRIX_PLAN_H
+#define IBMATRIX_PLAN_H
+
+#include "ibmatrix/roster.h"
+#include "ibmatrix/settings.h"
+
+/* In a round, a port sends to at most one port and receives from at most one. With
+ * settings.bidirectional, (a, b) and (b, a) always share a round. Empty when zeroed. */
+struct plan {
+    pair_list pairs;          /* in order of round */
+    ARRAY(size_t) round_ends; /* one past each round's last pair */
+};
+
+struct plan_round {
+    const struct pair *items;
+    size_t count;
+};
+
+static inline struct plan_round plan_round(const struct plan *plan, size_t index)
+{
+    size_t start = index ? plan->round_ends.items[index - 1] : 0;
+    return (struct plan_round){plan->pairs.items + start, plan->round_ends.items[index] - start};
+}
+
+/* The fabric may be empty, an outline, or lack tables; ports may be unplaced. */
+struct plan_input {
+    const struct fabric *fabric;
+    const struct roster *roster;
+    const struct settings *settings;
+};
+
+/* Every pair that roster_pair_is_tested, or with settings.quick enough of them to cover every
+ * link. No link, PCIe links included, is asked for more than it can carry. */
+void plan_scan(const struct plan_input *input, struct plan *plan);
+/* The same for the given pairs. */
+void plan_pairs(const struct plan_input *input, const pair_list *pairs, struct plan *plan);
+/* For follow-ups: pairs of one round share no port, and no link that they might cross. */
+void plan_alone(const struct plan_input *input, const pair_list *pairs, struct plan *plan);
+/* A few rounds in which all ports send at once, across the trunks. */
+void plan_load(const struct plan_input *input, struct plan *plan);
+void plan_free(struct plan *plan);
+
+#endif

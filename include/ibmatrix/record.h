@@ -1,0 +1,93 @@
+/* Everything that a run observed: what a run folder saves, and all that the diagnosis may use. */
+#ifndef IBMATRIX_RECORD_H
+#define IBMATRIX_RECORD_H
+
+#include "ibmatrix/findings.h"
+#include "ibmatrix/results.h"
+
+enum counter {
+    COUNTER_XMIT_BYTES, /* already multiplied out from four-byte units */
+    COUNTER_RCV_BYTES,
+    COUNTER_XMIT_PACKETS,
+    COUNTER_RCV_PACKETS,
+    COUNTER_SYMBOL_ERRORS,
+    COUNTER_LINK_RECOVERIES,
+    COUNTER_LINK_DOWNED,
+    COUNTER_RCV_ERRORS,
+    COUNTER_RCV_REMOTE_ERRORS,
+    COUNTER_RCV_RELAY_ERRORS,
+    COUNTER_XMIT_DISCARDS,
+    COUNTER_INTEGRITY_ERRORS,
+    COUNTER_BUFFER_OVERRUNS,
+    COUNTER_XMIT_WAIT,
+    COUNTER_COUNT
+};
+/* Idle is read a moment after After, on suspect paths only, while the run sends nothing: bytes
+ * between the two are someone else's. */
+enum counter_phase {
+    COUNTERS_BEFORE,
+    COUNTERS_AFTER,
+    COUNTERS_IDLE
+};
+
+/* Indexed by the enumerations, and ended by NULL. */
+extern const char *const counter_names[], *const counter_phase_names[], *const change_names[];
+
+struct counter_reading {
+    uint32_t fabric_port;
+    uint8_t phase;
+    uint32_t valid; /* a mask of 1 << enum counter: read, and not stuck at its maximum */
+    double seconds; /* on the reading host's clock; only differences mean anything */
+    uint64_t values[COUNTER_COUNT];
+};
+
+enum change_kind {
+    CHANGE_ROUTE,      /* index: a switch; lid; before and after: out ports */
+    CHANGE_LINK_STATE, /* index: a fabric port; before and after: enum port_state */
+    CHANGE_SILENT,     /* index: a switch that no longer answers */
+    CHANGE_HOST_STATE, /* index: a roster port; before and after: enum port_state */
+    CHANGE_HOST_LID    /* index: a roster port; before and after: LIDs */
+};
+
+/* Something that was different when read again. The fabric and roster keep the first reading. */
+struct change {
+    uint8_t kind;
+    uint16_t lid;
+    uint32_t index, before, after;
+};
+
+/* A line of the --known file. port is -1 for any. */
+struct known_oddity {
+    char kind[32];
+    uint64_t guid;
+    int port;
+    char reason[200];
+};
+typedef ARRAY(struct known_oddity) known_list;
+
+/* Empty when zeroed, but for the settings. */
+struct record {
+    struct settings settings;
+    char version[32], started[32]; /* started: ISO 8601, UTC */
+    double seconds;
+    struct roster roster;
+    struct fabric fabric;
+    struct results results;
+    ARRAY(struct counter_reading) counters;
+    ARRAY(struct change) changes;
+    known_list known;
+    /* What only the live job can know, such as a silent rank or tests left out. The diagnosis
+     * passes these on. */
+    struct findings remarks;
+    char sm_engine_wanted[32], sm_engine_used[32]; /* from --sm-log; empty without it */
+    uint64_t pairs_planned, rounds_planned;        /* for each test but load */
+    bool finished;                                 /* every planned round ran */
+    uint64_t *routed_bytes; /* by fabric port: payload sent over it, going by the tables */
+};
+
+/* Adds to the results and to routed_bytes; fails as results_add does. The roster and fabric must
+ * be final by now. */
+bool record_add_sample(struct record *record, const struct sample *sample);
+void record_free(struct record *record);
+
+#endif

@@ -1,0 +1,124 @@
+/* The hosts and ports of a job, with what each host found out about its own set-up. */
+#ifndef IBMATRIX_ROSTER_H
+#define IBMATRIX_ROSTER_H
+
+#include "ibmatrix/fabric.h"
+
+enum {
+    ROSTER_PORTS_MAX = 65535,
+    HOST_NAME_SIZE = 80,
+    DEVICE_NAME_SIZE = 64
+};
+enum {
+    PKEYS_MAX = 32,
+    PCIE_HOPS_MAX = 8,
+    PKEY_FULL_MEMBER = 0x8000
+};
+
+enum link_layer {
+    LAYER_INFINIBAND,
+    LAYER_ETHERNET,
+    LAYER_MPI
+};
+
+/* Why a port takes no part in the tests. */
+enum port_trouble {
+    TROUBLE_NONE,
+    TROUBLE_NO_DEVICE_NODE, /* in sysfs, but it cannot be opened */
+    TROUBLE_PERMISSION,
+    TROUBLE_DOWN,
+    TROUBLE_NOT_CONFIGURED, /* link up, but not Active */
+    TROUBLE_NO_GID,
+    TROUBLE_NO_PKEY,
+    TROUBLE_MEMLOCK,
+    TROUBLE_VERBS /* any other failure to set up; see trouble_detail */
+};
+
+struct pcie_hop {
+    char address[16];
+    float gigatransfers, gigatransfers_max;
+    uint8_t lanes, lanes_max;
+};
+
+/* Plain data, since it travels between ranks. Zero or empty means unknown unless noted. */
+struct roster_port {
+    char host[HOST_NAME_SIZE], device[DEVICE_NAME_SIZE];
+    uint8_t number;
+    uint64_t guid, node_guid;
+    uint8_t layer; /* enum link_layer */
+    uint8_t state, physical_state, speed, lanes, lmc;
+    uint16_t lid, sm_lid, mtu_bytes;
+    float link_gbps; /* data rate; an Ethernet port has this but no speed */
+    uint8_t gid[16];
+    uint16_t gid_index;
+    uint8_t gid_network_bits; /* RoCE: how much of the GID names its IP network */
+    bool needs_grh;
+    uint8_t pkey_count;
+    uint16_t pkeys[PKEYS_MAX], pkey_indices[PKEYS_MAX]; /* the table's valid entries */
+    uint32_t vendor_id, device_id, max_queue_pairs;
+    char firmware[64];
+
+    bool has_verbs, has_mad; /* has_mad: InfiniBand, and this user can open its umad device */
+    char mad_detail[120];    /* why not */
+    uint8_t trouble;         /* enum port_trouble */
+    char trouble_detail[160];
+    uint64_t memlock_limit_bytes, memlock_needed_bytes; /* the limit is UINT64_MAX for none */
+
+    uint8_t pcie_hop_count;
+    struct pcie_hop pcie[PCIE_HOPS_MAX]; /* the adapter first, then each bridge above it */
+    float pcie_gbps;                     /* the estimated payload ceiling of that path */
+    char pcie_bottleneck[16];            /* ports of a host with the same one share pcie_gbps */
+    int16_t numa_node;                   /* -1 when unknown */
+    bool bound_far;                      /* no CPU near the adapter was allowed */
+    char interface[16], interface_address[48]; /* IPoIB, or the Ethernet interface of RoCE */
+    bool interface_up;
+
+    /* Worked out by rank 0. */
+    uint32_t rank;
+    uint32_t network;     /* ports that can be expected to reach each other share one */
+    uint32_t rail;        /* ports that are tested against each other share one; NONE: untested */
+    uint32_t fabric_port; /* or NONE */
+    char name[176];       /* host:device:port, unique in the roster */
+};
+
+struct roster_host {
+    char name[HOST_NAME_SIZE];
+    bool absent; /* named by --hosts, but no rank ran there */
+    uint16_t gpu_count;
+};
+
+/* Ports that have trouble are listed too. A host may have no port. */
+struct roster {
+    ARRAY(struct roster_host) hosts;
+    ARRAY(struct roster_port) ports;
+};
+
+/* Two indices into the roster's ports. */
+struct pair {
+    uint16_t src, dst;
+};
+typedef ARRAY(struct pair) pair_list;
+
+static inline bool roster_pair_is_tested(const struct roster *roster, size_t src, size_t dst)
+{
+    const struct roster_port *ports = roster->ports.items;
+    return src != dst && ports[src].rail != NONE && ports[src].rail == ports[dst].rail;
+}
+
+/* Puts hosts and ports in natural order and gives each port its name. */
+void roster_sort_and_name(struct roster *roster);
+/* Sets each fabric_port, by GUID. An outline is matched by host name instead, and gains a node
+ * for each further port of a host. */
+void roster_place(struct roster *roster, struct fabric *fabric);
+/* Every host port of the fabric, placed, with one rail for each subnet. */
+void roster_from_fabric(struct roster *roster, const struct fabric *fabric);
+/* Finds a partition over which two ports can talk, and each one's index of it. wanted is a P_Key,
+ * or 0 for any. */
+bool roster_common_pkey(const struct roster_port *a, const struct roster_port *b, uint16_t wanted,
+                        uint16_t *index_a, uint16_t *index_b);
+/* Payload as a share of the data rate between two ports; mtu_bytes lowers their MTU unless 0. */
+double roster_payload_share(const struct roster_port *a, const struct roster_port *b,
+                            unsigned mtu_bytes);
+void roster_free(struct roster *roster);
+
+#endif

@@ -1,0 +1,66 @@
+/* What the user asked to measure and how to judge it. Saved with the run. */
+#ifndef IBMATRIX_SETTINGS_H
+#define IBMATRIX_SETTINGS_H
+
+#include "ibmatrix/base.h"
+
+enum test {
+    TEST_PING,
+    TEST_LATENCY,
+    TEST_BANDWIDTH,
+    TEST_LOAD,
+    TEST_COUNT
+};
+enum transport {
+    TRANSPORT_VERBS,
+    TRANSPORT_MPI,
+    TRANSPORT_COUNT
+};
+enum routing {
+    ROUTING_AUTO,
+    ROUTING_STATIC,
+    ROUTING_ADAPTIVE,
+    ROUTING_ASSUMED,
+    ROUTING_UNKNOWN
+};
+enum {
+    SIZES_MAX = 32,
+    QUEUE_PAIRS_MAX = 16,
+    MESSAGE_BYTES_MAX = 1 << 30
+};
+
+/* Indexed by the enumerations, and ended by NULL. */
+extern const char *const test_names[], *const transport_names[], *const routing_names[];
+/* The index of a name in one of those tables, or NONE. */
+uint32_t settings_find_name(const char *const *names, const char *name);
+
+struct size_list {
+    uint32_t bytes[SIZES_MAX]; /* ascending */
+    unsigned count;
+};
+
+struct settings {
+    unsigned tests;         /* a mask of 1 << enum test; 0 for `ibmatrix fabric` */
+    unsigned transport;     /* enum transport */
+    unsigned routing;       /* enum routing */
+    struct size_list sizes; /* for latency and bandwidth; empty for their defaults */
+    bool quick, bidirectional, same_rail_only, must_be_fat_tree;
+    bool chosen_pairs;  /* --pairs gave them */
+    double expect_gbps; /* 0: work it out from the links */
+    double threshold_percent;
+    double load_seconds;
+    unsigned ping_count, service_level, traffic_class;
+    unsigned mtu_bytes, pkey, queue_pairs; /* 0: choose */
+    unsigned gid_index;                    /* NONE: each port picks its own */
+};
+
+struct settings settings_default(void);
+/* The sizes at which a test runs: a single 0 for ping, the largest only for load. */
+struct size_list settings_sizes(const struct settings *settings, enum test test);
+
+static inline bool settings_has_test(const struct settings *settings, enum test test)
+{
+    return (settings->tests >> test) & 1U;
+}
+
+#endif

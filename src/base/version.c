@@ -1,0 +1,3 @@
+#include "ibmatrix/base.h"
+
+const char ibmatrix_version[] = IBMATRIX_VERSION;

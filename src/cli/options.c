@@ -1,0 +1,129 @@
+/* Hands the option table to argp. */
+#include "option_table.h"
+
+#include <argp.h>
+#include <unistd.h>
+
+enum {
+    FIRST_KEY = 0x100
+};
+
+struct parse {
+    const struct command *command;
+    struct options *options;
+};
+
+static void check_combination(const struct options *options, struct argp_state *state)
+{
+    const struct parse *parse = state->input;
+    if (state->arg_num < parse->command->operand_count)
+        argp_error(state, "expected %s", parse->command->operands);
+    if (options->routes && !options->topology)
+        argp_error(state, "--routes needs --topology");
+    if (!options->from != !options->to)
+        argp_error(state, "--from and --to go together");
+    if (options->pairs && options->settings.quick)
+        argp_error(state, "--pairs and --quick each choose the pairs; give one of them");
+}
+
+static error_t parse_argument(int key, char *text, struct argp_state *state)
+{
+    const struct parse *parse = state->input;
+    struct options *options = parse->options;
+    struct error error;
+    if (key == ARGP_KEY_ARG && state->arg_num < parse->command->operand_count) {
+        options->operands[state->arg_num] = text;
+    } else if (key == ARGP_KEY_ARG) {
+        error_set(&error, "'%s' is not a command or an option", text);
+        argp_error(state, "%s", error.text);
+    } else if (key == ARGP_KEY_END) {
+        check_combination(options, state);
+    } else if (key >= FIRST_KEY && key < FIRST_KEY + (int)option_row_count) {
+        const struct option_row *row = &option_rows[key - FIRST_KEY];
+        options->given |= UINT64_C(1) << (key - FIRST_KEY);
+        if (!row->parse(row, text, (char *)options + row->offset, &error)) {
+            error_set(&error, "--%s '%s': %s", row->name, text, error.text);
+            argp_error(state, "%s", error.text);
+        }
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static char *describe(const struct command *command)
+{
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    fprintf(stream, "%s\vExamples:\n%s\n", command->summary, command->examples);
+    if (command == commands[0]) {
+        fputs("\nCommands, each with its own --help:\n", stream);
+        for (const struct command *const *other = commands; *other; other++)
+            fprintf(stream, "  %-8s %s\n", (*other)->name, (*other)->summary);
+    }
+    fputs("\nExit status: 0 pass, 1 fail, 2 incomplete or an error.", stream);
+    fclose(stream);
+    return text;
+}
+
+static void print_version(FILE *stream, struct argp_state *state)
+{
+    (void)state;
+    fprintf(stream, "ibmatrix %s\n", ibmatrix_version);
+}
+
+/* A launcher gives its ranks a terminal whether or not a person is watching. */
+static bool alone_on_terminal(void)
+{
+    return isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) && !getenv("NO_COLOR") &&
+           !getenv("PMIX_RANK") && !getenv("PMI_RANK") && !getenv("OMPI_COMM_WORLD_RANK");
+}
+
+const struct command *options_parse(int argc, char **argv, struct options *options)
+{
+    struct parse parse = {commands[0], options};
+    char program[32] = "ibmatrix";
+    for (size_t i = 0; argc > 1 && (!i || commands[i]); i++) {
+        if (strcmp(argv[1], commands[i]->name) == 0) {
+            parse.command = commands[i];
+            snprintf(program, sizeof program, "ibmatrix %s", commands[i]->name);
+            argc--;
+            argv++;
+            break;
+        }
+    }
+    *options = (struct options){.settings = settings_default(),
+                                .report.color = alone_on_terminal(),
+                                .rank_timeout_seconds = 15};
+
+    struct argp_option *table = memory_new(option_row_count + 1, sizeof *table), *next = table;
+    for (int i = 0; i < (int)option_row_count; i++) {
+        const struct option_row *row = &option_rows[i];
+        /* A group each keeps the table's order, which argp would otherwise sort away. */
+        if (row->commands & parse.command->bit)
+            *next++ = (struct argp_option){row->name, FIRST_KEY + i, row->value_name,
+                                           0,         row->help,     i + 1};
+    }
+    char *description = describe(parse.command), *invoked_as = argv[0];
+    struct argp parser = {.options = table,
+                          .parser = parse_argument,
+                          .args_doc = parse.command->operands,
+                          .doc = description};
+    argp_err_exit_status = EXIT_USAGE;
+    argp_program_version_hook = print_version;
+    argv[0] = program;
+    argp_parse(&parser, argc, argv, 0, NULL, &parse);
+    argv[0] = invoked_as;
+    free(description);
+    free(table);
+    return parse.command;
+}
+
+bool options_given(const struct options *options, const char *name)
+{
+    for (size_t i = 0; i < option_row_count; i++)
+        if (strcmp(option_rows[i].name, name) == 0)
+            return (options->given >> i) & 1U;
+    return false;
+}

@@ -1,0 +1,56 @@
+#include "ibmatrix/fabric.h"
+
+uint8_t fabric_route(const struct fabric *fabric, uint32_t node, uint16_t lid)
+{
+    const struct fabric_node *owner = &fabric->nodes.items[node];
+    if (lid < owner->route_count)
+        return owner->routes[lid];
+    bool whole_table = owner->routes && fabric->subnets.items[owner->subnet].extent != EXTENT_PATHS;
+    return whole_table ? ROUTE_NONE : ROUTE_UNKNOWN;
+}
+
+static bool has_left(const struct fabric *fabric, const struct fabric_path *path, uint32_t node)
+{
+    for (unsigned i = 1; i < path->count; i++)
+        if (fabric->ports.items[path->links[i]].node == node)
+            return true;
+    return false;
+}
+
+static enum path_end follow(const struct fabric *fabric, uint32_t out, uint32_t to, uint16_t lid,
+                            struct fabric_path *path)
+{
+    const struct fabric_port *ports = fabric->ports.items;
+    for (;;) {
+        uint32_t in = ports[out].peer;
+        if (in == NONE)
+            return ports[out].state > PORT_DOWN || !path->count ? PATH_UNKNOWN : PATH_HOLE;
+        path->links[path->count++] = out;
+        path->last_node = ports[in].node;
+        if (fabric_node_of(fabric, in)->type != NODE_SWITCH)
+            return in == to ? PATH_ARRIVES : PATH_WRONG_PORT;
+        if (path->count == PATH_HOPS_MAX || has_left(fabric, path, path->last_node))
+            return PATH_LOOP;
+        uint8_t number = lid ? fabric_route(fabric, path->last_node, lid) : ROUTE_UNKNOWN;
+        if (number == ROUTE_UNKNOWN)
+            return PATH_UNKNOWN;
+        if (number == 0)
+            return PATH_WRONG_PORT;
+        out = fabric_port_of(fabric, path->last_node, number);
+        if (out == NONE)
+            return PATH_HOLE;
+    }
+}
+
+enum path_end fabric_trace(const struct fabric *fabric, uint32_t from, uint32_t to,
+                           unsigned lid_offset, struct fabric_path *path)
+{
+    path->count = 0;
+    path->last_node = from == NONE ? NONE : fabric->ports.items[from].node;
+    if (from == NONE || to == NONE ||
+        fabric_node_of(fabric, from)->subnet != fabric_node_of(fabric, to)->subnet)
+        return path->end = PATH_UNKNOWN;
+    uint16_t base = fabric->ports.items[to].lid;
+    uint16_t lid = base && base <= LID_UNICAST_MAX ? (uint16_t)(base + lid_offset) : 0;
+    return path->end = follow(fabric, from, to, lid, path);
+}

@@ -1,0 +1,44 @@
+#include "ibmatrix/record.h"
+
+const char *const counter_names[] = {"xmit_bytes",       "rcv_bytes",     "xmit_packets",
+                                     "rcv_packets",      "symbol_errors", "link_recoveries",
+                                     "link_downed",      "rcv_errors",    "rcv_remote_errors",
+                                     "rcv_relay_errors", "xmit_discards", "integrity_errors",
+                                     "buffer_overruns",  "xmit_wait",     NULL};
+const char *const counter_phase_names[] = {"before", "after", "idle", NULL};
+const char *const change_names[] = {"route",      "link-state", "silent",
+                                    "host-state", "host-lid",   NULL};
+
+static void add_routed_bytes(struct record *record, uint16_t src, uint16_t dst, uint64_t bytes)
+{
+    const struct roster_port *ports = record->roster.ports.items;
+    struct fabric_path path;
+    fabric_trace(&record->fabric, ports[src].fabric_port, ports[dst].fabric_port, 0, &path);
+    for (unsigned i = 0; i < path.count; i++)
+        record->routed_bytes[path.links[i]] += bytes;
+}
+
+bool record_add_sample(struct record *record, const struct sample *sample)
+{
+    if (!record->routed_bytes)
+        record->routed_bytes = memory_new(record->fabric.ports.count, sizeof(uint64_t));
+    if (sample->bytes && sample->status == STATUS_OK) {
+        add_routed_bytes(record, sample->src, sample->dst, sample->bytes);
+        if (sample->test == TEST_LATENCY)
+            add_routed_bytes(record, sample->dst, sample->src, sample->bytes);
+    }
+    return results_add(&record->results, sample);
+}
+
+void record_free(struct record *record)
+{
+    roster_free(&record->roster);
+    fabric_free(&record->fabric);
+    results_free(&record->results);
+    findings_free(&record->remarks);
+    ARRAY_FREE(record->counters);
+    ARRAY_FREE(record->changes);
+    ARRAY_FREE(record->known);
+    free(record->routed_bytes);
+    record->routed_bytes = NULL;
+}

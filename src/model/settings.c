@@ -1,0 +1,36 @@
+#include "ibmatrix/settings.h"
+
+const char *const test_names[] = {"ping", "latency", "bandwidth", "load", NULL};
+const char *const transport_names[] = {"verbs", "mpi", NULL};
+const char *const routing_names[] = {"auto", "static", "adaptive", "assumed", "unknown", NULL};
+
+uint32_t settings_find_name(const char *const *names, const char *name)
+{
+    for (uint32_t i = 0; names[i]; i++)
+        if (strcmp(names[i], name) == 0)
+            return i;
+    return NONE;
+}
+
+struct settings settings_default(void)
+{
+    return (struct settings){
+        .tests = 1U << TEST_PING | 1U << TEST_LATENCY | 1U << TEST_BANDWIDTH,
+        .threshold_percent = 90,
+        .load_seconds = 5,
+        .ping_count = 3,
+        .gid_index = NONE,
+    };
+}
+
+struct size_list settings_sizes(const struct settings *settings, enum test test)
+{
+    const struct size_list *asked = &settings->sizes;
+    if (test == TEST_PING)
+        return (struct size_list){{0}, 1};
+    if (!asked->count)
+        return (struct size_list){{test == TEST_LATENCY ? 8 : 64 * 1024}, 1};
+    if (test == TEST_LOAD)
+        return (struct size_list){{asked->bytes[asked->count - 1]}, 1};
+    return *asked;
+}
