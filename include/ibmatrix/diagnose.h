@@ -44,12 +44,22 @@ struct coverage {
     double least_loss_rate; /* a link losing fewer packets than this may have passed; 0: unknown */
 };
 
+/* Of the load test, averaged over its rounds; 0 where unknown. The bisection is what crossed
+ * between two halves of the leaves, both directions added. Expected figures are the fair shares
+ * that the routes predict, as diagnosis_expected gives them for each flow. */
+struct load_summary {
+    double total_gbps, total_expected_gbps;
+    double bisection_gbps, bisection_expected_gbps;
+};
+
 struct diagnosis {
     enum verdict verdict;
     enum routing routing;     /* never ROUTING_AUTO */
     struct findings findings; /* faults first */
     struct fabric_summary fabric;
     struct coverage coverage;
+    struct load_summary load;
+    bool judged_by_peers; /* no rate was known, so pairs were held against each other */
     struct judge *judge;
 };
 
