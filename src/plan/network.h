@@ -1,0 +1,68 @@
+/* What a pair's traffic needs: a share of each of some resources. The first resources are the
+ * link directions, numbered as the fabric's ports. Then come the ports whose cable is unknown,
+ * shared PCIe links, cuts, and whole networks. */
+#ifndef IBMATRIX_PLAN_NETWORK_H
+#define IBMATRIX_PLAN_NETWORK_H
+
+#include "cuts.h"
+
+enum {
+    SHARE_WHOLE = UINT16_MAX,
+    FLOW_NEEDS_MAX = 2 * (PATH_HOPS_MAX + 2 * CUT_LEVELS + 8)
+};
+
+/* How much is known of where a flow goes, best first. */
+enum knowledge {
+    KNOWN_PATH,
+    KNOWN_SWITCHES,
+    KNOWN_NOTHING
+};
+
+struct flow {
+    struct pair pair;
+    float gbps; /* what its slowest part allows */
+    bool arrives;
+    enum knowledge knowledge;
+    unsigned count;
+    uint32_t resources[FLOW_NEEDS_MAX];
+    uint16_t shares[FLOW_NEEDS_MAX];
+};
+
+/* A resource that exists in both directions has two numbers: out, then in. */
+struct network_port {
+    uint32_t fabric_port, leaf;
+    uint32_t send, receive;
+    uint32_t pcie;    /* NONE unless another port shares it */
+    uint32_t network; /* the resource that stands for all of it */
+    float gbps;
+};
+
+struct network {
+    const struct plan_input *input;
+    struct network_port *ports; /* by roster port */
+    ARRAY(float) gbps;          /* by resource; 0 for one that takes one flow at a time */
+    bool follows_tables;
+    struct cuts cuts;
+    uint32_t first_cut;
+    /* For flows that must meet no other: nothing is shared, and all claim what the least known
+     * of them would. */
+    bool alone;
+    enum knowledge least_known;
+};
+
+void network_build(const struct plan_input *input, struct network *network);
+/* With settings.bidirectional, the flow stands for both directions. */
+void network_flow(struct network *network, struct pair pair, struct flow *flow);
+void network_free(struct network *network);
+
+static inline struct pair pair_reversed(struct pair pair)
+{
+    return (struct pair){pair.dst, pair.src};
+}
+
+static inline uint64_t pair_key(struct pair pair)
+{
+    return (uint64_t)pair.src << 16 | pair.dst;
+}
+
+#endif

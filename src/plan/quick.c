@@ -1,0 +1,135 @@
+#include "quick.h"
+
+enum {
+    /* With two peers each way, a bad port is told from a bad peer. */
+    PEERS_EACH_WAY = 2,
+    PEER_TRIES = 64,
+    BLIND_ROUNDS = 6
+};
+
+void quick_book(struct quick *quick, const struct flow *flow, uint32_t round)
+{
+    timetable_book(&quick->table, flow, round);
+    struct pair ways[] = {flow->pair, pair_reversed(flow->pair)};
+    for (size_t i = 0; i <= quick->network->input->settings->bidirectional; i++) {
+        map_put(&quick->chosen, pair_key(ways[i]), round);
+        quick->sent[ways[i].src]++;
+        quick->received[ways[i].dst]++;
+    }
+}
+
+/* Books each direction in the earliest round with room, if that is before round_limit. */
+static void exchange(struct quick *quick, uint16_t a, uint16_t b, uint32_t round_limit)
+{
+    struct pair ways[] = {{a, b}, {b, a}};
+    for (size_t i = 0; i < COUNT_OF(ways) && a != b; i++) {
+        if (quick_has(quick, ways[i]))
+            continue;
+        struct flow flow;
+        network_flow(quick->network, ways[i], &flow);
+        uint32_t round = timetable_first_fit(&quick->table, &flow);
+        if (round < round_limit)
+            quick_book(quick, &flow, round);
+    }
+}
+
+/* Of count things, pairs i with its mirror image. Successive turns together link them all. */
+static uint32_t mirrored(uint32_t i, uint32_t turn, uint32_t count)
+{
+    return (turn % count + 2 * count - 1 - i) % count;
+}
+
+static void exchange_between(struct quick *quick, const struct layout_leaf *a,
+                             const struct layout_leaf *b, uint32_t turn, uint32_t round_limit)
+{
+    /* Each turn starts with other ports, in case the trunks have room for only the first. */
+    for (uint32_t i = turn; i < turn + LESSER(a->count, b->count); i++)
+        exchange(quick, a->ports[i % a->count],
+                 b->ports[a == b ? mirrored(i % a->count, turn, a->count) : i % b->count],
+                 round_limit);
+}
+
+static void exchange_within_leaves(struct quick *quick, uint32_t turn, uint32_t round_limit)
+{
+    ARRAY_EACH (rail, quick->layout->rails)
+        ARRAY_EACH (leaf, rail->leaves)
+            exchange_between(quick, leaf, leaf, turn, round_limit);
+}
+
+static void exchange_with_neighbours(struct quick *quick, uint32_t round_limit)
+{
+    ARRAY_EACH (rail, quick->layout->rails) {
+        const struct layout_leaf *leaves = rail->leaves.items;
+        for (size_t i = 0; i + 1 < rail->leaves.count; i += 2)
+            exchange_between(quick, &leaves[i], &leaves[i + 1], 0, round_limit);
+    }
+}
+
+static void exchange_far(struct quick *quick, uint32_t turn, uint32_t round_limit)
+{
+    ARRAY_EACH (rail, quick->layout->rails) {
+        const struct layout_leaf *leaves = rail->leaves.items;
+        uint32_t count = (uint32_t)rail->leaves.count;
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t other = count == 2 ? 1 : mirrored(i, turn, count);
+            if (other > i || count == 1)
+                exchange_between(quick, &leaves[i], &leaves[other], turn + 1, round_limit);
+        }
+    }
+}
+
+/* Gives a port one more peer in one direction: the nearby one that fits earliest. */
+static bool add_peer(struct quick *quick, const struct layout_rail *rail, uint32_t at, bool sending)
+{
+    struct flow flow, best;
+    uint32_t best_round = NONE;
+    for (uint32_t step = 1; step < LESSER(rail->count, PEER_TRIES); step++) {
+        uint32_t offset = step % 2 ? (step + 1) / 2 : rail->count - step / 2;
+        struct pair pair = {rail->ports[at], rail->ports[(at + offset) % rail->count]};
+        pair = sending ? pair : pair_reversed(pair);
+        if (quick_has(quick, pair))
+            continue;
+        network_flow(quick->network, pair, &flow);
+        uint32_t round = timetable_first_fit(&quick->table, &flow);
+        if (round < best_round) {
+            best_round = round;
+            best = flow;
+        }
+    }
+    if (best_round != NONE)
+        quick_book(quick, &best, best_round);
+    return best_round != NONE;
+}
+
+static void touch_every_port(struct quick *quick)
+{
+    ARRAY_EACH (rail, quick->layout->rails) {
+        for (uint32_t at = 0; at < rail->count; at++) {
+            uint16_t port = rail->ports[at];
+            while (quick->sent[port] < PEERS_EACH_WAY && add_peer(quick, rail, at, true))
+                continue;
+            while (quick->received[port] < PEERS_EACH_WAY && add_peer(quick, rail, at, false))
+                continue;
+        }
+    }
+}
+
+void quick_plan(struct network *network, const struct layout *layout, struct plan *plan)
+{
+    size_t port_count = network->input->roster->ports.count;
+    struct quick quick = {.network = network,
+                          .layout = layout,
+                          .sent = memory_new(port_count, sizeof *quick.sent),
+                          .received = memory_new(port_count, sizeof *quick.received),
+                          .random = 1};
+    for (uint32_t turn = 0; turn < 3; turn++)
+        exchange_far(&quick, turn, turn + 1);
+    exchange_with_neighbours(&quick, 4);
+    exchange_within_leaves(&quick, 0, 5);
+    touch_every_port(&quick);
+    timetable_write(&quick.table, NULL, network->input->settings->bidirectional, plan);
+    timetable_free(&quick.table);
+    map_free(&quick.chosen);
+    free(quick.sent);
+    free(quick.received);
+}

@@ -1,0 +1,26 @@
+/* A few rounds that touch every port and cross every link in use. */
+#ifndef IBMATRIX_PLAN_QUICK_H
+#define IBMATRIX_PLAN_QUICK_H
+
+#include "layout.h"
+#include "timetable.h"
+
+struct quick {
+    struct network *network;
+    const struct layout *layout;
+    struct timetable table;
+    struct map chosen;         /* the pairs booked, by pair_key */
+    uint32_t *sent, *received; /* by roster port */
+    uint64_t random;
+};
+
+void quick_plan(struct network *network, const struct layout *layout, struct plan *plan);
+
+static inline bool quick_has(const struct quick *quick, struct pair pair)
+{
+    return map_get(&quick->chosen, pair_key(pair)) != NONE;
+}
+
+void quick_book(struct quick *quick, const struct flow *flow, uint32_t round);
+
+#endif
