@@ -33,6 +33,7 @@ enum link_coverage {
     LINK_BUSY,         /* others' traffic made the result inconclusive */
     LINK_REACHED,      /* crossed by pings or small messages only */
     LINK_RATE_TESTED,
+    LINK_FAILED, /* tested, and nothing got across */
     LINK_COVERAGE_COUNT
 };
 extern const char *const link_coverage_names[]; /* ended by NULL */

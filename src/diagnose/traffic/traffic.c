@@ -1,7 +1,8 @@
 #include "../checks.h"
 
-const char *const link_coverage_names[] = {"not-a-link", "no-route", "not-measured", "path-unknown",
-                                           "busy",       "reached",  "rate-tested",  NULL};
+const char *const link_coverage_names[] = {"not-a-link",   "no-route", "not-measured",
+                                           "path-unknown", "busy",     "reached",
+                                           "rate-tested",  "failed",   NULL};
 
 struct judge {
     const struct record *record;
