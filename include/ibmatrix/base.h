@@ -87,5 +87,7 @@ void text_make_printable(char *text);
 uint64_t text_hash(const char *text);
 /* Compares host names, ignoring case and any domain that only one of them has. */
 bool text_same_host(const char *a, const char *b);
+/* Equal for any two names that text_same_host accepts. */
+uint64_t text_host_hash(const char *host);
 
 #endif

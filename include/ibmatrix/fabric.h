@@ -118,6 +118,16 @@ void fabric_connect(struct fabric *fabric, uint32_t port, uint32_t peer);
 void fabric_size_routes(struct fabric *fabric, uint32_t node, uint32_t count, uint8_t fill);
 void fabric_free(struct fabric *fabric);
 
+/* For an EXTENT_OUTLINE subnet, built from the top down. A switch takes any number of children:
+ * when its ports run out, it continues in a twin with the same name and parents. */
+enum {
+    OUTLINE_PARENTS_MAX = 64
+};
+uint32_t fabric_outline_add_switch(struct fabric *fabric, uint16_t subnet, const char *name);
+void fabric_outline_hang_switch(struct fabric *fabric, uint32_t parent, uint32_t child);
+/* Returns the host's port. The name must not point into the fabric. */
+uint32_t fabric_outline_add_host(struct fabric *fabric, uint32_t leaf, const char *name);
+
 /* Each gives NONE when there is no such thing. An adapter on two subnets is a node in each. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid);

@@ -1,5 +1,6 @@
 #include "ibmatrix/base.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -86,4 +87,12 @@ bool text_same_host(const char *a, const char *b)
         return strcasecmp(a, b) == 0;
     size_t length = strcspn(a, ".");
     return length == strcspn(b, ".") && strncasecmp(a, b, length) == 0;
+}
+
+uint64_t text_host_hash(const char *host)
+{
+    char name[256] = {0};
+    for (size_t i = 0; i + 1 < sizeof name && host[i] && host[i] != '.'; i++)
+        name[i] = (char)tolower((unsigned char)host[i]);
+    return text_hash(name);
 }

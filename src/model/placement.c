@@ -1,16 +1,6 @@
 /* Joins the roster's ports to the fabric's. */
 #include "ibmatrix/roster.h"
 
-#include <ctype.h>
-
-static uint64_t short_host_hash(const char *host)
-{
-    char name[HOST_NAME_SIZE] = {0};
-    for (size_t i = 0; i + 1 < sizeof name && host[i] && host[i] != '.'; i++)
-        name[i] = (char)tolower((unsigned char)host[i]);
-    return text_hash(name);
-}
-
 /* An outline names a host once, so each further port gets a cable of its own beside the first. */
 static uint32_t add_sibling(struct fabric *fabric, uint32_t first)
 {
@@ -18,16 +8,7 @@ static uint32_t add_sibling(struct fabric *fabric, uint32_t first)
     if (leaf == NONE)
         return NONE;
     struct fabric_node host = *fabric_node_of(fabric, first);
-    for (unsigned number = 1; number <= fabric->nodes.items[leaf].port_count; number++) {
-        uint32_t spare = fabric_port_of(fabric, leaf, number);
-        if (fabric->ports.items[spare].peer != NONE)
-            continue;
-        uint32_t node = fabric_add_node(fabric, host.subnet, NODE_ADAPTER, 0, 1, host.name);
-        uint32_t port = fabric_port_of(fabric, node, 1);
-        fabric_connect(fabric, port, spare);
-        return port;
-    }
-    return NONE;
+    return fabric_outline_add_host(fabric, leaf, host.name);
 }
 
 static void place_by_name(struct roster *roster, struct fabric *fabric)
@@ -39,14 +20,14 @@ static void place_by_name(struct roster *roster, struct fabric *fabric)
         if (fabric->subnets.items[node->subnet].extent != EXTENT_OUTLINE ||
             !fabric_is_host_port(fabric, port))
             continue;
-        uint64_t host = short_host_hash(node->name);
+        uint64_t host = text_host_hash(node->name);
         if (map_get(&first_of_host, host) != NONE)
             map_put(&next_of_host, port, map_get(&first_of_host, host));
         map_put(&first_of_host, host, port);
     }
     struct map last_taken = {0};
     ARRAY_EACH (port, roster->ports) {
-        uint64_t host = short_host_hash(port->host);
+        uint64_t host = text_host_hash(port->host);
         uint32_t first = map_get(&first_of_host, host), last = map_get(&last_taken, host);
         if (port->fabric_port != NONE || first == NONE || port->trouble)
             continue;
