@@ -167,6 +167,9 @@ enum path_end fabric_trace(const struct fabric *fabric, uint32_t from, uint32_t 
 
 const char *link_speed_name(enum link_speed speed);
 const char *port_state_name(enum port_state state);
+/* Decode the width and MTU codes that PortInfo and verbs share; 0 for a code that means nothing. */
+unsigned link_lanes(unsigned width_code);
+unsigned link_mtu_bytes(unsigned mtu_code);
 /* Data rates, after line coding and before packet headers; 0 when unknown. */
 double link_gbps(enum link_speed speed, unsigned lanes);
 double fabric_link_gbps(const struct fabric *fabric, uint32_t port);

@@ -23,6 +23,17 @@ const char *port_state_name(enum port_state state)
     return names[state < COUNT_OF(names) ? state : PORT_UNKNOWN];
 }
 
+unsigned link_lanes(unsigned width_code)
+{
+    static const uint8_t lanes[] = {[1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2};
+    return width_code < COUNT_OF(lanes) ? lanes[width_code] : 0;
+}
+
+unsigned link_mtu_bytes(unsigned mtu_code)
+{
+    return mtu_code >= 1 && mtu_code <= 5 ? 128U << mtu_code : 0;
+}
+
 double link_gbps(enum link_speed speed, unsigned lanes)
 {
     return speed < SPEED_COUNT ? speeds[speed].lane_gbps * lanes : 0;

@@ -1,0 +1,64 @@
+/* Firmware versions, from the GeneralInfo attribute of Mellanox devices. */
+#include "survey.h"
+
+#include <endian.h>
+#include <stdio.h>
+
+enum {
+    VENDOR_MELLANOX = 0x2c9,
+    CLASS_MELLANOX = 0x0a,
+    ATTRIBUTE_GENERAL_INFO = 0x17,
+    /* Major, minor and sub-minor: as bytes, and from ConnectX on also as 32-bit words. */
+    SHORT_VERSION_OFFSET = 41,
+    LONG_VERSION_OFFSET = 76,
+    /* A vendor key silences every node, so a few are tried before all. */
+    TRIAL_COUNT = 8
+};
+
+struct inquiry {
+    struct fabric *fabric;
+    bool any_answered;
+};
+
+static void on_general_info(void *context, const struct request *request, enum answer answer,
+                            uint8_t *data)
+{
+    struct inquiry *inquiry = context;
+    if (answer != ANSWER_GIVEN)
+        return;
+    inquiry->any_answered = true;
+    uint32_t parts[3];
+    memcpy(parts, data + LONG_VERSION_OFFSET, sizeof parts);
+    bool has_long_version = parts[0] || parts[1] || parts[2];
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i] = has_long_version ? be32toh(parts[i]) : data[SHORT_VERSION_OFFSET + i];
+    struct fabric_node *node = fabric_node_of(inquiry->fabric, request->subject);
+    snprintf(node->firmware, sizeof node->firmware, "%u.%u.%u", (uint16_t)parts[0],
+             (uint16_t)parts[1], (uint16_t)parts[2]);
+}
+
+void firmware_read(struct survey *survey, bool adapters_too)
+{
+    struct inquiry inquiry = {.fabric = &survey->fabric};
+    size_t asked = 0;
+    for (uint32_t index = 0; index < survey->fabric.ports.count; index++) {
+        const struct fabric_port *port = &survey->fabric.ports.items[index];
+        const struct fabric_node *node = fabric_node_of(&survey->fabric, index);
+        bool wanted = node->type == NODE_SWITCH ||
+                      (adapters_too && fabric_is_host_port(&survey->fabric, index));
+        /* A manager's port is spared all but the one question that it alone can answer. */
+        if (!wanted || !port->lid || port->is_sm || node->vendor_id != VENDOR_MELLANOX)
+            continue;
+        window_ask(survey->window, &(struct request){.handler = on_general_info,
+                                                     .subject = index,
+                                                     .class = CLASS_MELLANOX,
+                                                     .attribute = ATTRIBUTE_GENERAL_INFO,
+                                                     .lid = port->lid});
+        if (++asked != TRIAL_COUNT)
+            continue;
+        window_drain(survey->window, &inquiry);
+        if (!inquiry.any_answered)
+            return;
+    }
+    window_drain(survey->window, &inquiry);
+}

@@ -1,0 +1,120 @@
+/* The network interface of a port: IPoIB, or the Ethernet interface behind a RoCE GID. */
+#include "internal.h"
+
+#include <arpa/inet.h>
+#include <dirent.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* In the form of a GID, where IPv4 is mapped into IPv6. False for other families. */
+static bool as_gid(const struct sockaddr *address, struct in6_addr *gid)
+{
+    if (address && address->sa_family == AF_INET) {
+        *gid = (struct in6_addr){.s6_addr = {[10] = 0xff, 0xff}};
+        memcpy(gid->s6_addr + 12, &((const struct sockaddr_in *)address)->sin_addr, 4);
+        return true;
+    }
+    if (address && address->sa_family == AF_INET6) {
+        *gid = ((const struct sockaddr_in6 *)address)->sin6_addr;
+        return true;
+    }
+    return false;
+}
+
+static void show_address(const struct in6_addr *address, struct roster_port *port)
+{
+    bool ipv4 = IN6_IS_ADDR_V4MAPPED(address);
+    inet_ntop(ipv4 ? AF_INET : AF_INET6, address->s6_addr + (ipv4 ? 12 : 0),
+              port->interface_address, sizeof port->interface_address);
+}
+
+/* A mask with room for two addresses or fewer says nothing of who else is on the network. */
+static uint8_t network_bits(const struct sockaddr *netmask)
+{
+    struct in6_addr mask;
+    if (!as_gid(netmask, &mask))
+        return 0;
+    unsigned bits = netmask->sa_family == AF_INET ? 80 : 0;
+    for (size_t i = 0; i < sizeof mask.s6_addr; i++)
+        bits += (unsigned)__builtin_popcount(mask.s6_addr[i]);
+    return bits < 127 ? (uint8_t)bits : 0;
+}
+
+static void read_roce(const char *folder, const struct ifaddrs *addresses, struct roster_port *port)
+{
+    char name[48];
+    snprintf(name, sizeof name, "ports/%u/gid_attrs/ndevs/%u", port->number, port->gid_index);
+    TEXT_COPY(port->interface, sysfs_text(folder, name).text);
+    port->interface_up = port->state == PORT_ACTIVE;
+    struct in6_addr gid, address;
+    memcpy(&gid, port->gid, sizeof gid);
+    if (IN6_IS_ADDR_UNSPECIFIED(&gid))
+        return;
+    show_address(&gid, port);
+    for (; addresses; addresses = addresses->ifa_next)
+        if (as_gid(addresses->ifa_addr, &address) && IN6_ARE_ADDR_EQUAL(&address, &gid))
+            port->gid_network_bits = network_bits(addresses->ifa_netmask);
+    /* Verbs has no rate below 2.5 Gb/s, and rounds others up. */
+    long megabits =
+        sysfs_number(sysfs_join(folder, "device/net/%s", port->interface).text, "speed", 0);
+    if (megabits > 0)
+        port->link_gbps = LESSER(port->link_gbps, (float)megabits / 1000);
+}
+
+/* An interface in a bond has its address on the bond. */
+static bool find_address(const char *interface_folder, const struct ifaddrs *addresses,
+                         struct in6_addr *address)
+{
+    char master[PATH_MAX] = "";
+    bool bonded =
+        readlink(sysfs_join(interface_folder, "master").text, master, sizeof master - 1) > 0;
+    const char *name = basename(bonded ? master : interface_folder);
+    for (; addresses; addresses = addresses->ifa_next)
+        if (strcmp(addresses->ifa_name, name) == 0 && as_gid(addresses->ifa_addr, address) &&
+            !IN6_IS_ADDR_LINKLOCAL(address))
+            return true;
+    return false;
+}
+
+/* A port has an interface for each partition in use; the one in the best shape stands for all. */
+static void read_ipoib(const char *folder, const struct ifaddrs *addresses,
+                       struct roster_port *port)
+{
+    DIR *names = opendir(sysfs_join(folder, "device/net").text);
+    if (!names)
+        return;
+    int best = -1;
+    for (const struct dirent *entry; (entry = readdir(names));) {
+        struct sysfs_path interface = sysfs_join(folder, "device/net/%s", entry->d_name);
+        if (*entry->d_name == '.' ||
+            sysfs_number(interface.text, "dev_port", 0) != port->number - 1)
+            continue;
+        struct in6_addr address;
+        bool up = strcmp(sysfs_text(interface.text, "operstate").text, "up") == 0;
+        bool has_address = find_address(interface.text, addresses, &address);
+        if (2 * has_address + up <= best)
+            continue;
+        best = 2 * has_address + up;
+        TEXT_COPY(port->interface, entry->d_name);
+        port->interface_up = up;
+        if (has_address)
+            show_address(&address, port);
+    }
+    closedir(names);
+}
+
+void host_read_interface(const char *folder, struct roster_port *port)
+{
+    struct ifaddrs *addresses;
+    if (getifaddrs(&addresses))
+        addresses = NULL;
+    if (port->layer == LAYER_ETHERNET)
+        read_roce(folder, addresses, port);
+    else
+        read_ipoib(folder, addresses, port);
+    text_make_printable(port->interface);
+    if (addresses)
+        freeifaddrs(addresses);
+}

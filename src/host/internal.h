@@ -1,0 +1,36 @@
+/* What the files of this module share. */
+#ifndef HOST_INTERNAL_H
+#define HOST_INTERNAL_H
+
+#include "ibmatrix/host.h"
+
+#include <limits.h>
+
+struct sysfs_path {
+    char text[PATH_MAX];
+};
+struct sysfs_value {
+    char text[256];
+};
+
+struct sysfs_path sysfs_join(const char *folder, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A file's first line; empty when it cannot be read. */
+struct sysfs_value sysfs_text(const char *folder, const char *name);
+long sysfs_number(const char *folder, const char *name, long missing);
+/* Reads groups of hexadecimal digits between colons, as in a GUID or a GID. */
+void sysfs_bytes(const char *folder, const char *name, uint8_t *bytes, size_t count);
+
+void host_name(char name[HOST_NAME_SIZE]);
+/* Where sysfs describes a device: the place that verbs names, if verbs lists it. */
+struct sysfs_path host_device_folder(const char *device);
+/* Where sysfs is mounted. */
+struct sysfs_path host_sysfs_root(void);
+
+/* Each fills in its part of a port. folder is the device's; context is NULL without verbs. */
+void host_read_link(const char *folder, struct ibv_context *context, struct roster_port *port);
+void host_read_addresses(const char *folder, struct ibv_context *context,
+                         const struct settings *settings, struct roster_port *port);
+void host_read_interface(const char *folder, struct roster_port *port);
+void host_read_pcie(const char *folder, struct roster_port *port);
+
+#endif
