@@ -33,11 +33,12 @@ struct plan_input {
 /* Every pair that roster_pair_is_tested, or with settings.quick enough of them to cover every
  * link. No link, PCIe links included, is asked for more than it can carry. */
 void plan_scan(const struct plan_input *input, struct plan *plan);
-/* The same for the given pairs. */
+/* The same for the given pairs, each once. settings.bidirectional adds any missing way back. */
 void plan_pairs(const struct plan_input *input, const pair_list *pairs, struct plan *plan);
 /* For follow-ups: pairs of one round share no port, and no link that they might cross. */
 void plan_alone(const struct plan_input *input, const pair_list *pairs, struct plan *plan);
-/* A few rounds in which all ports send at once, across the trunks. */
+/* At most 8 rounds in which all ports send at once, whatever the links and PCIe can carry. The
+ * first sets one half of each rail against the other; the rest join each leaf to the others. */
 void plan_load(const struct plan_input *input, struct plan *plan);
 void plan_free(struct plan *plan);
 

@@ -1,8 +1,10 @@
 #include "options.h"
 
 extern const struct command run_command;
+extern const struct command plan_command;
 
 const struct command *const commands[] = {
     &run_command,
+    &plan_command,
     NULL,
 };

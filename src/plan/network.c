@@ -76,6 +76,7 @@ void network_build(const struct plan_input *input, struct network *network)
     }
     add_ports(network, usual_gbps);
     share_pcie_links(network);
+    network->first_cut = (uint32_t)network->gbps.count;
 }
 
 static void need(struct flow *flow, uint32_t resource)
@@ -87,7 +88,6 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
 {
     if (!network->cuts.around) {
         cuts_build(network->input, network->gbps.items, &network->cuts);
-        network->first_cut = (uint32_t)network->gbps.count;
         ARRAY_EACH (gbps, network->cuts.gbps)
             add_both_ways(network, *gbps);
     }
@@ -100,16 +100,18 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
     }
 }
 
-/* A path that ends in a hole or a loop still loads the links that lead there. */
-static void need_trunks(struct network *network, const struct network_port *src,
+/* A path that ends in a hole or a loop still loads the links that lead there. Returns whether it
+ * is known to arrive. */
+static bool need_trunks(struct network *network, const struct network_port *src,
                         const struct network_port *dst, struct flow *flow)
 {
     enum knowledge known = src->leaf == NONE || dst->leaf == NONE ? KNOWN_NOTHING : KNOWN_SWITCHES;
+    bool arrives = false;
     if (network->follows_tables) {
         struct fabric_path path;
         fabric_trace(network->input->fabric, src->fabric_port, dst->fabric_port, 0, &path);
-        flow->arrives &= path.end == PATH_ARRIVES;
-        for (unsigned i = 1; i + (path.end == PATH_ARRIVES) < path.count; i++)
+        arrives = path.end == PATH_ARRIVES;
+        for (unsigned i = 1; i + arrives < path.count; i++)
             need(flow, path.links[i]);
         known = path.end == PATH_UNKNOWN ? known : KNOWN_PATH;
     }
@@ -119,11 +121,13 @@ static void need_trunks(struct network *network, const struct network_port *src,
         need_cuts(network, src->leaf, dst->leaf, flow);
     if (known == KNOWN_NOTHING && network->alone)
         need(flow, src->network);
+    return arrives;
 }
 
 static void add_direction(struct network *network, struct pair pair, struct flow *flow)
 {
     const struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
+    unsigned first = flow->count;
     need(flow, src->send);
     need(flow, dst->receive);
     if (network->alone) {
@@ -131,25 +135,24 @@ static void add_direction(struct network *network, struct pair pair, struct flow
         need(flow, dst->send);
     }
     unsigned first_shared = flow->count;
-    for (unsigned i = first_shared - (network->alone ? 4 : 2); i < first_shared; i++)
-        flow->shares[i] = SHARE_WHOLE;
     if (src->pcie != NONE)
         need(flow, src->pcie);
     if (dst->pcie != NONE)
         need(flow, dst->pcie + 1);
-    need_trunks(network, src, dst, flow);
+    bool arrives = need_trunks(network, src, dst, flow);
 
     const float *capacity = network->gbps.items;
     float gbps = LESSER(src->gbps, dst->gbps);
     for (unsigned i = first_shared; i < flow->count; i++)
-        if (capacity[flow->resources[i]] > 0)
+        if (flow->resources[i] < network->first_cut && capacity[flow->resources[i]] > 0)
             gbps = LESSER(gbps, capacity[flow->resources[i]]);
-    for (unsigned i = first_shared; i < flow->count; i++) {
+    flow->gbps = arrives ? gbps : 0;
+    for (unsigned i = first; i < flow->count; i++) {
+        flow->proven_gbps[i] = flow->gbps;
         float room = capacity[flow->resources[i]];
-        bool whole = network->alone || 2 * gbps > room;
+        bool whole = i < first_shared || network->alone || 2 * gbps > room;
         flow->shares[i] = whole ? SHARE_WHOLE : (uint16_t)GREATER(1, SHARE_WHOLE * gbps / room);
     }
-    flow->gbps = gbps;
 }
 
 /* Two ports of one adapter use its PCIe link twice when both send. */
@@ -161,6 +164,8 @@ static void merge_repeats(struct flow *flow)
         while (same < kept && flow->resources[same] != flow->resources[i])
             same++;
         unsigned share = flow->shares[i] + (same < kept ? flow->shares[same] : 0);
+        if (same == kept || flow->proven_gbps[i] > flow->proven_gbps[same])
+            flow->proven_gbps[same] = flow->proven_gbps[i];
         kept += same == kept;
         flow->resources[same] = flow->resources[i];
         flow->shares[same] = share > SHARE_WHOLE / 2 ? SHARE_WHOLE : (uint16_t)share;
@@ -172,7 +177,6 @@ void network_flow(struct network *network, struct pair pair, struct flow *flow)
 {
     flow->pair = pair;
     flow->count = 0;
-    flow->arrives = network->follows_tables;
     flow->knowledge = KNOWN_PATH;
     if (network->input->settings->bidirectional)
         add_direction(network, pair_reversed(pair), flow);

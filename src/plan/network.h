@@ -20,12 +20,12 @@ enum knowledge {
 
 struct flow {
     struct pair pair;
-    float gbps; /* what its slowest part allows */
-    bool arrives;
+    float gbps; /* what its slowest part allows; 0 unless the tables show that it arrives */
     enum knowledge knowledge;
     unsigned count;
     uint32_t resources[FLOW_NEEDS_MAX];
     uint16_t shares[FLOW_NEEDS_MAX];
+    float proven_gbps[FLOW_NEEDS_MAX]; /* gbps, or that of the way back if that uses the resource */
 };
 
 /* A resource that exists in both directions has two numbers: out, then in. */

@@ -4,7 +4,8 @@ enum {
     /* With two peers each way, a bad port is told from a bad peer. */
     PEERS_EACH_WAY = 2,
     PEER_TRIES = 64,
-    BLIND_ROUNDS = 6
+    FAR_ROUNDS = 3,
+    ROUNDS_WITH_TABLES = 7
 };
 
 void quick_book(struct quick *quick, const struct flow *flow, uint32_t round)
@@ -49,33 +50,45 @@ static void exchange_between(struct quick *quick, const struct layout_leaf *a,
                  round_limit);
 }
 
-static void exchange_within_leaves(struct quick *quick, uint32_t turn, uint32_t round_limit)
+static void exchange_within_leaves(struct quick *quick, const struct layout_rail *rail,
+                                   uint32_t round_limit)
 {
-    ARRAY_EACH (rail, quick->layout->rails)
-        ARRAY_EACH (leaf, rail->leaves)
-            exchange_between(quick, leaf, leaf, turn, round_limit);
+    ARRAY_EACH (leaf, rail->leaves)
+        exchange_between(quick, leaf, leaf, 0, round_limit);
 }
 
-static void exchange_with_neighbours(struct quick *quick, uint32_t round_limit)
+/* A link down a fat tree often serves one destination. Only short paths, which join it further
+ * down, tell it from the links after it. */
+static void add_short_paths(struct quick *quick, const struct layout_rail *rail)
 {
-    ARRAY_EACH (rail, quick->layout->rails) {
-        const struct layout_leaf *leaves = rail->leaves.items;
-        for (size_t i = 0; i + 1 < rail->leaves.count; i += 2)
-            exchange_between(quick, &leaves[i], &leaves[i + 1], 0, round_limit);
-    }
+    exchange_within_leaves(quick, rail, 1);
+    for (size_t i = 0; i + 1 < rail->leaves.count; i += 2)
+        exchange_between(quick, &rail->leaves.items[i], &rail->leaves.items[i + 1], 0, 2);
 }
 
-static void exchange_far(struct quick *quick, uint32_t turn, uint32_t round_limit)
+/* A chain through the leaves crosses every cut. Far and near pairs then fill the rounds. */
+static void add_without_tables(struct quick *quick, const struct layout_rail *rail)
 {
-    ARRAY_EACH (rail, quick->layout->rails) {
-        const struct layout_leaf *leaves = rail->leaves.items;
-        uint32_t count = (uint32_t)rail->leaves.count;
+    const struct layout_leaf *leaves = rail->leaves.items;
+    uint32_t count = (uint32_t)rail->leaves.count;
+    for (uint32_t i = 0; i + 1 < count; i++)
+        exchange(quick, leaves[i].ports[leaves[i].count - 1], leaves[i + 1].ports[0], NONE);
+    for (uint32_t turn = 0; turn < FAR_ROUNDS; turn++) {
         for (uint32_t i = 0; i < count; i++) {
             uint32_t other = count == 2 ? 1 : mirrored(i, turn, count);
             if (other > i || count == 1)
-                exchange_between(quick, &leaves[i], &leaves[other], turn + 1, round_limit);
+                exchange_between(quick, &leaves[i], &leaves[other], turn + 1, FAR_ROUNDS);
         }
     }
+    exchange_within_leaves(quick, rail, FAR_ROUNDS + 1);
+}
+
+static bool has_tables(struct quick *quick, const struct layout_rail *rail)
+{
+    struct flow flow;
+    network_flow(quick->network, (struct pair){rail->ports[0], rail->ports[rail->count - 1]},
+                 &flow);
+    return flow.knowledge == KNOWN_PATH;
 }
 
 /* Gives a port one more peer in one direction: the nearby one that fits earliest. */
@@ -122,10 +135,10 @@ void quick_plan(struct network *network, const struct layout *layout, struct pla
                           .sent = memory_new(port_count, sizeof *quick.sent),
                           .received = memory_new(port_count, sizeof *quick.received),
                           .random = 1};
-    for (uint32_t turn = 0; turn < 3; turn++)
-        exchange_far(&quick, turn, turn + 1);
-    exchange_with_neighbours(&quick, 4);
-    exchange_within_leaves(&quick, 0, 5);
+    ARRAY_EACH (rail, layout->rails)
+        (has_tables(&quick, rail) ? add_short_paths : add_without_tables)(&quick, rail);
+    if (network->follows_tables)
+        quick_cover_links(&quick, ROUNDS_WITH_TABLES);
     touch_every_port(&quick);
     timetable_write(&quick.table, NULL, network->input->settings->bidirectional, plan);
     timetable_free(&quick.table);

@@ -22,5 +22,8 @@ static inline bool quick_has(const struct quick *quick, struct pair pair)
 }
 
 void quick_book(struct quick *quick, const struct flow *flow, uint32_t round);
+/* With tables: crosses every link in use once, in as many rounds as that takes, then up to three
+ * times where there is room before round_limit. */
+void quick_cover_links(struct quick *quick, uint32_t round_limit);
 
 #endif

@@ -1,5 +1,9 @@
 #include "timetable.h"
 
+enum {
+    LOOK_BACK_WORDS = 6
+};
+
 static void *grown(void *block, size_t old_count, size_t count, size_t size)
 {
     if (!block)
@@ -64,21 +68,29 @@ uint32_t timetable_first_fit(struct timetable *table, const struct flow *flow)
     const uint64_t *barred[FLOW_NEEDS_MAX];
     uint32_t word = 0;
     bool any_shared = false;
+    uint32_t busiest = flow->resources[0];
     for (unsigned i = 0; i < flow->count; i++) {
         const struct timetable_row *row = row_of(table, flow->resources[i]);
         bool shared = row->full && flow->shares[i] != SHARE_WHOLE;
         barred[i] = shared ? row->full : row->taken;
         word = GREATER(word, shared ? row->first_open : row->first_free);
         any_shared |= shared;
+        if (row->booked > table->rows.items[busiest].booked)
+            busiest = flow->resources[i];
     }
+    uint32_t *last_fit = &table->rows.items[busiest].last_fit;
+    if (*last_fit > word + LOOK_BACK_WORDS)
+        word = *last_fit - LOOK_BACK_WORDS;
     for (;; word++) {
         uint64_t closed = 0;
         for (unsigned i = 0; i < flow->count; i++)
             closed |= barred[i][word];
         for (uint64_t open = ~closed; open; open &= open - 1) {
             uint32_t round = word * 64 + (uint32_t)__builtin_ctzll(open);
-            if (!any_shared || timetable_fits(table, flow, round))
+            if (!any_shared || timetable_fits(table, flow, round)) {
+                *last_fit = word;
                 return round;
+            }
         }
     }
 }

@@ -10,6 +10,7 @@ struct timetable_row {
     uint16_t *shares;    /* by round; NULL until then too */
     uint32_t first_free; /* the words of taken before this one are all ones */
     uint32_t first_open; /* the same of full */
+    uint32_t last_fit;   /* the word where a flow last fitted that had this as its busiest */
     uint64_t booked;     /* the sum of all its shares */
 };
 
@@ -27,7 +28,8 @@ struct timetable {
 
 bool timetable_fits(const struct timetable *table, const struct flow *flow, uint32_t round);
 bool timetable_is_full(const struct timetable *table, uint32_t resource, uint32_t round);
-/* The earliest round with room, which may be a new one. */
+/* The earliest round with room, which may be a new one. Gaps in a busy resource that many flows
+ * have passed over are given up, so that the time for a search does not grow with the rounds. */
 uint32_t timetable_first_fit(struct timetable *table, const struct flow *flow);
 void timetable_book(struct timetable *table, const struct flow *flow, uint32_t round);
 /* The rounds that the busiest resource needs, which no packing can beat. */

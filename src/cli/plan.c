@@ -1,0 +1,87 @@
+#include "ibmatrix/plan.h"
+#include "ibmatrix/formats.h"
+#include "sources.h"
+
+#include <errno.h>
+
+/* A port of a Slurm topology has no GUID, so its name stands in. */
+static char *column_text(const struct roster_port *port)
+{
+    return port->guid ? text_format(GUID_FORMAT, port->guid) : text_format("%s", port->name);
+}
+
+static bool print_plan(const struct roster *roster, const struct plan *plan, struct error *error)
+{
+    char **texts = memory_new(roster->ports.count, sizeof *texts);
+    for (size_t i = 0; i < roster->ports.count; i++)
+        texts[i] = column_text(&roster->ports.items[i]);
+    puts("round,src_guid,dst_guid");
+    for (size_t index = 0; index < plan->round_ends.count && !ferror(stdout); index++) {
+        struct plan_round round = plan_round(plan, index);
+        for (const struct pair *pair = round.items; pair < round.items + round.count; pair++)
+            printf("%zu,%s,%s\n", index + 1, texts[pair->src], texts[pair->dst]);
+    }
+    for (size_t i = 0; i < roster->ports.count; i++)
+        free(texts[i]);
+    free(texts);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_set(error, "cannot write the schedule: %s", strerror(errno));
+    return true;
+}
+
+static void split_rails_by_device(struct roster *roster)
+{
+    struct map rails = {0};
+    ARRAY_EACH (port, roster->ports) {
+        uint64_t key = text_hash(port->device) ^ ((uint64_t)port->rail << 8 | port->number);
+        if (map_get(&rails, key) == NONE)
+            map_put(&rails, key, (uint32_t)rails.count);
+        port->rail = map_get(&rails, key);
+    }
+    map_free(&rails);
+}
+
+static bool make_plan(const struct options *options, struct record *record, struct plan *plan,
+                      struct error *error)
+{
+    if (!sources_read_files(options, record, error) || !sources_discover(options, record, error))
+        return false;
+    roster_from_fabric(&record->roster, &record->fabric);
+    if (record->roster.ports.count > ROSTER_PORTS_MAX)
+        return error_set(error, "the fabric has more than %d host ports", ROSTER_PORTS_MAX);
+    if (options->settings.same_rail_only)
+        split_rails_by_device(&record->roster);
+    struct plan_input input = {&record->fabric, &record->roster, &options->settings};
+    if (options->pairs) {
+        pair_list pairs = {0};
+        bool read = formats_read_pairs(options->pairs, &record->roster, &pairs, error);
+        if (read)
+            plan_pairs(&input, &pairs, plan);
+        ARRAY_FREE(pairs);
+        if (!read)
+            return false;
+    } else {
+        plan_scan(&input, plan);
+    }
+    return plan->pairs.count || error_set(error, "no two host ports can be paired");
+}
+
+static int run(const struct options *options, struct error *error)
+{
+    struct record record = {.settings = options->settings};
+    struct plan plan = {0};
+    bool done =
+        make_plan(options, &record, &plan, error) && print_plan(&record.roster, &plan, error);
+    plan_free(&plan);
+    record_free(&record);
+    return done ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+const struct command plan_command = {
+    .name = "plan",
+    .summary = "Print the schedule for every host port as CSV. Sends no test traffic.",
+    .examples = "  ibmatrix plan --quick\n"
+                "  ibmatrix plan --topology fabric.topo --routes fabric.routes > schedule.csv",
+    .bit = FOR_PLAN,
+    .run = run,
+};
