@@ -59,7 +59,7 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
     findings_append_copies(&diagnosis->findings, &record->remarks);
     /* diagnose_fabric(record, diagnosis); */
 
-    /* diagnose_hosts(record, diagnosis); */
+    diagnose_hosts(record, diagnosis);
 
     bool complete = diagnose_traffic(record, diagnosis);
     if (!record->settings.tests)

@@ -1,0 +1,80 @@
+/* Ports with a link that still cannot take part, each with its remedy. */
+#include "host_checks.h"
+
+static const struct {
+    const char *check, *text, *advice;
+} troubles[] = {
+    [TROUBLE_NO_DEVICE_NODE] = {"device-node", "in sysfs, but its verbs device cannot be opened",
+                                "Load ib_uverbs and install the adapter's libibverbs provider. "
+                                "Give a container the device nodes in /dev/infiniband."},
+    [TROUBLE_PERMISSION] = {"permission", "no permission to open the verbs device",
+                            "Make /dev/infiniband/uverbs* readable and writable for this user, and "
+                            "allow it in the job's device cgroup."},
+    [TROUBLE_NOT_CONFIGURED] = {"not-configured",
+                                "the link is up, but no subnet manager has configured it",
+                                "Check with sminfo that a subnet manager runs on this port's "
+                                "subnet, and read its log."},
+    [TROUBLE_NO_GID] = {"gid", "no usable GID",
+                        "Give the port's network interface an IP address. In a container, that "
+                        "interface must be in the container's network namespace."},
+    [TROUBLE_NO_PKEY] = {"pkey", "a member of no partition",
+                         "Add the port to the partition in the subnet manager's partitions.conf."},
+    [TROUBLE_MEMLOCK] = {"memlock", "too little memory may be locked",
+                         "Raise the limit for whatever starts the job: LimitMEMLOCK=infinity for "
+                         "slurmd or sshd, --ulimit memlock=-1 for a container. limits.conf applies "
+                         "only to logins."},
+    [TROUBLE_VERBS] = {"verbs", "the adapter could not be set up",
+                       "Read the host's kernel log, and try ibv_rc_pingpong there."},
+};
+
+static void describe_partitions(const struct roster_port *port, unsigned wanted,
+                                struct complaint *complaint)
+{
+    if (!wanted)
+        return;
+    char *keys = port_pkeys_text(port);
+    COMPLAINT_WRITE(complaint->text, "not a member of partition 0x%04x, which --pkey asks for",
+                    wanted);
+    COMPLAINT_WRITE(complaint->detail, "P_Keys: %s.", keys);
+    free(keys);
+}
+
+static void add_particulars(const struct roster_port *port, const struct settings *settings,
+                            struct complaint *complaint)
+{
+    if (port->trouble == TROUBLE_MEMLOCK && port->memlock_limit_bytes != UINT64_MAX) {
+        COMPLAINT_WRITE(complaint->text,
+                        "memlock is %" PRIu64 " KiB inside the job, and %" PRIu64 " KiB is needed",
+                        port->memlock_limit_bytes / 1024,
+                        (port->memlock_needed_bytes + 1023) / 1024);
+    } else if (port->trouble == TROUBLE_NOT_CONFIGURED) {
+        COMPLAINT_WRITE(complaint->detail, "The state is %s%s.", port_state_name(port->state),
+                        port->lid ? "" : ", with LID 0");
+    } else if (port->trouble == TROUBLE_NO_GID && settings->gid_index != NONE) {
+        COMPLAINT_WRITE(complaint->text, "no GID at index %u, which --gid-index asks for",
+                        settings->gid_index);
+        complaint->advice = "Leave out --gid-index, so that each port picks its own.";
+    } else if (port->trouble == TROUBLE_NO_PKEY) {
+        describe_partitions(port, settings->pkey, complaint);
+    }
+}
+
+static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
+{
+    if (port->trouble >= COUNT_OF(troubles) || !troubles[port->trouble].text)
+        return false;
+    complaint->kind = "host-setup";
+    complaint->severity = SEVERITY_FAULT;
+    complaint->check = troubles[port->trouble].check;
+    complaint->advice = troubles[port->trouble].advice;
+    TEXT_COPY(complaint->text, troubles[port->trouble].text);
+    if (*port->trouble_detail)
+        COMPLAINT_WRITE(complaint->detail, "Cause: %s.", port->trouble_detail);
+    add_particulars(port, context, complaint);
+    return true;
+}
+
+void host_check_setup(const struct record *record, struct findings *findings)
+{
+    complaints_about_ports(record, judge, &record->settings, findings);
+}
