@@ -3,25 +3,9 @@
 #define IBMATRIX_REPORT_TERMINAL_H
 
 #include "ibmatrix/findings.h"
+#include "ibmatrix/words.h"
 
 #include <stdio.h>
-
-/* Returned by value so that it can stand in an argument list. */
-struct words {
-    char text[64];
-};
-/* 11,940,480 */
-struct words words_count(uint64_t count);
-/* 1 leaf, 2 leaves */
-struct words words_counted(uint64_t count, const char *one, const char *several);
-/* 99.4 Gb/s, 19.6 Mb/s */
-struct words words_rate(double gbps);
-/* 1.14 us, 2.5 ms, 3 min */
-struct words words_time(double usec);
-/* 64 KiB */
-struct words words_size(uint32_t bytes);
-/* 4x EDR */
-struct words words_link(enum link_speed speed, unsigned lanes);
 
 enum ink {
     INK_PLAIN,

@@ -1,5 +1,6 @@
-/* Numbers and units as people read them. */
-#include "terminal.h"
+#include "ibmatrix/words.h"
+
+#include <stdio.h>
 
 static struct words words(const char *format, ...) PRINTF_LIKE(1, 2);
 static struct words words(const char *format, ...)
