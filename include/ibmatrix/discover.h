@@ -15,11 +15,17 @@ void survey_close(struct survey *survey);
 struct survey_target {
     uint64_t guid;
     uint16_t lid;
+    /* Optional. With these, a target is placed even when its own cable lets no SMP through. */
+    uint8_t number;
+    uint64_t node_guid;
+    char name[HOST_NAME_SIZE];
 };
 
 /* Fills an empty fabric with this port's subnet and its tables. With no targets that is all of
  * it. When the targets are a small part of it, only their paths are read (EXTENT_PATHS); every
- * target that lies on the subnet is in the result either way. Fails when SMPs are refused. */
+ * target that lies on the subnet is in the result either way. A cable that is up but
+ * drops everything has peer_silent at its ends, which are joined where the tables allow only one
+ * way; the extent is then EXTENT_PARTIAL. Fails when SMPs are refused. */
 bool survey_subnet(struct survey *survey, const struct survey_target *targets, size_t target_count,
                    struct fabric *fabric, struct error *error);
 

@@ -118,6 +118,7 @@ bool survey_subnet(struct survey *survey, const struct survey_target *targets, s
     void *packed = fabric_pack(&survey->fabric, &size);
     tables_forget(survey);
     fabric_unpack(fabric, packed);
+    silent_cables_join(fabric, targets, target_count, survey->fabric.ports.items[survey->home].lmc);
     free(packed);
     return true;
 }

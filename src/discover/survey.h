@@ -69,6 +69,10 @@ void tables_forget(struct survey *survey);
 bool paths_read(struct survey *survey, uint32_t first_switch, const struct survey_target *targets,
                 size_t target_count);
 
+/* Adds the cables that no SMP crossed, where the tables leave no doubt about their ends. */
+void silent_cables_join(struct fabric *fabric, const struct survey_target *targets,
+                        size_t target_count, unsigned lmc);
+
 /* all: also ask those that no port names as its manager. */
 void managers_read(struct survey *survey, bool all);
 void firmware_read(struct survey *survey, bool adapters_too);
