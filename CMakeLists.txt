@@ -39,6 +39,14 @@ target_link_libraries(ibmatrix_core PUBLIC MPI::MPI_C Threads::Threads PkgConfig
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS IBMATRIX_VERSION="${PROJECT_VERSION}")
 
+# The site's Open MPI settings are read before MPI_Init, so as not to contradict them.
+get_filename_component(mpi_bin "${MPI_C_COMPILER}" DIRECTORY)
+execute_process(COMMAND ${mpi_bin}/ompi_info --path sysconfdir --parsable
+                OUTPUT_VARIABLE mpi_sysconfdir OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+string(REPLACE "path:sysconfdir:" "" mpi_sysconfdir "${mpi_sysconfdir}")
+set_source_files_properties(src/job/mpi_network.c PROPERTIES
+                            COMPILE_DEFINITIONS IBMATRIX_MPI_SYSCONFDIR="${mpi_sysconfdir}")
+
 add_executable(ibmatrix src/cli/main.c)
 target_link_libraries(ibmatrix PRIVATE ibmatrix_core)
 

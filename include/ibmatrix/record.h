@@ -65,11 +65,24 @@ struct known_oddity {
 };
 typedef ARRAY(struct known_oddity) known_list;
 
+/* The rounds include the load test, and the counters include reading paths again. */
+enum phase {
+    PHASE_START,
+    PHASE_DISCOVERY,
+    PHASE_PLAN,
+    PHASE_COUNTERS,
+    PHASE_PING,
+    PHASE_ROUNDS,
+    PHASE_FOLLOW_UPS,
+    PHASE_COUNT
+};
+
 /* Empty when zeroed, but for the settings. */
 struct record {
     struct settings settings;
     char version[32], started[32]; /* started: ISO 8601, UTC */
     double seconds;
+    double phase_seconds[PHASE_COUNT];
     struct roster roster;
     struct fabric fabric;
     struct results results;
@@ -85,6 +98,10 @@ struct record {
     uint64_t *routed_bytes; /* by fabric port: payload sent over it, going by the tables */
 };
 
+/* Makes an empty record of a run that starts now. */
+void record_start(struct record *record, const struct settings *settings);
+/* Adds the time since *since_ns to a phase, and sets that to now. */
+void record_time_phase(struct record *record, enum phase phase, int64_t *since_ns);
 /* Adds to the results and to routed_bytes; fails as results_add does. The roster and fabric must
  * be final by now. */
 bool record_add_sample(struct record *record, const struct sample *sample);

@@ -46,6 +46,8 @@ struct sample {
     char detail[40];          /* the call or completion status that failed */
 };
 
+/* Sets the status that goes with the failure, clears the figures, and returns false. */
+bool sample_fail(struct sample *sample, enum failure failure, const char *detail);
 /* Rounds the figures to the digits that %.6g keeps, so that a saved run reads back the same. */
 void sample_round(struct sample *sample);
 

@@ -112,6 +112,8 @@ void roster_sort_and_name(struct roster *roster);
 void roster_place(struct roster *roster, struct fabric *fabric);
 /* Every host port of the fabric, placed, with one rail for each subnet. */
 void roster_from_fabric(struct roster *roster, const struct fabric *fabric);
+/* For --rails same: only ports of the same device name and number stay on one rail. */
+void roster_split_rails_by_device(struct roster *roster);
 /* Finds a partition over which two ports can talk, and each one's index of it. wanted is a P_Key,
  * or 0 for any. */
 bool roster_common_pkey(const struct roster_port *a, const struct roster_port *b, uint16_t wanted,

@@ -1,5 +1,4 @@
-#include "ibmatrix/plan.h"
-#include "ibmatrix/formats.h"
+#include "schedule.h"
 #include "sources.h"
 
 #include <errno.h>
@@ -29,18 +28,6 @@ static bool print_plan(const struct roster *roster, const struct plan *plan, str
     return true;
 }
 
-static void split_rails_by_device(struct roster *roster)
-{
-    struct map rails = {0};
-    ARRAY_EACH (port, roster->ports) {
-        uint64_t key = text_hash(port->device) ^ ((uint64_t)port->rail << 8 | port->number);
-        if (map_get(&rails, key) == NONE)
-            map_put(&rails, key, (uint32_t)rails.count);
-        port->rail = map_get(&rails, key);
-    }
-    map_free(&rails);
-}
-
 static bool make_plan(const struct options *options, struct record *record, struct plan *plan,
                       struct error *error)
 {
@@ -50,19 +37,9 @@ static bool make_plan(const struct options *options, struct record *record, stru
     if (record->roster.ports.count > ROSTER_PORTS_MAX)
         return error_set(error, "the fabric has more than %d host ports", ROSTER_PORTS_MAX);
     if (options->settings.same_rail_only)
-        split_rails_by_device(&record->roster);
-    struct plan_input input = {&record->fabric, &record->roster, &options->settings};
-    if (options->pairs) {
-        pair_list pairs = {0};
-        bool read = formats_read_pairs(options->pairs, &record->roster, &pairs, error);
-        if (read)
-            plan_pairs(&input, &pairs, plan);
-        ARRAY_FREE(pairs);
-        if (!read)
-            return false;
-    } else {
-        plan_scan(&input, plan);
-    }
+        roster_split_rails_by_device(&record->roster);
+    if (!schedule_scan(options, record, plan, error))
+        return false;
     return plan->pairs.count || error_set(error, "no two host ports can be paired");
 }
 

@@ -1,5 +1,7 @@
 #include "ibmatrix/record.h"
 
+#include <time.h>
+
 const char *const counter_names[] = {"xmit_bytes",       "rcv_bytes",     "xmit_packets",
                                      "rcv_packets",      "symbol_errors", "link_recoveries",
                                      "link_downed",      "rcv_errors",    "rcv_remote_errors",
@@ -8,6 +10,21 @@ const char *const counter_names[] = {"xmit_bytes",       "rcv_bytes",     "xmit_
 const char *const counter_phase_names[] = {"before", "after", "idle", NULL};
 const char *const change_names[] = {"route",      "link-state", "silent",
                                     "host-state", "host-lid",   NULL};
+
+void record_start(struct record *record, const struct settings *settings)
+{
+    *record = (struct record){.settings = *settings};
+    TEXT_COPY(record->version, ibmatrix_version);
+    time_t now = time(NULL);
+    strftime(record->started, sizeof record->started, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
+}
+
+void record_time_phase(struct record *record, enum phase phase, int64_t *since_ns)
+{
+    int64_t now = clock_now_ns();
+    record->phase_seconds[phase] += (double)(now - *since_ns) / NS_PER_S;
+    *since_ns = now;
+}
 
 static void add_routed_bytes(struct record *record, uint16_t src, uint16_t dst, uint64_t bytes)
 {

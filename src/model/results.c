@@ -26,6 +26,15 @@ void sample_round(struct sample *sample)
         *figures[i] = keep_five_digits(*figures[i]);
 }
 
+bool sample_fail(struct sample *sample, enum failure failure, const char *detail)
+{
+    sample->failure = failure;
+    sample->status = failure < FAILURE_SETUP ? STATUS_FAILED : STATUS_SKIPPED;
+    sample->gbps = sample->usec = sample->usec_min = sample->usec_max = sample->spread = 0;
+    TEXT_COPY(sample->detail, detail);
+    return false;
+}
+
 double measurement_min_usec(const struct measurement *measurement)
 {
     uint16_t steps = 0;

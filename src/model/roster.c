@@ -98,6 +98,20 @@ double roster_payload_share(const struct roster_port *a, const struct roster_por
     return mtu / (mtu + overhead);
 }
 
+void roster_split_rails_by_device(struct roster *roster)
+{
+    struct map rails = {0};
+    ARRAY_EACH (port, roster->ports) {
+        if (port->rail == NONE)
+            continue;
+        uint64_t key = text_hash(port->device) ^ ((uint64_t)port->rail << 8 | port->number);
+        if (map_get(&rails, key) == NONE)
+            map_put(&rails, key, (uint32_t)rails.count);
+        port->rail = map_get(&rails, key);
+    }
+    map_free(&rails);
+}
+
 void roster_free(struct roster *roster)
 {
     ARRAY_FREE(roster->hosts);

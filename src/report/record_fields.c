@@ -32,11 +32,22 @@ const struct field settings_fields[] = {
 };
 #undef FIELD_OWNER
 
+#define PHASE_FIELD(name, phase) \
+    .key = (name), .kind = FIELD_REAL, .offset = (phase) * sizeof(double), .size = sizeof(double)
+static const struct field phase_fields[] = {
+    {PHASE_FIELD("start", PHASE_START)}, {PHASE_FIELD("discovery", PHASE_DISCOVERY)},
+    {PHASE_FIELD("plan", PHASE_PLAN)}, {PHASE_FIELD("counters", PHASE_COUNTERS)},
+    {PHASE_FIELD("ping", PHASE_PING)}, {PHASE_FIELD("rounds", PHASE_ROUNDS)},
+    {PHASE_FIELD("follow_ups", PHASE_FOLLOW_UPS)},
+    {0},
+};
+
 #define FIELD_OWNER struct record
 const struct field record_fields[] = {
     {FIELD(version)}, {FIELD(started)}, {FIELD(seconds)}, {FIELD(finished)},
     {FIELD(pairs_planned)}, {FIELD(rounds_planned)},
     {FIELD(sm_engine_wanted)}, {FIELD(sm_engine_used)},
+    {FIELD_AS(phase_seconds, FIELD_OBJECT), .members = phase_fields},
     {FIELD_AS(settings, FIELD_OBJECT), .members = settings_fields},
     {0},
 };

@@ -1,0 +1,18 @@
+#include "schedule.h"
+#include "ibmatrix/formats.h"
+
+bool schedule_scan(const struct options *options, const struct record *record, struct plan *plan,
+                   struct error *error)
+{
+    struct plan_input input = {&record->fabric, &record->roster, &record->settings};
+    if (!options->pairs) {
+        plan_scan(&input, plan);
+        return true;
+    }
+    pair_list pairs = {0};
+    bool read = formats_read_pairs(options->pairs, &record->roster, &pairs, error);
+    if (read)
+        plan_pairs(&input, &pairs, plan);
+    ARRAY_FREE(pairs);
+    return read;
+}

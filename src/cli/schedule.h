@@ -1,0 +1,11 @@
+#ifndef IBMATRIX_CLI_SCHEDULE_H
+#define IBMATRIX_CLI_SCHEDULE_H
+
+#include "ibmatrix/plan.h"
+#include "options.h"
+
+/* Plans the pairs that the options ask for: all, --quick's or those of --pairs. */
+bool schedule_scan(const struct options *options, const struct record *record, struct plan *plan,
+                   struct error *error);
+
+#endif

@@ -1,0 +1,223 @@
+/* What a port's worker does for each order. */
+#include "worker.h"
+
+static uint32_t largest_bytes(const struct settings *settings)
+{
+    uint32_t largest = 64;
+    for (enum test test = 0; test < TEST_COUNT; test++) {
+        struct size_list sizes = settings_sizes(settings, test);
+        if (settings_has_test(settings, test))
+            largest = GREATER(largest, sizes.bytes[sizes.count - 1]);
+    }
+    return largest;
+}
+
+static void reply_with_port(const struct worker *worker, struct seat seat, uint32_t index,
+                            struct message **reply)
+{
+    const struct probe *mad = worker->probes[PROBE_FOR_MADS];
+    *MESSAGE_ADD(*reply, struct port_reply) =
+        (struct port_reply){seat, index, mad && probe_mad_is_server(mad), worker->port};
+}
+
+static void open_port(struct worker *worker, const struct message *order, struct message **reply)
+{
+    const struct open_item *item = (const void *)order->items;
+    const struct settings *settings = &worker->config->settings;
+    struct roster_port *port = &worker->port;
+    struct probe_setup setup = {*settings,
+                                item->job_id,
+                                item->port_count,
+                                largest_bytes(settings),
+                                item->ports_in_process,
+                                worker_tick,
+                                worker};
+    if (settings->transport == TRANSPORT_MPI) {
+        *port = (struct roster_port){.layer = LAYER_MPI, .state = PORT_ACTIVE, .numa_node = -1};
+        TEXT_COPY(port->host, item->host);
+        TEXT_COPY(port->device, item->id.device);
+        worker->probes[PROBE_FOR_DATA] = probe_mpi.open(&setup, port);
+    } else {
+        host_inspect_port(&item->id, settings, port);
+        port->bound_far = !port->trouble && !host_bind_near(port);
+        if (port->has_verbs && !port->trouble)
+            worker->probes[PROBE_FOR_DATA] = probe_verbs.open(&setup, port);
+        if (port->has_mad && !port->trouble)
+            worker->probes[PROBE_FOR_MADS] = probe_mad.open(&setup, port);
+    }
+    reply_with_port(worker, item->seat, item->rank, reply);
+}
+
+static void refresh(struct worker *worker, const struct message *order, struct message **reply)
+{
+    const struct port_item *item = (const void *)order->items;
+    host_refresh_port(&worker->port);
+    reply_with_port(worker, item->seat, item->index, reply);
+}
+
+static void close_port(struct worker *worker)
+{
+    for (unsigned i = 0; i < PROBES_PER_PORT; i++) {
+        if (worker->probes[i])
+            worker->probes[i]->ops->close(worker->probes[i]);
+        worker->probes[i] = NULL;
+    }
+    if (worker->survey)
+        survey_close(worker->survey);
+    worker->survey = NULL;
+}
+
+static bool open_survey(struct worker *worker, struct error *error)
+{
+    if (!worker->survey)
+        worker->survey =
+            survey_open(worker->port.device, worker->port.number, worker->config->m_key, error);
+    return worker->survey;
+}
+
+static size_t item_count(const struct message *order)
+{
+    return order->size / order->item_size;
+}
+
+/* Copies one member out of each item, since libraries take plain arrays. */
+#define GATHER(type, member, order) gather(order, offsetof(type, member), sizeof((type *)0)->member)
+static void *gather(const struct message *order, size_t offset, size_t size)
+{
+    char *members = memory_new(item_count(order), size);
+    for (size_t i = 0; i < item_count(order); i++)
+        memcpy(members + i * size, order->items + i * order->item_size + offset, size);
+    return members;
+}
+
+static void discover(struct worker *worker, const struct message *order, struct message **reply)
+{
+    struct survey_target *targets = GATHER(struct target_item, target, order);
+    struct discover_reply head = {0};
+    struct fabric fabric = {0};
+    head.discovered =
+        open_survey(worker, &head.error) &&
+        survey_subnet(worker->survey, targets, item_count(order), &fabric, &head.error);
+    size_t size;
+    void *packed = fabric_pack(&fabric, &size);
+    fabric_free(&fabric);
+    message_append(reply, &head, sizeof head);
+    message_append(reply, packed, size);
+    free(packed);
+    free(targets);
+}
+
+static void read_counters(struct worker *worker, const struct message *order,
+                          struct message **reply)
+{
+    struct survey_counters *counters = GATHER(struct counters_item, counters, order);
+    double started_seconds = (double)clock_now_ns() / NS_PER_S;
+    if (open_survey(worker, &(struct error){""}))
+        survey_read_counters(worker->survey, counters, item_count(order));
+    for (size_t i = 0; i < item_count(order); i++) {
+        counters[i].reading.seconds -= started_seconds;
+        MESSAGE_ADD(*reply, struct counters_item)->counters = counters[i];
+    }
+    free(counters);
+}
+
+static void ask_again(struct worker *worker, const struct message *order, struct message **reply)
+{
+    struct survey_question *questions = GATHER(struct question_item, question, order);
+    survey_ask_again(worker->survey, questions, item_count(order));
+    const struct survey_question *next = questions;
+    MESSAGE_EACH(struct question_item, item, order)
+    *MESSAGE_ADD(*reply, struct question_item) =
+        (struct question_item){item->seat, *next++, item->index};
+    free(questions);
+}
+
+static void handle_connections(struct worker *worker, const struct message *order,
+                               struct message **reply)
+{
+    struct probe *probe = worker->probes[PROBE_FOR_DATA];
+    MESSAGE_EACH(struct connection_item, item, order)
+    {
+        if (order->action == ACTION_OFFER)
+            probe->ops->offer(probe, &item->connection);
+        else if (order->action == ACTION_CONNECT)
+            probe->ops->connect(probe, &item->connection);
+        else
+            probe->ops->reconnect(probe, &item->connection);
+        if (order->action == ACTION_OFFER || item->connection.failure)
+            message_append(reply, item, sizeof *item);
+    }
+}
+
+static void measure(struct worker *worker, unsigned which, const struct message *order,
+                    struct message **reply)
+{
+    struct probe_task *tasks = memory_new(item_count(order), sizeof *tasks);
+    size_t count = 0;
+    MESSAGE_EACH(struct task_item, item, order)
+    if (!item->only_answers)
+        tasks[count++] = item->task;
+    struct sample *samples = memory_new(count, sizeof *samples);
+    struct probe *probe = worker->probes[which];
+    if (count)
+        probe->ops->measure(probe, &order->step, tasks, count, samples);
+    for (size_t i = 0; i < count; i++)
+        *MESSAGE_ADD(*reply, struct sample_reply) = (struct sample_reply){tasks[i].tag, samples[i]};
+    worker->eager_probe = which;
+    free(samples);
+    free(tasks);
+}
+
+static void tally(struct worker *worker, const struct message *order, struct message **reply)
+{
+    size_t count;
+    const uint32_t *tags =
+        probe_mad_arrivals(worker->probes[PROBE_FOR_MADS], order->step.serial, &count);
+    message_append(reply, tags, count * sizeof *tags);
+    worker->eager_probe = PROBE_FOR_DATA;
+}
+
+void worker_carry_out(struct worker *worker, const struct message *order, struct message **reply)
+{
+    struct probe *data_probe = worker->probes[PROBE_FOR_DATA];
+    switch ((enum action)order->action) {
+    case ACTION_OPEN:
+        open_port(worker, order, reply);
+        break;
+    case ACTION_REFRESH:
+        refresh(worker, order, reply);
+        break;
+    case ACTION_CLOSE:
+        close_port(worker);
+        break;
+    case ACTION_DISCOVER:
+        discover(worker, order, reply);
+        break;
+    case ACTION_COUNTERS:
+        read_counters(worker, order, reply);
+        break;
+    case ACTION_ASK_AGAIN:
+        ask_again(worker, order, reply);
+        break;
+    case ACTION_OFFER:
+    case ACTION_CONNECT:
+    case ACTION_RECONNECT:
+        handle_connections(worker, order, reply);
+        break;
+    case ACTION_DROP_SLOT:
+        data_probe->ops->drop_slot(data_probe, ((const struct port_item *)order->items)->argument);
+        break;
+    case ACTION_EXPECT_MAD:
+        worker->eager_probe = PROBE_FOR_MADS;
+        break;
+    case ACTION_PING_MAD:
+        measure(worker, PROBE_FOR_MADS, order, reply);
+        break;
+    case ACTION_TALLY_MAD:
+        tally(worker, order, reply);
+        break;
+    case ACTION_MEASURE:
+        measure(worker, PROBE_FOR_DATA, order, reply);
+        break;
+    }
+}

@@ -1,0 +1,165 @@
+/* Gives orders, waits for their replies, and says why when the job cannot go on. */
+#include "leader.h"
+
+#include <signal.h>
+
+/* The main threads notice silence; this only has to outlast the slowest honest order. */
+static const int64_t usual_patience_ns = 120 * NS_PER_S;
+
+struct message *leader_order(struct job *job, enum action action, size_t item_size)
+{
+    bool connects = action == ACTION_OFFER || action == ACTION_CONNECT;
+    bool reads_subnet = action >= ACTION_DISCOVER && action <= ACTION_ASK_AGAIN;
+    int64_t timeout_ns = (int64_t)(job->rank->config->rank_timeout_seconds * NS_PER_S);
+    return message_like(&(struct message){
+        .kind = MESSAGE_ORDER,
+        .item_size = (uint32_t)item_size,
+        .lane = connects ? LANE_CONNECT : LANE_MEASURE,
+        .action = action,
+        .patience_ns = GREATER(usual_patience_ns, timeout_ns) * (reads_subnet || connects ? 8 : 1),
+    });
+}
+
+void leader_address(const struct job *job, struct message **order, uint32_t port, uint32_t argument)
+{
+    *MESSAGE_ADD(*order, struct port_item) =
+        (struct port_item){job->drivers[port].seat, port, argument};
+}
+
+struct message *leader_await(struct job *job, enum lane lane)
+{
+    struct message *reply = NULL;
+    while (!reply && !job->rank->is_alarmed)
+        reply = mailbox_take(&job->rank->leader[lane], 10 * NS_PER_MS);
+    if (!reply && lane == LANE_MEASURE)
+        leader_is_broken(job);
+    return reply;
+}
+
+struct message *leader_exchange(struct job *job, struct message *order)
+{
+    enum lane lane = order->lane;
+    if (!order->size)
+        return order;
+    if (job->rank->is_alarmed)
+        free(order);
+    else
+        mailbox_put(&job->rank->inbox, order);
+    return leader_await(job, lane);
+}
+
+bool leader_command(struct job *job, struct message *order)
+{
+    struct message *reply = leader_exchange(job, order);
+    bool obeyed = reply;
+    free(reply);
+    return obeyed;
+}
+
+static void remark_on_alarm(struct job *job, const struct alarm *alarm)
+{
+    struct findings *remarks = &job->record->remarks;
+    const char *host = alarm->rank < job->host_of_rank.count ? job->host_of_rank.items[alarm->rank]
+                                                             : "an unknown host";
+    if (alarm->cause == ALARM_SIGNAL) {
+        findings_add(remarks, "interrupted", SEVERITY_WARNING,
+                     "The run was stopped by %s to rank %u on %s",
+                     alarm->signal == SIGINT    ? "SIGINT"
+                     : alarm->signal == SIGTERM ? "SIGTERM"
+                                                : "SIGHUP",
+                     alarm->rank, host);
+        return;
+    }
+    struct finding *finding;
+    if (alarm->cause == ALARM_SILENT) {
+        finding = findings_add(remarks, "silent-rank", SEVERITY_FAULT,
+                               "Rank %u on %s stopped answering", alarm->rank, host);
+        finding_detail(finding, "Nothing came from it for %g s, so the run ended early.",
+                       job->rank->config->rank_timeout_seconds);
+        finding_advise(finding,
+                       "Check that host and the network that MPI uses, or run without it.");
+    } else {
+        finding = findings_add(remarks, "silent-rank", SEVERITY_FAULT,
+                               "Rank %u on %s is stuck in a call to adapter %s", alarm->rank, host,
+                               alarm->device);
+        finding_advise(finding, "Look for driver or firmware errors in that host's kernel log.");
+    }
+    finding_number(finding, "rank", alarm->rank);
+    if (alarm->rank < job->host_of_rank.count)
+        places_add(&finding->where, place_of_host(host));
+}
+
+bool leader_is_broken(struct job *job)
+{
+    if (job->rank->is_alarmed && !job->is_broken) {
+        job->is_broken = true;
+        remark_on_alarm(job, &job->rank->alarm);
+    }
+    return job->is_broken;
+}
+
+bool job_is_broken(const struct job *job)
+{
+    return job->is_broken;
+}
+
+bool leader_may_go_on(struct job *job)
+{
+    double limit_seconds = job->rank->config->time_limit_seconds;
+    if (limit_seconds && !job->is_out_of_time &&
+        (double)(clock_now_ns() - job->started_ns) > limit_seconds * NS_PER_S) {
+        job->is_out_of_time = true;
+        struct finding *finding =
+            findings_add(&job->record->remarks, "interrupted", SEVERITY_WARNING,
+                         "The time limit of %g s ended the run early", limit_seconds);
+        finding_advise(finding, "Allow more time, or use --quick.");
+    }
+    return !leader_is_broken(job) && !job->is_out_of_time;
+}
+
+bool leader_path(const struct job *job, struct pair pair, struct probe_path *path)
+{
+    const struct settings *settings = &job->record->settings;
+    const struct roster_port *from = leader_port(job, pair.src), *to = leader_port(job, pair.dst);
+    unsigned mtu_bytes = LESSER(from->mtu_bytes, to->mtu_bytes);
+    if (settings->mtu_bytes)
+        mtu_bytes = LESSER(mtu_bytes, settings->mtu_bytes);
+    *path = (struct probe_path){
+        .guid = to->guid,
+        .rank = to->rank,
+        .lid = to->lid,
+        .mtu_bytes = (uint16_t)GREATER(mtu_bytes, 256),
+        .global = to->layer == LAYER_ETHERNET || from->needs_grh || to->needs_grh ||
+                  settings->gid_index != NONE,
+    };
+    memcpy(path->gid, to->gid, sizeof path->gid);
+    uint16_t peers_index;
+    return roster_common_pkey(from, to, (uint16_t)settings->pkey, &path->pkey_index, &peers_index);
+}
+
+void job_release_ports(struct job *job)
+{
+    if (job->is_releasing || !job->drivers || job->rank->is_alarmed)
+        return;
+    struct message *order = leader_order(job, ACTION_CLOSE, sizeof(struct port_item));
+    for (uint32_t port = 0; port < job->record->roster.ports.count; port++)
+        leader_address(job, &order, port, 0);
+    job->is_releasing = true;
+    mailbox_put(&job->rank->inbox, order);
+}
+
+void leader_finish(struct job *job)
+{
+    struct message *reply = NULL;
+    while (job->is_releasing && !reply && !job->rank->is_alarmed)
+        reply = mailbox_take(&job->rank->leader[LANE_MEASURE], 10 * NS_PER_MS);
+    free(reply);
+    job->is_broken = job->rank->is_alarmed;
+    ARRAY_EACH (host, job->host_of_rank)
+        free(*host);
+    ARRAY_FREE(job->host_of_rank);
+    ARRAY_FREE(job->surveyors);
+    ARRAY_FREE(job->counted_ports);
+    map_free(&job->troubled_links);
+    free(job->drivers);
+}

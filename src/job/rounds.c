@@ -1,0 +1,172 @@
+/* Runs a plan's rounds in batches: while one batch is measured, the next is connected. */
+#include "steps.h"
+
+/* A batch costs one timeout when any of its paths is dead, so batches grow; but the first is
+ * small, since nothing can be measured until it is connected. */
+enum {
+    FIRST_BATCH_ROUNDS = 16,
+    MOST_BATCH_ROUNDS = 256
+};
+/* A port that small messages reach, yet that times out this often in a row, is left alone. */
+enum {
+    MOST_TIMEOUTS_IN_A_ROW = 8
+};
+
+struct running {
+    const struct course *course;
+    struct batch *batch;
+    uint8_t *timeouts_in_a_row; /* by series, port and side */
+    uint8_t *turns_taken;       /* by port: a mask, during one step */
+    bool has_timed_out;
+};
+
+/* In some steps a port must not send and answer at once: its pingpong would wait for the other's,
+ * and MPI's acknowledgements would queue behind its own data. The pairs then take up to three
+ * turns. */
+static uint8_t *take_turns(struct running *running, const struct probe_step *settings,
+                           struct plan_round pairs)
+{
+    uint8_t *turns = memory_new(pairs.count, 1), *taken = running->turns_taken;
+    bool is_mpi = running->course->job->record->settings.transport == TRANSPORT_MPI;
+    if (settings->test != TEST_LATENCY && (!is_mpi || settings->hold_ns))
+        return turns;
+    for (size_t i = 0; i < pairs.count; i++) {
+        struct pair pair = pairs.items[i];
+        turns[i] = (uint8_t)__builtin_ctz(~(unsigned)(taken[pair.src] | taken[pair.dst]));
+        taken[pair.src] |= 1U << turns[i];
+        taken[pair.dst] |= 1U << turns[i];
+    }
+    for (size_t i = 0; i < pairs.count; i++)
+        taken[pairs.items[i].src] = taken[pairs.items[i].dst] = 0;
+    return turns;
+}
+
+static uint8_t *timeouts_of(const struct running *running, size_t series, uint16_t port,
+                            bool sending)
+{
+    size_t port_count = running->course->job->record->roster.ports.count;
+    return &running->timeouts_in_a_row[(series * port_count + port) * 2 + sending];
+}
+
+static void add_unless_hopeless(struct running *running, size_t series, struct step *step,
+                                size_t pair, struct sample *sample, uint32_t tag)
+{
+    const struct link *link = links_of(running->batch, pair);
+    if (link->failure)
+        sample_fail(sample, link->failure, link->detail);
+    else if (*timeouts_of(running, series, sample->src, true) == MOST_TIMEOUTS_IN_A_ROW ||
+             *timeouts_of(running, series, sample->dst, false) == MOST_TIMEOUTS_IN_A_ROW)
+        sample_fail(sample, FAILURE_DEAD_PORT, "");
+    else
+        step_add(step, tag, running->batch->pairs[pair], running->batch->slot);
+}
+
+static void note_measured(struct running *running, size_t series, size_t pair,
+                          const struct sample *sample)
+{
+    struct link *link = links_of(running->batch, pair);
+    if (link->failure || sample->failure == FAILURE_DEAD_PORT)
+        return;
+    link->is_spoiled |= sample->failure && sample->failure != FAILURE_CORRUPT;
+    bool timed_out = sample->failure == FAILURE_NO_ANSWER;
+    running->has_timed_out |= timed_out;
+    for (int sending = 0; sending < 2 && !running->course->pass; sending++) {
+        uint8_t *count = timeouts_of(running, series, sending ? sample->src : sample->dst, sending);
+        *count = timed_out ? *count + 1 : 0;
+    }
+}
+
+static bool run_series(struct running *running, size_t round, size_t series, struct sample *samples)
+{
+    const struct course *course = running->course;
+    const struct probe_step *settings = &course->series.items[series];
+    struct plan_round pairs = plan_round(course->plan, round);
+    size_t first_pair = (size_t)(pairs.items - running->batch->pairs);
+    uint8_t *turns = take_turns(running, settings, pairs);
+    bool done = true;
+    for (size_t turn = 0, left = pairs.count; done && left; turn++) {
+        /* A path that has just died would otherwise cost a timeout in every round. */
+        done = running->has_timed_out ? reach_again(running->batch, first_pair)
+                                      : links_repair(running->batch, first_pair, pairs.count);
+        running->has_timed_out = false;
+        struct step step = step_begin(course->job, ACTION_MEASURE, *settings);
+        for (size_t i = 0; i < pairs.count; i++) {
+            if (turns[i] != turn)
+                continue;
+            samples[i] = course_sample(course, round, pairs.items[i], settings);
+            add_unless_hopeless(running, series, &step, first_pair + i, &samples[i], (uint32_t)i);
+            left--;
+        }
+        done = step_run(&step, samples) && done;
+        for (size_t i = 0; done && i < pairs.count; i++)
+            if (turns[i] == turn)
+                note_measured(running, series, first_pair + i, &samples[i]);
+    }
+    free(turns);
+    return done;
+}
+
+static bool run_batch(struct running *running)
+{
+    const struct course *course = running->course;
+    bool done = reach_batch(course, running->batch);
+    sample_list samples = {0};
+    for (size_t round = running->batch->first_round; done && round < running->batch->end_round;
+         round++) {
+        done = leader_may_go_on(course->job);
+        samples.count = 0;
+        for (size_t series = 0; done && series < course->series.count; series++)
+            done = run_series(running, round, series,
+                              ARRAY_EXTEND(samples, plan_round(course->plan, round).count));
+        done = done && course_save(course, samples.items, samples.count);
+        if (done && course->listener->progress)
+            course->listener->progress(course->listener->context, round + 1);
+    }
+    ARRAY_FREE(samples);
+    return done;
+}
+
+static void prepare(const struct course *course, size_t first_round, size_t index,
+                    struct batch *batch)
+{
+    /* A round adds up to two links to a port, and two batches are held at a time. */
+    size_t capacity = links_capacity(course->job);
+    bool keeps = capacity + 1 >= course->job->record->roster.ports.count;
+    size_t rounds = LESSER((size_t)FIRST_BATCH_ROUNDS << LESSER(index, 8), MOST_BATCH_ROUNDS);
+    size_t end =
+        course_batch_end(course, first_round, keeps ? rounds : LESSER(rounds, capacity / 4));
+    size_t first_pair = plan_round_start(course->plan, first_round);
+    *batch = (struct batch){.job = course->job,
+                            .pairs = course->plan->pairs.items + first_pair,
+                            .pair_count = plan_round_start(course->plan, end) - first_pair,
+                            .first_round = first_round,
+                            .end_round = end,
+                            .pass = course->pass,
+                            .slot = keeps ? PROBE_SLOT_KEPT : PROBE_SLOT_EVEN + index % 2};
+    links_prepare(batch);
+}
+
+bool course_run_rounds(const struct course *course)
+{
+    size_t port_count = course->job->record->roster.ports.count;
+    struct running running = {
+        .course = course,
+        .timeouts_in_a_row = memory_new(course->series.count * port_count, 2),
+        .turns_taken = memory_new(port_count, 1),
+    };
+    struct batch batches[2] = {0};
+    bool done = leader_may_go_on(course->job);
+    if (done && course->plan->round_ends.count)
+        prepare(course, 0, 0, &batches[0]);
+    for (size_t index = 0; batches[index % 2].job; index++) {
+        running.batch = &batches[index % 2];
+        done = links_await(running.batch) && done;
+        if (done && running.batch->end_round < course->plan->round_ends.count)
+            prepare(course, running.batch->end_round, index + 1, &batches[(index + 1) % 2]);
+        done = done && run_batch(&running);
+        links_release(running.batch);
+    }
+    free(running.timeouts_in_a_row);
+    free(running.turns_taken);
+    return done;
+}

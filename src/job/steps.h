@@ -1,0 +1,63 @@
+/* One step: some pairs measure one test at one size, all at the same time. */
+#ifndef IBMATRIX_JOB_STEPS_H
+#define IBMATRIX_JOB_STEPS_H
+
+#include "links.h"
+
+typedef ARRAY(struct sample) sample_list;
+
+/* One go through a plan. */
+struct course {
+    struct job *job;
+    const struct plan *plan;
+    const struct job_listener *listener;
+    uint32_t first_round; /* the number of the plan's first round in pairs.csv */
+    uint32_t pass;        /* 0 unless it is a retest */
+    bool pings;
+    ARRAY(struct probe_step) series; /* the steps of each round, but for their serials */
+};
+
+struct step {
+    struct job *job;
+    struct message *order;
+    struct map addressed;
+};
+
+struct step step_begin(struct job *job, enum action action, struct probe_step settings);
+/* The tag is the sample's index in the array that step_run is given. */
+void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot);
+/* Fills in the figures of the samples, whose round, test, size and ports it keeps. */
+bool step_run(struct step *step, struct sample *samples);
+
+struct sample course_sample(const struct course *course, size_t round, struct pair pair,
+                            const struct probe_step *step);
+/* Rounds the samples, adds them to the record and hands them to the listener. */
+bool course_save(const struct course *course, struct sample *samples, size_t count);
+
+static inline size_t plan_round_start(const struct plan *plan, size_t round)
+{
+    return round ? plan->round_ends.items[round - 1] : 0;
+}
+
+/* Where a batch ends that has up to this many rounds. Its pairs are limited too, since rank 0
+ * holds them all at once. */
+size_t course_batch_end(const struct course *course, size_t first_round, size_t most_rounds);
+
+static inline bool pair_has_mads(const struct job *job, struct pair pair)
+{
+    return leader_port(job, pair.src)->has_mad && leader_port(job, pair.dst)->has_mad;
+}
+
+/* Pings each of the plan's pairs that pair_has_mads. */
+bool course_ping_by_mads(const struct course *course);
+/* Runs each round's series, and pings the other pairs. */
+bool course_run_rounds(const struct course *course);
+
+/* These try one small message on many links at once, and mark those that fail, so that dead paths
+ * cost one timeout between them. reach_batch also saves the pings that it stands in for. */
+bool reach_batch(const struct course *course, struct batch *batch);
+bool reach_again(struct batch *batch, size_t first_pair);
+/* The same for any pairs, on connections that are dropped again. */
+bool reach_pairs(struct job *job, const pair_list *pairs, bool *reached);
+
+#endif

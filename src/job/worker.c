@@ -1,0 +1,122 @@
+#include "worker.h"
+
+#include <sys/prctl.h>
+
+/* After answering a ping, a worker polls this long for the next before it sleeps. */
+static const int64_t eager_for_ns = 2 * NS_PER_MS;
+
+static void take_order(struct worker_lane *lane, struct message *order)
+{
+    struct message *reply = message_like(order);
+    reply->kind = MESSAGE_REPLY;
+    worker_carry_out(lane->worker, order, &reply);
+    free(order);
+    lane->due_ns = 0;
+    mailbox_put(lane->worker->replies, reply);
+}
+
+static void serve(struct worker *worker, unsigned which, int64_t now)
+{
+    struct probe *probe = worker->probes[which];
+    if (probe && probe->ops->serve(probe)) {
+        worker->eager_probe = which;
+        worker->eager_ns = worker->active_ns = now;
+    }
+}
+
+/* Looking for MADs is a system call, too slow to make between two pingpongs. */
+static bool others_are_due(struct worker *worker, int64_t now)
+{
+    if (now - worker->others_served_ns < NS_PER_MS)
+        return false;
+    worker->others_served_ns = now;
+    return true;
+}
+
+void worker_tick(void *context)
+{
+    struct worker *worker = context;
+    int64_t now = clock_now_ns();
+    if (!others_are_due(worker, now))
+        return;
+    if (worker->main_thread_duties)
+        worker->main_thread_duties(worker->main_thread_context);
+    serve(worker, PROBE_FOR_MADS, now);
+}
+
+int64_t worker_turn(struct worker *worker, int64_t wait_ns)
+{
+    struct worker_lane *lane = &worker->lanes[LANE_MEASURE];
+    struct message *order = mailbox_take(&lane->orders, wait_ns);
+    if (order && order->kind == MESSAGE_END) {
+        free(order);
+        return -1;
+    }
+    if (order) {
+        take_order(lane, order);
+        worker->active_ns = clock_now_ns();
+    }
+    int64_t now = clock_now_ns();
+    serve(worker, worker->eager_probe, now);
+    if (others_are_due(worker, now))
+        serve(worker, !worker->eager_probe, now);
+    if (now - worker->eager_ns < eager_for_ns) {
+        probe_rest(now - worker->eager_ns);
+        return 0;
+    }
+    return LESSER((now - worker->active_ns) / 32 + 50 * NS_PER_US, 10 * NS_PER_MS);
+}
+
+static void *run_measuring_lane(void *context)
+{
+    struct worker_lane *lane = context;
+    /* The default slack of 50 us would show in the rates of slow links. */
+    prctl(PR_SET_TIMERSLACK, NS_PER_US);
+    for (int64_t wait_ns = 0; wait_ns >= 0;)
+        wait_ns = worker_turn(lane->worker, wait_ns);
+    return NULL;
+}
+
+static void *run_connecting_lane(void *context)
+{
+    struct worker_lane *lane = context;
+    /* Queue pairs take their memory from where this thread runs. */
+    host_bind_near(&lane->worker->port);
+    for (;;) {
+        struct message *order = mailbox_take(&lane->orders, 3600 * NS_PER_S);
+        if (order && order->kind == MESSAGE_END) {
+            free(order);
+            return NULL;
+        }
+        if (order)
+            take_order(lane, order);
+    }
+}
+
+void worker_give(struct worker *worker, struct message *order)
+{
+    struct worker_lane *lane = &worker->lanes[order->lane];
+    if (!lane->worker) {
+        lane->worker = worker;
+        mailbox_init(&lane->orders);
+        /* A thread that cannot be made never replies, and is reported as stuck. */
+        lane->has_thread =
+            !worker->main_thread_duties &&
+            !pthread_create(&lane->thread, NULL,
+                            order->lane == LANE_MEASURE ? run_measuring_lane : run_connecting_lane,
+                            lane);
+    }
+    lane->due_ns = clock_now_ns() + order->patience_ns;
+    mailbox_put(&lane->orders, order);
+}
+
+void worker_stop(struct worker *worker)
+{
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        struct worker_lane *lane = &worker->lanes[i];
+        if (lane->has_thread) {
+            mailbox_put(&lane->orders, message_like(&(struct message){.kind = MESSAGE_END}));
+            pthread_join(lane->thread, NULL);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+/* Streams in bursts, each timed from its first post to its last completion. A late poll can then
+ * only lower a rate, never raise it, so the best stretch is the truest. */
+#include "method.h"
+
+#include <math.h>
+
+/* The round trip that ends a burst is under 1% of this. */
+static const int64_t shortest_burst_ns = NS_PER_MS;
+/* A burst has several messages, unless they would take longer than this. */
+static const int64_t longest_burst_ns = 100 * NS_PER_MS;
+enum {
+    LEAST_MESSAGES = 8,
+    MOST_GROWTH = 32
+};
+static const double steady_within = 0.02, near_goal = 0.97;
+
+struct burst {
+    uint64_t messages;
+    int64_t ns;
+};
+
+static double gbps_of(const struct wire *wire, struct burst burst)
+{
+    return 8.0 * wire->step->size_bytes * (double)burst.messages / (double)GREATER(burst.ns, 1);
+}
+
+static struct burst join(struct burst a, struct burst b)
+{
+    return (struct burst){a.messages + b.messages, a.ns + b.ns};
+}
+
+static bool send_burst(struct wire *wire, uint64_t messages, struct burst *burst)
+{
+    wire->probe->setup.tick(wire->probe->setup.tick_context);
+    wire->sample->bytes += messages * wire->step->size_bytes;
+    int64_t start = wire->now_ns();
+    bool arrived = wire->burst(wire, messages);
+    *burst = (struct burst){messages, wire->now_ns() - start};
+    return arrived;
+}
+
+static uint64_t messages_in(const struct wire *wire, int64_t ns, double gbps)
+{
+    return (uint64_t)ceil((double)ns * gbps / (8.0 * wire->step->size_bytes));
+}
+
+static uint64_t next_length(const struct wire *wire, int64_t wanted_ns, double gbps,
+                            struct burst last)
+{
+    uint64_t least = LESSER(LEAST_MESSAGES, messages_in(wire, longest_burst_ns, gbps));
+    uint64_t wanted = LESSER(messages_in(wire, wanted_ns, gbps), last.messages * MOST_GROWTH);
+    return GREATER(wanted, least);
+}
+
+struct progress_so_far {
+    double fastest, slowest; /* single bursts of full length */
+    double best_stretch;     /* two in a row, which evens out a shaper's saved-up credit */
+    unsigned agreeing;       /* bursts in a row at the same rate */
+    struct burst previous;
+};
+
+static void note_burst(const struct wire *wire, struct progress_so_far *so_far, struct burst burst)
+{
+    double gbps = gbps_of(wire, burst);
+    if (so_far->previous.messages) {
+        double stretch = gbps_of(wire, join(so_far->previous, burst));
+        so_far->best_stretch = fmax(so_far->best_stretch, stretch);
+    }
+    so_far->fastest = fmax(so_far->fastest, gbps);
+    so_far->slowest = so_far->slowest ? fmin(so_far->slowest, gbps) : gbps;
+    bool agrees = fabs(gbps - gbps_of(wire, so_far->previous)) <= steady_within * gbps &&
+                  gbps >= (1 - 3 * steady_within) * so_far->fastest;
+    so_far->agreeing = agrees ? so_far->agreeing + 1 : 1;
+    so_far->previous = burst;
+}
+
+static void stream_until_steady(struct wire *wire, double goal_gbps, struct burst burst)
+{
+    int64_t start = wire->now_ns(), wanted_ns = shortest_burst_ns;
+    int64_t budget_ns = (wire->step->thorough ? 400 : 100) * NS_PER_MS;
+    /* A rate short of the goal could be this host's own noise, so it needs more proof. */
+    unsigned proof = !goal_gbps ? 2 : wire->step->thorough ? 5 : 3;
+    double guess = gbps_of(wire, burst);
+    struct progress_so_far so_far = {0};
+    for (unsigned counted = 0;;) {
+        if (!send_burst(wire, next_length(wire, wanted_ns, guess, burst), &burst))
+            return;
+        guess = fmax(guess, gbps_of(wire, burst));
+        if (2 * burst.messages < messages_in(wire, shortest_burst_ns, guess))
+            continue;
+        note_burst(wire, &so_far, burst);
+        if (++counted < 2)
+            continue;
+        bool at_goal = goal_gbps && so_far.best_stretch >= near_goal * goal_gbps;
+        bool out_of_time = wire->now_ns() - start > budget_ns && counted > 2;
+        if (at_goal || so_far.agreeing >= proof || out_of_time)
+            break;
+        wanted_ns = LESSER(2 * GREATER(wanted_ns, burst.ns / 2), longest_burst_ns);
+    }
+    wire->sample->gbps = (float)so_far.best_stretch;
+    wire->sample->spread = (float)(1 - so_far.slowest / so_far.fastest);
+}
+
+/* The ends are sent but not counted, since the other flows start and stop a little apart. */
+static void stream_for_a_time(struct wire *wire, struct burst burst)
+{
+    int64_t start = wire->now_ns(), hold_ns = wire->step->hold_ns;
+    int64_t wanted_ns = LESSER(hold_ns / 16, longest_burst_ns);
+    struct progress_so_far so_far = {0};
+    struct burst counted = {0};
+    for (int64_t at = 0; at < hold_ns; at = wire->now_ns() - start) {
+        uint64_t messages = messages_in(wire, wanted_ns, gbps_of(wire, burst));
+        if (!send_burst(wire, LESSER(messages, burst.messages * MOST_GROWTH), &burst))
+            return;
+        if (at >= hold_ns / 8 && at + burst.ns <= hold_ns - hold_ns / 8) {
+            counted = join(counted, burst);
+            note_burst(wire, &so_far, burst);
+        }
+    }
+    wire->sample->gbps = (float)gbps_of(wire, counted.messages ? counted : burst);
+    wire->sample->spread = counted.messages ? (float)(1 - so_far.slowest / so_far.fastest) : 0;
+}
+
+void method_bandwidth(struct wire *wire, double goal_gbps)
+{
+    struct burst warm_up;
+    if (!send_burst(wire, 1, &warm_up))
+        return;
+    if (wire->step->hold_ns)
+        stream_for_a_time(wire, warm_up);
+    else
+        stream_until_steady(wire, goal_gbps, warm_up);
+}

@@ -1,0 +1,53 @@
+/* Pingpongs in blocks, until two blocks have the same median or the time is up. */
+#include "method.h"
+
+#include <math.h>
+
+enum {
+    WARM_UP_TRIPS = 2,
+    LEAST_TRIPS = 8,
+    BLOCK_TRIPS = 100,
+    MOST_TRIPS = 1000
+};
+static const double steady_within = 0.05;
+
+static bool block_is_steady(float *block, float *previous_median)
+{
+    struct sample summary = {0};
+    method_summarize(block, BLOCK_TRIPS, 1, &summary);
+    bool steady = fabsf(summary.usec - *previous_median) <= steady_within * summary.usec;
+    *previous_median = summary.usec;
+    return steady;
+}
+
+static bool trip(struct wire *wire)
+{
+    wire->sample->bytes += wire->step->size_bytes;
+    return wire->round_trip(wire);
+}
+
+void method_latency(struct wire *wire)
+{
+    /* The first trips wait for the peer to wake, and fill the adapters' caches. */
+    for (int i = 0; i < WARM_UP_TRIPS; i++)
+        if (!trip(wire))
+            return;
+    float usec[MOST_TRIPS], previous_median = 0;
+    size_t count = 0;
+    int64_t before = wire->now_ns();
+    int64_t deadline = before + (wire->step->thorough ? 100 : 20) * NS_PER_MS;
+    while (count < MOST_TRIPS && (count < LEAST_TRIPS || before < deadline)) {
+        if (!trip(wire))
+            return;
+        int64_t after = wire->now_ns();
+        usec[count++] = (float)(after - before) / (2 * NS_PER_US);
+        before = after;
+        if (count % BLOCK_TRIPS == 0) {
+            if (block_is_steady(&usec[count - BLOCK_TRIPS], &previous_median) &&
+                !wire->step->thorough)
+                break;
+            before = wire->now_ns();
+        }
+    }
+    method_summarize(usec, count, 0.99, wire->sample);
+}

@@ -1,0 +1,103 @@
+#include "pings.h"
+#include "method.h"
+
+/* Far below a port's 128 send and 512 receive slots, and few enough to keep round trips honest.
+ * A ping that is overdue leaves the window, so that dead peers do not hold up the others. */
+enum {
+    WINDOW = 8
+};
+
+struct ping_state {
+    int64_t sent_ns;
+    float usec; /* 0 until answered */
+    bool waiting;
+};
+
+static bool settle(struct pings *pings, size_t number)
+{
+    if (number >= pings->sent || !pings->states[number].waiting)
+        return false;
+    pings->states[number].waiting = false;
+    pings->unanswered--;
+    pings->young -= number >= pings->first_young;
+    return true;
+}
+
+void pings_answered(struct pings *pings, size_t number)
+{
+    if (!settle(pings, number))
+        return;
+    int64_t trip_ns = GREATER(clock_now_ns() - pings->states[number].sent_ns, 1);
+    pings->states[number].usec = (float)trip_ns / NS_PER_US;
+    pings->slowest_ns = GREATER(trip_ns, pings->slowest_ns - pings->slowest_ns / 16);
+}
+
+void pings_lost(struct pings *pings, size_t number)
+{
+    settle(pings, number);
+}
+
+static void send_next(struct pings *pings)
+{
+    size_t number = pings->sent++;
+    struct sample *sample = &pings->samples[number % pings->task_count];
+    if (sample->failure)
+        return;
+    pings->states[number] = (struct ping_state){.sent_ns = clock_now_ns(), .waiting = true};
+    pings->unanswered++;
+    pings->young++;
+    if (pings->send(pings, number))
+        sample->sent++;
+    else
+        settle(pings, number);
+}
+
+static bool is_settled_or_older(const struct pings *pings, size_t number, int64_t sent_by_ns)
+{
+    const struct ping_state *state = &pings->states[number];
+    return number < pings->sent && (!state->waiting || state->sent_ns < sent_by_ns);
+}
+
+static void summarize(struct pings *pings, size_t task)
+{
+    struct sample *sample = &pings->samples[task];
+    float usec[UINT8_MAX];
+    for (size_t number = task; number < pings->sent; number += pings->task_count)
+        if (pings->states[number].usec > 0)
+            usec[sample->answered++] = pings->states[number].usec;
+    if (!sample->failure && !sample->answered)
+        sample_fail(sample, FAILURE_NO_ANSWER, "");
+    if (!sample->failure)
+        method_summarize(usec, sample->answered, 1, sample);
+}
+
+void pings_run(struct pings *pings)
+{
+    size_t total = pings->task_count * pings->step->ping_count, oldest = 0;
+    pings->states = memory_new(total + 1, sizeof *pings->states);
+    int64_t active_ns = clock_now_ns();
+    while (pings->sent < total || pings->unanswered) {
+        /* Read before polling: an answer that is already there must not count as overdue. */
+        int64_t now = clock_now_ns();
+        if (pings->poll(pings)) {
+            active_ns = now;
+            continue;
+        }
+        int64_t overdue_ns = 2 * NS_PER_MS + LESSER(2 * pings->slowest_ns, 20 * NS_PER_MS);
+        for (; is_settled_or_older(pings, pings->first_young, now - overdue_ns);
+             pings->first_young++)
+            pings->young -= pings->states[pings->first_young].waiting;
+        for (; is_settled_or_older(pings, oldest, now - method_patience_ns(0)); oldest++)
+            settle(pings, oldest);
+        if (pings->sent < total && pings->young < WINDOW &&
+            pings->unanswered < pings->most_unanswered) {
+            send_next(pings);
+            active_ns = now;
+        } else {
+            probe_rest(now - active_ns);
+        }
+    }
+    for (size_t task = 0; task < pings->task_count; task++)
+        summarize(pings, task);
+    free(pings->states);
+}

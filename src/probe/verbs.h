@@ -1,0 +1,93 @@
+/* The verbs probe's own state: one port, and reliable connections to its peers. */
+#ifndef IBMATRIX_PROBE_VERBS_H
+#define IBMATRIX_PROBE_VERBS_H
+
+#include "method.h"
+
+#include <infiniband/verbs.h>
+
+enum {
+    RECEIVE_DEPTH = 4,
+    CHAIN_MAX = 32
+};
+
+/* What a send means, carried as its immediate data. */
+enum message {
+    MESSAGE_PING,
+    MESSAGE_ECHO,
+    MESSAGE_CHECK,
+    MESSAGE_INTACT,
+    MESSAGE_CORRUPT
+};
+
+struct check_request {
+    uint64_t seed, size_bytes;
+};
+
+struct queue {
+    struct ibv_qp *pair;
+    uint32_t remote_number;
+    uint32_t posted, signalled, completed; /* running counts of work requests */
+};
+
+struct peer {
+    uint16_t index;
+    uint8_t slot, queue_count;
+    uint8_t epoch; /* tells completions from before a reconnection */
+    bool connected;
+    uint32_t depth, inline_bytes;
+    struct probe_path path;
+    struct probe_address remote;
+    enum ibv_wc_status error; /* the first; the rest are its aftermath */
+    bool replied;
+    enum message reply;
+    size_t ping_task; /* plus one; 0 when it is not being pinged */
+    uint32_t posted_before_pings, pings_done;
+    struct queue queues[]; /* the first also carries the sends */
+};
+
+struct verbs_probe {
+    struct probe probe;
+    struct ibv_context *context;
+    struct ibv_pd *domain;
+    struct ibv_cq *completions;
+    struct ibv_mr *region;
+    char *memory; /* holds the four below */
+    size_t memory_bytes, buffer_bytes;
+    char *outgoing, *incoming, *written;
+    struct check_request *check;
+    uint32_t most_depth, inline_bytes;
+    struct peer **peers[PROBE_SLOTS]; /* by roster index */
+    unsigned connect_timeouts;        /* in a row */
+    struct pings *pings;              /* while a ping step runs */
+};
+
+void verbs_offer(struct probe *probe, struct probe_connection *connection);
+void verbs_connect(struct probe *probe, struct probe_connection *connection);
+void verbs_reconnect(struct probe *probe, struct probe_connection *connection);
+/* Stops a failed peer's retries, which would disturb later steps. */
+void verbs_halt(struct peer *peer);
+void verbs_drop_slot(struct probe *probe, unsigned slot);
+
+/* These return 0 or an errno. */
+int verbs_post_receive(struct verbs_probe *verbs, struct peer *peer);
+int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message message,
+                    const void *bytes, uint32_t size);
+/* Posts one chain of up to CHAIN_MAX writes, of which the last is signalled. */
+int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
+                      uint32_t size, unsigned count);
+
+enum polled {
+    POLLED_NOTHING,
+    POLLED_SOMETHING,
+    POLLED_PING
+};
+/* Books what has completed, and answers peers. */
+enum polled verbs_poll(struct verbs_probe *verbs);
+
+void verbs_measure(struct probe *probe, const struct probe_step *step,
+                   const struct probe_task *tasks, size_t count, struct sample *samples);
+/* Tells the running ping step of a peer's completion. */
+void verbs_note_ping(struct verbs_probe *verbs, struct peer *peer);
+
+#endif

@@ -1,0 +1,210 @@
+/* Pings by RDMA write, pingpongs by send and receive, and write streams. */
+#include "pings.h"
+#include "verbs.h"
+
+#include <stdio.h>
+
+/* A chain of writes holds about this much, so that completions keep pace with any rate. */
+enum {
+    CHAIN_BYTES = 512 * 1024,
+    PING_BYTES = 8
+};
+
+static bool fail_to_post(struct sample *sample, int cause)
+{
+    char detail[sizeof sample->detail];
+    snprintf(detail, sizeof detail, "ibv_post_send: %s", strerror(cause));
+    return sample_fail(sample, FAILURE_SETUP, detail);
+}
+
+static bool fail_by_completion(struct sample *sample, enum ibv_wc_status status)
+{
+    enum failure failure = FAILURE_COMPLETION;
+    if (status == IBV_WC_RETRY_EXC_ERR)
+        failure = FAILURE_NO_ANSWER;
+    /* The packet arrived, but the peer's thread had not run to post a receive. */
+    else if (status == IBV_WC_RNR_RETRY_EXC_ERR || status == IBV_WC_LOC_PROT_ERR)
+        failure = FAILURE_SETUP;
+    return sample_fail(sample, failure, ibv_wc_status_str(status));
+}
+
+static uint32_t completed_in_all(const struct peer *peer)
+{
+    uint32_t completed = 0;
+    for (unsigned i = 0; i < peer->queue_count; i++)
+        completed += peer->queues[i].completed;
+    return completed;
+}
+
+/* Polls until the peer has replied or, with for_reply false, until any request has completed. */
+static bool await(struct wire *wire, bool for_reply, uint64_t bytes)
+{
+    struct verbs_probe *verbs = (struct verbs_probe *)wire->probe;
+    struct peer *peer = wire->peer;
+    uint32_t completed = completed_in_all(peer);
+    /* Reading the clock costs as much as a poll, so a quick answer is waited for without it. */
+    int64_t start = 0, idle_ns = 0;
+    for (unsigned polls = 1;; polls++) {
+        enum polled polled = verbs_poll(verbs);
+        if (peer->error)
+            return fail_by_completion(wire->sample, peer->error);
+        if (for_reply ? peer->replied : completed_in_all(peer) != completed)
+            return true;
+        if (polled || (!start && polls < 32))
+            continue;
+        if (idle_ns > method_patience_ns(bytes))
+            return sample_fail(wire->sample, FAILURE_NO_ANSWER, "deadline passed");
+        int64_t now = clock_now_ns();
+        start = start ? start : now;
+        idle_ns = now - start;
+        probe_rest(idle_ns);
+    }
+}
+
+static bool ask(struct wire *wire, enum message message, const void *bytes, uint32_t size)
+{
+    struct peer *peer = wire->peer;
+    while (peer->queues[0].posted - peer->queues[0].completed == peer->depth)
+        if (!await(wire, false, size))
+            return false;
+    peer->replied = false;
+    int cause = verbs_post_send((struct verbs_probe *)wire->probe, peer, message, bytes, size);
+    return cause ? fail_to_post(wire->sample, cause)
+                 : await(wire, true, 2 * (uint64_t)wire->step->size_bytes);
+}
+
+static bool round_trip(struct wire *wire)
+{
+    const struct verbs_probe *verbs = (struct verbs_probe *)wire->probe;
+    return ask(wire, MESSAGE_PING, verbs->outgoing, wire->step->size_bytes);
+}
+
+static bool burst(struct wire *wire, uint64_t messages)
+{
+    struct peer *peer = wire->peer;
+    uint32_t size = wire->step->size_bytes;
+    uint64_t chain = GREATER(LESSER(CHAIN_BYTES / size, LESSER(CHAIN_MAX, peer->depth / 4)), 1);
+    chain = LESSER(chain, (messages + peer->queue_count - 1) / peer->queue_count);
+    for (;;) {
+        bool posted = false, pending = false;
+        for (unsigned i = 0; i < peer->queue_count; i++) {
+            const struct queue *queue = &peer->queues[i];
+            unsigned count = (unsigned)LESSER(chain, messages);
+            if (count && queue->posted - queue->completed + count <= peer->depth) {
+                int cause =
+                    verbs_post_writes((struct verbs_probe *)wire->probe, peer, i, size, count);
+                if (cause)
+                    return fail_to_post(wire->sample, cause);
+                messages -= count;
+                posted = true;
+            }
+            pending |= queue->completed != queue->signalled;
+        }
+        if (!messages && !pending)
+            return true;
+        if (!posted && !await(wire, false, chain * size * peer->queue_count))
+            return false;
+    }
+}
+
+static void measure_peer(struct verbs_probe *verbs, const struct probe_step *step,
+                         const struct probe_task *task, struct sample *sample)
+{
+    struct peer *peer = verbs->peers[task->slot][task->peer];
+    struct wire wire = {&verbs->probe, peer, step, sample, clock_now_ns, round_trip, burst};
+    uint64_t seed = payload_seed(&verbs->probe, step);
+    payload_fill(verbs->outgoing, step->size_bytes, seed);
+    bool intact;
+    if (step->test == TEST_LATENCY) {
+        method_latency(&wire);
+        intact = payload_matches(verbs->incoming, step->size_bytes, seed);
+    } else {
+        method_bandwidth(&wire, task->goal_gbps);
+        *verbs->check = (struct check_request){seed, step->size_bytes};
+        intact = !sample->failure &&
+                 ask(&wire, MESSAGE_CHECK, verbs->check, sizeof *verbs->check) &&
+                 peer->reply == MESSAGE_INTACT;
+    }
+    if (sample->failure)
+        verbs_halt(peer);
+    else if (!intact)
+        sample_fail(sample, FAILURE_CORRUPT, "");
+}
+
+static struct peer *pinged_peer(const struct pings *pings, size_t task)
+{
+    const struct verbs_probe *verbs = (struct verbs_probe *)pings->probe;
+    return verbs->peers[pings->tasks[task].slot][pings->tasks[task].peer];
+}
+
+/* Writes need no help from the peer's thread, and complete in the order posted. */
+static bool send_ping(struct pings *pings, size_t number)
+{
+    struct peer *peer = pinged_peer(pings, number % pings->task_count);
+    struct sample *sample = &pings->samples[number % pings->task_count];
+    const struct queue *queue = &peer->queues[0];
+    if (peer->error)
+        return fail_by_completion(sample, peer->error);
+    /* Further pings would only queue behind those that are stuck. */
+    if (queue->posted - queue->completed == peer->depth)
+        return sample_fail(sample, FAILURE_NO_ANSWER, "send queue stuck");
+    int cause = verbs_post_writes((struct verbs_probe *)pings->probe, peer, 0, PING_BYTES, 1);
+    return !cause || fail_to_post(sample, cause);
+}
+
+void verbs_note_ping(struct verbs_probe *verbs, struct peer *peer)
+{
+    struct pings *pings = verbs->pings;
+    if (!peer->ping_task)
+        return;
+    size_t task = peer->ping_task - 1;
+    int32_t done = (int32_t)(peer->queues[0].completed - peer->posted_before_pings);
+    for (; (int32_t)peer->pings_done < done; peer->pings_done++)
+        pings_answered(pings, task + peer->pings_done * pings->task_count);
+    if (peer->error) {
+        fail_by_completion(&pings->samples[task], peer->error);
+        for (; peer->pings_done < pings->step->ping_count; peer->pings_done++)
+            pings_lost(pings, task + peer->pings_done * pings->task_count);
+    }
+}
+
+static bool poll_pings(struct pings *pings)
+{
+    return verbs_poll((struct verbs_probe *)pings->probe) != POLLED_NOTHING;
+}
+
+static void ping_peers(struct verbs_probe *verbs, struct pings *pings)
+{
+    for (size_t task = 0; task < pings->task_count; task++) {
+        struct peer *peer = pinged_peer(pings, task);
+        peer->ping_task = task + 1;
+        peer->posted_before_pings = peer->queues[0].posted;
+        peer->pings_done = 0;
+    }
+    /* Each that fails flushes its peer's receives into the completion queue too. */
+    pings->most_unanswered = GREATER((size_t)verbs->completions->cqe / (RECEIVE_DEPTH + 2), 1);
+    verbs->pings = pings;
+    pings_run(pings);
+    verbs->pings = NULL;
+    for (size_t task = 0; task < pings->task_count; task++) {
+        struct peer *peer = pinged_peer(pings, task);
+        peer->ping_task = 0;
+        if (pings->samples[task].failure) {
+            verbs_halt(peer);
+            verbs_poll(verbs);
+        }
+    }
+}
+
+void verbs_measure(struct probe *probe, const struct probe_step *step,
+                   const struct probe_task *tasks, size_t count, struct sample *samples)
+{
+    struct verbs_probe *verbs = (struct verbs_probe *)probe;
+    if (step->test == TEST_PING) {
+        ping_peers(verbs, &(struct pings){probe, step, tasks, count, samples, .send = send_ping,
+                                          .poll = poll_pings});
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        measure_peer(verbs, step, &tasks[i], &samples[i]);
+}

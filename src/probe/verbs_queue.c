@@ -1,0 +1,142 @@
+/* Posts work requests, books their completions and answers peers' messages. */
+#include "verbs.h"
+
+#include <endian.h>
+#include <errno.h>
+
+/* An error completion defines little but its ID, so the ID says everything. */
+union request_id {
+    uint64_t number;
+    struct {
+        uint32_t sequence;
+        uint16_t peer;
+        uint8_t epoch;
+        uint8_t slot : 2, queue : 4, is_receive : 1;
+    } is;
+};
+
+static uint64_t request_id(const struct peer *peer, unsigned queue, uint32_t sequence,
+                           bool is_receive)
+{
+    union request_id id = {0};
+    id.is.sequence = sequence;
+    id.is.peer = peer->index;
+    id.is.epoch = peer->epoch;
+    id.is.slot = peer->slot;
+    id.is.queue = queue;
+    id.is.is_receive = is_receive;
+    return id.number;
+}
+
+int verbs_post_receive(struct verbs_probe *verbs, struct peer *peer)
+{
+    struct ibv_sge piece = {(uintptr_t)verbs->incoming, (uint32_t)verbs->buffer_bytes,
+                            verbs->region->lkey};
+    struct ibv_recv_wr request = {request_id(peer, 0, 0, true), NULL, &piece, 1}, *refused;
+    return ibv_post_recv(peer->queues[0].pair, &request, &refused);
+}
+
+static unsigned inline_flag(const struct peer *peer, uint32_t size)
+{
+    return size && size <= peer->inline_bytes ? IBV_SEND_INLINE : 0;
+}
+
+int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message message,
+                    const void *bytes, uint32_t size)
+{
+    struct queue *queue = &peer->queues[0];
+    if (queue->posted - queue->completed == peer->depth)
+        return ENOMEM;
+    bool signal = ++queue->posted - queue->signalled >= peer->depth / 4;
+    if (signal)
+        queue->signalled = queue->posted;
+    struct ibv_sge piece = {(uintptr_t)bytes, size, verbs->region->lkey};
+    struct ibv_send_wr *refused,
+        request = {
+            .wr_id = request_id(peer, 0, queue->posted, false),
+            .sg_list = &piece,
+            /* A piece of length 0 means 2 GiB to some adapters. */
+            .num_sge = size ? 1 : 0,
+            .opcode = IBV_WR_SEND_WITH_IMM,
+            .send_flags = inline_flag(peer, size) | (signal ? IBV_SEND_SIGNALED : 0),
+            .imm_data = htobe32(message),
+        };
+    return ibv_post_send(queue->pair, &request, &refused);
+}
+
+int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
+                      uint32_t size, unsigned count)
+{
+    struct queue *queue = &peer->queues[queue_index];
+    struct ibv_sge piece = {(uintptr_t)verbs->outgoing, size, verbs->region->lkey};
+    struct ibv_send_wr chain[CHAIN_MAX], *refused;
+    for (unsigned i = 0; i < count; i++) {
+        bool last = i + 1 == count;
+        chain[i] = (struct ibv_send_wr){
+            .wr_id = request_id(peer, queue_index, ++queue->posted, false),
+            .next = last ? NULL : &chain[i + 1],
+            .sg_list = &piece,
+            .num_sge = 1,
+            .opcode = IBV_WR_RDMA_WRITE,
+            .send_flags = inline_flag(peer, size) | (last ? IBV_SEND_SIGNALED : 0),
+            .wr.rdma = {peer->remote.buffer, peer->remote.key},
+        };
+    }
+    queue->signalled = queue->posted;
+    return ibv_post_send(queue->pair, chain, &refused);
+}
+
+static bool written_is_intact(const struct verbs_probe *verbs)
+{
+    struct check_request check;
+    memcpy(&check, verbs->incoming, sizeof check);
+    return check.size_bytes <= verbs->buffer_bytes &&
+           payload_matches(verbs->written, check.size_bytes, check.seed);
+}
+
+/* An answer that cannot be posted is left unsent: the asker's deadline reports it. */
+static enum polled take_message(struct verbs_probe *verbs, struct peer *peer,
+                                const struct ibv_wc *completion)
+{
+    enum message message = be32toh(completion->imm_data);
+    if (message == MESSAGE_PING) {
+        verbs_post_send(verbs, peer, MESSAGE_ECHO, verbs->incoming, completion->byte_len);
+    } else if (message == MESSAGE_CHECK) {
+        verbs_post_send(verbs, peer, written_is_intact(verbs) ? MESSAGE_INTACT : MESSAGE_CORRUPT,
+                        NULL, 0);
+    } else {
+        peer->reply = message;
+        peer->replied = true;
+    }
+    verbs_post_receive(verbs, peer);
+    return message == MESSAGE_PING ? POLLED_PING : POLLED_SOMETHING;
+}
+
+static enum polled book(struct verbs_probe *verbs, const struct ibv_wc *completion)
+{
+    union request_id id = {completion->wr_id};
+    struct peer *peer = verbs->peers[id.is.slot][id.is.peer];
+    if (!peer || peer->epoch != id.is.epoch)
+        return POLLED_SOMETHING;
+    if (completion->status != IBV_WC_SUCCESS)
+        peer->error = peer->error ? peer->error : completion->status;
+    else if (id.is.is_receive)
+        return take_message(verbs, peer, completion);
+    else
+        peer->queues[id.is.queue].completed = id.is.sequence;
+    if (verbs->pings)
+        verbs_note_ping(verbs, peer);
+    return POLLED_SOMETHING;
+}
+
+enum polled verbs_poll(struct verbs_probe *verbs)
+{
+    struct ibv_wc completions[16];
+    int count = ibv_poll_cq(verbs->completions, COUNT_OF(completions), completions);
+    enum polled polled = POLLED_NOTHING;
+    for (int i = 0; i < count; i++) {
+        enum polled booked = book(verbs, &completions[i]);
+        polled = GREATER(polled, booked);
+    }
+    return polled;
+}
