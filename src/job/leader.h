@@ -18,9 +18,9 @@ struct job {
     int64_t started_ns;
     bool is_broken, is_out_of_time, is_releasing;
     ARRAY(char *) host_of_rank;
-    struct driver *drivers;        /* by roster index */
-    ARRAY(uint32_t) surveyors;     /* by subnet: the roster port that discovered it */
-    ARRAY(uint32_t) counted_ports; /* the fabric ports whose counters are read */
+    struct driver *drivers;   /* by roster index */
+    index_list surveyors;     /* by subnet: the roster port that discovered it */
+    index_list counted_ports; /* the fabric ports whose counters are read */
     int64_t counted_ns;
     uint32_t serial, rounds_used, batches_used;
     struct map troubled_links; /* see links.c */

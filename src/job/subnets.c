@@ -1,6 +1,8 @@
 /* Has one port of each subnet discover it, and places the roster on what was found. */
 #include "leader.h"
 
+#include <stdio.h>
+
 /* Where a few ports are refused, the rest will be too, and each try may take seconds. */
 enum {
     MOST_REFUSALS = 2
@@ -106,11 +108,17 @@ static struct message *discover_from(struct job *job, uint32_t viewer)
 {
     struct message *order = leader_order(job, ACTION_DISCOVER, sizeof(struct target_item));
     const struct roster *roster = &job->record->roster;
-    ARRAY_EACH (port, roster->ports)
-        if (port->layer == LAYER_INFINIBAND && port->state == PORT_ACTIVE &&
-            (port->network == NONE || job->surveyors.count == 1))
-            *MESSAGE_ADD(order, struct target_item) =
-                (struct target_item){job->drivers[viewer].seat, {port->guid, port->lid}};
+    ARRAY_EACH (port, roster->ports) {
+        /* While there is one subnet, a better view of it may still replace it. */
+        if (port->layer != LAYER_INFINIBAND || port->state != PORT_ACTIVE ||
+            (port->network != NONE && job->surveyors.count > 1))
+            continue;
+        struct target_item *item = MESSAGE_ADD(order, struct target_item);
+        *item = (struct target_item){job->drivers[viewer].seat,
+                                     {port->guid, port->lid, port->number, port->node_guid, ""}};
+        snprintf(item->target.name, sizeof item->target.name, "%.47s %.31s", port->host,
+                 port->device);
+    }
     return leader_exchange(job, order);
 }
 
