@@ -1,10 +1,12 @@
 #include "options.h"
 
 extern const struct command run_command;
+extern const struct command fabric_command;
 extern const struct command plan_command;
 
 const struct command *const commands[] = {
     &run_command,
+    &fabric_command,
     &plan_command,
     NULL,
 };

@@ -57,8 +57,7 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
 {
     *diagnosis = (struct diagnosis){0};
     findings_append_copies(&diagnosis->findings, &record->remarks);
-    /* diagnose_fabric(record, diagnosis); */
-
+    diagnose_fabric(record, diagnosis);
     diagnose_hosts(record, diagnosis);
 
     bool complete = diagnose_traffic(record, diagnosis);

@@ -1,0 +1,126 @@
+#include "cabling.h"
+
+static uint32_t cables_to(const struct vertex *from, uint32_t to)
+{
+    ARRAY_EACH (bundle, from->bundles)
+        if (bundle->to == to)
+            return bundle->cables;
+    return 0;
+}
+
+static uint32_t far_vertex(const struct exam *exam, uint32_t port)
+{
+    const struct fabric_port *ports = exam->fabric->ports.items;
+    return exam_is_trunk(exam, port) ? exam->vertex_of[ports[ports[port].peer].node] : NONE;
+}
+
+typedef ARRAY(uint32_t) vertex_list;
+
+/* Those that share at least half as many upper neighbours as the closest one does. */
+static vertex_list find_siblings(const struct graph *graph, const struct vertex *vertex)
+{
+    struct vote shared = {0};
+    vertex_list siblings = {0};
+    ARRAY_EACH (up, vertex->bundles) {
+        if (profile_direction(graph, vertex, up) != DIRECTION_UP)
+            continue;
+        ARRAY_EACH (down, graph->vertices.items[up->to].bundles) {
+            const struct vertex *other = &graph->vertices.items[down->to];
+            if (other == vertex || other->rank != vertex->rank)
+                continue;
+            if (!vote_count(&shared, 0, down->to))
+                *ARRAY_ADD(siblings) = down->to;
+            vote_cast(&shared, 0, down->to);
+        }
+    }
+    uint32_t most = vote_count(&shared, 0, vote_winner(&shared, 0));
+    size_t kept = 0;
+    ARRAY_EACH (sibling, siblings)
+        if (2 * vote_count(&shared, 0, *sibling) > most)
+            siblings.items[kept++] = *sibling;
+    siblings.count = kept;
+    vote_free(&shared);
+    return siblings;
+}
+
+/* Racks are cabled alike, so the siblings' port numbers say where a cable belongs. */
+static bool siblings_use_port(const struct exam *exam, const struct graph *graph,
+                              const vertex_list *siblings, uint32_t port, uint32_t to)
+{
+    size_t alike = 0;
+    ARRAY_EACH (sibling, *siblings) {
+        uint32_t theirs = fabric_port_of(exam->fabric, graph->vertices.items[*sibling].node,
+                                         exam->fabric->ports.items[port].number);
+        alike += theirs != NONE && far_vertex(exam, theirs) == to;
+    }
+    return alike && 2 * alike >= siblings->count;
+}
+
+static uint32_t vacant_port(const struct exam *exam, const struct graph *graph,
+                            const struct vertex *vertex, const vertex_list *siblings, uint32_t to)
+{
+    EACH_PORT_OF (port, exam->fabric, vertex->node)
+        if (exam->fabric->ports.items[port].peer == NONE &&
+            siblings_use_port(exam, graph, siblings, port, to))
+            return port;
+    return NONE;
+}
+
+static uint32_t odd_port(const struct exam *exam, const struct graph *graph,
+                         const struct vertex *vertex, const vertex_list *siblings,
+                         const struct bundle *bundle)
+{
+    EACH_PORT_OF (port, exam->fabric, vertex->node)
+        if (far_vertex(exam, port) == bundle->to &&
+            !siblings_use_port(exam, graph, siblings, port, bundle->to))
+            return port;
+    return bundle->port;
+}
+
+struct cabling cabling_compare(const struct exam *exam, const struct graph *graph,
+                               const struct vertex *vertex, struct profile usual)
+{
+    struct cabling cabling = {0};
+    vertex_list siblings = find_siblings(graph, vertex), uppers = {0};
+    struct vote users = {0};
+    ARRAY_EACH (sibling, siblings) {
+        const struct vertex *other = &graph->vertices.items[*sibling];
+        ARRAY_EACH (up, other->bundles) {
+            if (profile_direction(graph, other, up) != DIRECTION_UP)
+                continue;
+            if (!vote_total(&users, up->to))
+                *ARRAY_ADD(uppers) = up->to;
+            vote_cast(&users, up->to, 1);
+        }
+    }
+    struct profile own = profile_of(graph, vertex, DIRECTION_UP);
+    ARRAY_EACH (upper, uppers) {
+        uint32_t has = cables_to(vertex, *upper);
+        bool expected = has || (own.neighbours < usual.neighbours &&
+                                2 * (size_t)vote_total(&users, *upper) >= siblings.count);
+        if (expected && has < usual.bundle_cables)
+            *ARRAY_ADD(cabling.missing) =
+                (struct cable_gap){*upper, usual.bundle_cables - has,
+                                   vacant_port(exam, graph, vertex, &siblings, *upper)};
+    }
+    ARRAY_EACH (up, vertex->bundles) {
+        if (profile_direction(graph, vertex, up) != DIRECTION_UP)
+            continue;
+        bool stranger = own.neighbours > usual.neighbours &&
+                        2 * (size_t)vote_total(&users, up->to) < siblings.count;
+        uint32_t due = stranger ? 0 : usual.bundle_cables;
+        if (up->cables > due)
+            *ARRAY_ADD(cabling.surplus) = (struct cable_gap){
+                up->to, up->cables - due, odd_port(exam, graph, vertex, &siblings, up)};
+    }
+    vote_free(&users);
+    ARRAY_FREE(siblings);
+    ARRAY_FREE(uppers);
+    return cabling;
+}
+
+void cabling_free(struct cabling *cabling)
+{
+    ARRAY_FREE(cabling->missing);
+    ARRAY_FREE(cabling->surplus);
+}
