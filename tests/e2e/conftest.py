@@ -1,23 +1,46 @@
-"""Fixtures that every end-to-end test shares."""
-import os
-from pathlib import Path
+"""Fixtures that every end-to-end test shares. harness.py documents their arguments."""
+import contextlib
+import functools
 
+import harness
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("IBMATRIX_BUILD", ROOT / "build")).resolve()
 
 
 @pytest.fixture(scope="session")
 def ibmatrix():
     """The path of the program under test."""
-    return BUILD / "ibmatrix"
+    return harness.IBMATRIX
 
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder beside the checkout whose fabrics/ holds dumps of real fabrics."""
-    folder = ROOT.parent / "shared"
+    folder = harness.ROOT.parent / "shared"
     if not (folder / "fabrics").is_dir():
         pytest.skip("../shared/fabrics is absent")
     return folder
+
+
+@pytest.fixture
+def verbs_fabric(tmp_path):
+    """verbs_fabric("3 2 2", "slow leaf1>spine0 25").ibmatrix("--quick").faults"""
+    with contextlib.ExitStack() as stack:
+        yield functools.partial(harness.VerbsFabric, stack, tmp_path)
+
+
+@pytest.fixture
+def routed_fabric(tmp_path):
+    """routed_fabric("4 2 2", hosts, "--tests", "ping", options=["-f", 'Unlink "leaf1"[3]'])"""
+    return functools.partial(harness.on_routed_fabric, tmp_path)
+
+
+@pytest.fixture
+def shaped_cluster(tmp_path):
+    """shaped_cluster("--transport", "mpi", options=["-s", "leaf1-spine=50"])"""
+    return functools.partial(harness.on_shaped_cluster, tmp_path)
+
+
+@pytest.fixture
+def soft_roce(tmp_path):
+    """soft_roce('shape eth0 20; mpiexec -n 8 "$IBMATRIX" --out run')"""
+    return functools.partial(harness.in_soft_roce, tmp_path)

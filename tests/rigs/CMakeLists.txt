@@ -1,1 +1,17 @@
-# The rigs' compiled parts.
+# The compiled parts of verbs-fabric.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/rigs)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/rigs)
+include_directories(verbs)
+
+file(GLOB common CONFIGURE_DEPENDS verbs/common/*.c)
+file(GLOB preload CONFIGURE_DEPENDS verbs/preload/*.c)
+file(GLOB daemon CONFIGURE_DEPENDS verbs/daemon/*.c)
+
+add_library(verbs-fabric MODULE ${preload} ${common})
+set_target_properties(verbs-fabric PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(verbs-fabric PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_executable(verbs-fabricd ${daemon} ${common})
+target_link_libraries(verbs-fabricd PRIVATE PkgConfig::RDMA)
+
+add_custom_target(rigs DEPENDS verbs-fabric verbs-fabricd)

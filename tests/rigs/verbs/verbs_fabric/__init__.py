@@ -1,0 +1,1 @@
+"""The launcher and the controls of the verbs-fabric rig."""

@@ -1,0 +1,143 @@
+"""Each simulated host's part of /sys and /dev, as Linux lays them out."""
+import ipaddress
+from pathlib import Path
+
+from .topology import Node, Port
+from .world import World
+
+STATES = {1: "DOWN", 2: "INIT", 3: "ARMED", 4: "ACTIVE"}
+PHYSICAL_STATES = {2: "Polling", 3: "Disabled", 5: "LinkUp"}
+LANES = {1: 1, 2: 4, 4: 8, 8: 12, 16: 2}
+LANE_RATES = {1: ("SDR", 2.5), 2: ("DDR", 5), 4: ("QDR", 10), 8: ("FDR10", 10)}
+LANE_RATES |= {16: ("FDR", 14), 32: ("EDR", 25), 64: ("HDR", 50)}
+PCIE_TRANSFERS = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0}
+# One Gen3 lane's payload, with 256-byte packets.
+PCIE_GEN3_LANE_GBPS = 113 / 16
+GID_IB, GID_ROCE_V1, GID_ROCE_V2 = range(3)
+
+
+def write(folder: Path, **files: object) -> None:
+    """Replaces each file in one step, since a program may be reading it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, value in files.items():
+        text, path = f"{value}\n", folder / name
+        if not path.exists():
+            path.write_text(text)
+        elif path.read_text() != text:
+            (folder / ".new").write_text(text)
+            (folder / ".new").replace(path)
+
+
+def colon_groups(value: int, count: int) -> str:
+    return ":".join(f"{value >> 16 * i & 0xFFFF:04x}" for i in reversed(range(count)))
+
+
+class Adapter:
+    """One device of one host. `slot` counts the host's devices."""
+
+    def __init__(self, world: World, root: Path, node: Node, slot: int) -> None:
+        self.world, self.root, self.node, self.slot = world, root, node, slot
+        self.name = node.device or "switch0"
+        self.ports = node.all_ports[:1] if node.is_switch else node.ports
+        self.folder = root / "sys/class/infiniband" / self.name
+        bus = 4 * slot
+        # The adapter, a PCIe switch's downstream and upstream ports, and the root port.
+        names = [f"0000:{bus + i:02x}:{int(i == 0):02x}.0" for i in range(4)]
+        top = root / f"sys/devices/pci0000:{bus:02x}"
+        self.pci = [top.joinpath(*names[: 4 - i]) for i in range(4)]
+
+    def umad_name(self, port: Port) -> str:
+        return f"umad{4 * self.slot + max(port.number - 1, 0)}"
+
+    def interface(self, port: Port) -> Path:
+        kind = "eth" if self.world.get(port, "is_ethernet") else "ib"
+        return self.pci[0] / "net" / f"{kind}{self.slot * len(self.ports) + port.number - 1}"
+
+    def device_nodes(self) -> dict[Path, int]:
+        """Each node in /dev is a file that holds the row of the world that it stands for."""
+        rows = {f"uverbs{self.slot}": self.node.index}
+        for port in self.ports:
+            rows[self.umad_name(port)] = port.index
+            rows[self.umad_name(port).replace("umad", "issm")] = port.index
+        return {self.root / "dev/infiniband" / name: row for name, row in rows.items()}
+
+    def create(self) -> None:
+        guid = colon_groups(self.world.get(self.node, "guid"), 4)
+        node_type = "2: switch" if self.node.is_switch else "1: CA"
+        write(self.folder, node_type=node_type, node_guid=guid, sys_image_guid=guid, hw_rev="0x0")
+        write(self.folder, node_desc=self.node.name, fw_ver="16.35.3006", hca_type="MT4119")
+        write(self.folder, board_id="SIMULATED")
+        classes = self.root / "sys/class"
+        write(classes / "infiniband_mad", abi_version=5)
+        write(classes / f"infiniband_verbs/uverbs{self.slot}", ibdev=self.name)
+        for path, row in self.device_nodes().items():
+            write(path.parent, **{path.name: row})
+            path.chmod(0o666)
+        for hop, folder in enumerate(self.pci):
+            write(folder, numa_node=-1, vendor="0x15b3", local_cpulist=self._every_cpu())
+            write(folder, **{"class": "0x060400" if hop else "0x020700"})
+            self.set_pcie_maximum(folder, 4, 16)
+            self.set_pcie_link(folder, 4, 16)
+        (self.folder / "device").symlink_to(self.pci[0])
+        for port in self.ports:
+            write(classes / "infiniband_mad" / self.umad_name(port), ibdev=self.name, port=port.number)
+            if port.number:
+                write(self.interface(port), type=32, operstate="up", dev_port=port.number - 1)
+            self.publish(port)
+
+    @staticmethod
+    def _every_cpu() -> str:
+        return Path("/sys/devices/system/cpu/online").read_text().strip()
+
+    @staticmethod
+    def set_pcie_maximum(folder: Path, generation: int, lanes: int) -> None:
+        write(folder, max_link_speed=f"{PCIE_TRANSFERS[generation]} GT/s PCIe", max_link_width=lanes)
+
+    @staticmethod
+    def set_pcie_link(folder: Path, generation: int, lanes: int) -> None:
+        speed = f"{PCIE_TRANSFERS[generation]} GT/s PCIe"
+        write(folder, current_link_speed=speed, current_link_width=lanes)
+
+    def pcie_bytes_per_ns(self) -> float:
+        def lane_gbps(folder: Path) -> float:
+            transfers = float((folder / "current_link_speed").read_text().split()[0])
+            coding = 1 if transfers >= 8 else 0.8 * 130 / 128
+            return PCIE_GEN3_LANE_GBPS * transfers / 8 * coding
+
+        return min(lane_gbps(f) * int((f / "current_link_width").read_text()) for f in self.pci) / 8
+
+    def publish(self, port: Port) -> None:
+        """Brings a port's files up to date with the world."""
+        if not self.folder.exists():
+            return
+        get, folder = self.world.get, self.folder / "ports" / str(port.number)
+        is_ethernet = get(port, "is_ethernet")
+        lid, sm_lid, lmc = (0 if is_ethernet else get(port, f) for f in ("lid", "sm_lid", "lmc"))
+        write(folder, lid=hex(lid), sm_lid=hex(sm_lid), lid_mask_count=lmc, sm_sl=0)
+        state, physical = get(port, "state"), get(port, "phys_state")
+        write(folder, state=f"{state}: {STATES[state]}", cap_mask="0x0050c048")
+        write(folder, phys_state=f"{physical}: {PHYSICAL_STATES[physical]}")
+        lanes, (speed, lane_rate) = LANES[get(port, "width")], LANE_RATES[get(port, "speed")]
+        write(folder, rate=f"{lanes * lane_rate:g} Gb/sec ({lanes}X {speed})")
+        write(folder, link_layer="Ethernet" if is_ethernet else "InfiniBand")
+        write(folder / "pkeys", **{str(i): f"{k:#06x}" for i, k in enumerate(get(port, "pkeys"))})
+        gids = bytes(get(port, "gids"))
+        for i, kind in enumerate(get(port, "gid_types")):
+            gid = ipaddress.IPv6Address(gids[16 * i : 16 * i + 16])
+            write(folder / "gids", **{str(i): colon_groups(int(gid), 8)})
+            if int(gid):
+                name = "RoCE v2" if kind == GID_ROCE_V2 else "IB/RoCE v1"
+                write(folder / "gid_attrs/types", **{str(i): name})
+                if is_ethernet:
+                    write(folder / "gid_attrs/ndevs", **{str(i): self.interface(port).name})
+
+
+def set_gids(world: World, port: Port, entries: dict[int, tuple[str, int]]) -> None:
+    """Each entry is an index, "local" or "ipv4", and a type."""
+    guid = world.get(port.node, "guid") + port.number
+    values = {"local": 0xFE80 << 112 | guid, "ipv4": 0xFFFF << 32 | 10 << 24 | port.index}
+    gids, types = [0] * 256, [0] * 16
+    for index, (family, kind) in entries.items():
+        gids[16 * index : 16 * index + 16] = values[family].to_bytes(16, "big")
+        types[index] = kind
+    world.set(port, gids=gids, gid_types=types)
