@@ -214,9 +214,10 @@ static bool enrol(struct job *job, const struct message *greetings, struct error
         at += hello->size;
     }
     ARRAY_SORT(hellos, compare_hellos);
-    remark_on_network(job, &hellos);
     struct sharing sharing = {.ports_of_rank = memory_new(job->rank->world_size, sizeof(uint32_t))};
     share_out(job, &hellos, &sharing);
+    if (job->record->roster.hosts.count > 1)
+        remark_on_network(job, &hellos);
     bool enrolled = check_port_count(job, sharing.claims.count, error) && open_ports(job, &sharing);
     free(sharing.ports_of_rank);
     ARRAY_FREE(sharing.claims);

@@ -27,8 +27,8 @@ int64_t method_patience_ns(uint64_t bytes)
 
 void probe_rest(int64_t idle_ns)
 {
-    if (idle_ns > 2 * NS_PER_MS)
-        clock_sleep_ns(LESSER(idle_ns / 64, NS_PER_MS));
+    if (idle_ns > NS_PER_MS)
+        clock_sleep_ns(LESSER(idle_ns / 32, NS_PER_MS));
     else if (idle_ns > 20 * NS_PER_US)
         sched_yield();
 }

@@ -52,6 +52,18 @@ static uint64_t next_length(const struct wire *wire, int64_t wanted_ns, double g
     return GREATER(wanted, least);
 }
 
+static int64_t time_of(const struct wire *wire, uint64_t messages, double gbps)
+{
+    return (int64_t)(8.0 * wire->step->size_bytes * (double)messages / gbps);
+}
+
+/* How long a rate that will not settle is given. */
+static int64_t budget_ns(const struct wire *wire, double gbps)
+{
+    int64_t for_slow_links = LESSER(time_of(wire, 4 * LEAST_MESSAGES, gbps), NS_PER_S);
+    return GREATER(100 * NS_PER_MS, for_slow_links) * (wire->step->thorough ? 3 : 1);
+}
+
 struct progress_so_far {
     double fastest, slowest; /* single bursts of full length */
     double best_stretch;     /* two in a row, which evens out a shaper's saved-up credit */
@@ -77,7 +89,6 @@ static void note_burst(const struct wire *wire, struct progress_so_far *so_far, 
 static void stream_until_steady(struct wire *wire, double goal_gbps, struct burst burst)
 {
     int64_t start = wire->now_ns(), wanted_ns = shortest_burst_ns;
-    int64_t budget_ns = (wire->step->thorough ? 400 : 100) * NS_PER_MS;
     /* A rate short of the goal could be this host's own noise, so it needs more proof. */
     unsigned proof = !goal_gbps ? 2 : wire->step->thorough ? 5 : 3;
     double guess = gbps_of(wire, burst);
@@ -92,10 +103,11 @@ static void stream_until_steady(struct wire *wire, double goal_gbps, struct burs
         if (++counted < 2)
             continue;
         bool at_goal = goal_gbps && so_far.best_stretch >= near_goal * goal_gbps;
-        bool out_of_time = wire->now_ns() - start > budget_ns && counted > 2;
+        bool out_of_time = wire->now_ns() - start > budget_ns(wire, guess) && counted > 2;
         if (at_goal || so_far.agreeing >= proof || out_of_time)
             break;
-        wanted_ns = LESSER(2 * GREATER(wanted_ns, burst.ns / 2), longest_burst_ns);
+        wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(wire, burst.messages, guess)),
+                           budget_ns(wire, guess) / 3);
     }
     wire->sample->gbps = (float)so_far.best_stretch;
     wire->sample->spread = (float)(1 - so_far.slowest / so_far.fastest);
