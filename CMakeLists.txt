@@ -32,7 +32,11 @@ pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
-add_library(ibmatrix_core STATIC ${sources})
+file(GLOB page_parts CONFIGURE_DEPENDS analysis/page/*)
+add_custom_command(OUTPUT html_page.c DEPENDS ${page_parts} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=html_page.c
+                           -P ${PROJECT_SOURCE_DIR}/analysis/page/embed.cmake)
+add_library(ibmatrix_core STATIC ${sources} html_page.c)
 target_include_directories(ibmatrix_core PUBLIC include)
 target_link_libraries(ibmatrix_core PUBLIC MPI::MPI_C Threads::Threads PkgConfig::RDMA
                                            PkgConfig::HWLOC PkgConfig::CJSON m)

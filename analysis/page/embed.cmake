@@ -1,0 +1,12 @@
+# Run as a script: joins the page's parts and writes them to OUTPUT as a C string.
+file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/page.css STYLE)
+file(GLOB scripts ${CMAKE_CURRENT_LIST_DIR}/*.js)
+foreach(script ${scripts})
+  file(READ ${script} text)
+  string(APPEND SCRIPT "${text}")
+endforeach()
+string(CONFIGURE "${page}" page @ONLY)
+string(HEX "${page}" bytes)
+string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+file(WRITE ${OUTPUT} "const char html_page[] = {${bytes} 0};\n")

@@ -1,0 +1,148 @@
+// The section with the two heatmaps and the choice of test.
+
+class PairsSection {
+  /**
+   * @param {Fabric} fabric @param {Matrix[]} mains One for each test.
+   * @param {(source: number, destination: number) => void} onChoose
+   */
+  constructor(fabric, mains, onChoose) {
+    this.fabric = fabric;
+    this.data = fabric.data;
+    this.mains = mains;
+    this.matrices = new Map(mains.map((matrix) => [matrix.source, matrix]));
+    this.switchNames = this.data.ports.map((port) => fabric.switchName(port));
+    this.groups = this.data.groups.map((group) => ({ ...group, label: this.groupLabel(group) }));
+    this.portMap = new Heatmap(byId("port-map"), onChoose);
+    this.switchMap = new Heatmap(byId("switch-map"), (row, column) => {
+      const from = this.groups[row], to = this.groups[column];
+      this.portMap.moveTo(from.start, to.start, Math.max(from.end - from.start, to.end - to.start));
+      onChoose(...this.worstPair(from, to));
+    });
+    byId("switch-map").hidden = !this.switchNames.some(Boolean) || this.groups.length < 2;
+    const usual = mains.find((matrix) => matrix.test === "bandwidth") ?? mains[0];
+    this.matrix = mains.reduce((worst, matrix) => (matrix.bad > worst.bad ? matrix : worst), usual);
+    this.show(this.matrix.source);
+  }
+
+  /** @param {{start: number, end: number}} group */
+  groupLabel(group) {
+    const ends = [group.start, group.end - 1].map((at) => this.switchNames[at] || this.data.ports[at].name);
+    return [...new Set(ends)].join(" to ");
+  }
+
+  /** @param {MatrixData} source */
+  matrixOf(source) {
+    const matrix = this.matrices.get(source) ?? new Matrix(source, this.data);
+    this.matrices.set(source, matrix);
+    return matrix;
+  }
+
+  /**
+   * @param {{start: number, end: number}} from @param {{start: number, end: number}} to
+   * @returns {[number, number]}
+   */
+  worstPair(from, to) {
+    let worst = { row: from.start, column: to.end - 1, urgency: 0 };
+    for (let row = from.start; row < from.end; row++) {
+      this.matrix.paintRow(row, to.start, to.end, (column, _end, grade) => {
+        if (URGENCY[grade] > worst.urgency) worst = { row, column, urgency: URGENCY[grade] };
+      });
+    }
+    return [worst.row, worst.column];
+  }
+
+  /** @param {number} index @param {string} query */
+  portMatches(index, query) {
+    return contains(this.data.ports[index].name, query) || contains(this.switchNames[index], query);
+  }
+
+  /** @param {Matrix} matrix @returns {Grid} */
+  portGrid(matrix) {
+    const ports = this.data.ports, switches = this.switchNames;
+    return {
+      size: matrix.size,
+      sections: this.groups,
+      label: (index) => ports[index].name,
+      matches: (index, query) => this.portMatches(index, query),
+      paintRow: (...range) => matrix.paintRow(...range),
+      isExact: (row, column) => matrix.cell(row, column).value > 0,
+      describe: (row, column) => row === column ? [ports[row].name] : [
+        `${ports[row].name} → ${ports[column].name}`,
+        ...(switches[row] && switches[column] ? [`${switches[row]} → ${switches[column]}`] : []),
+        ...matrix.describePair(row, column),
+      ],
+    };
+  }
+
+  /** @param {Matrix} matrix @returns {Grid} */
+  switchGrid(matrix) {
+    const groups = this.groups, size = groups.length;
+    return {
+      size,
+      sections: [{ start: 0, end: size, label: "" }],
+      label: (index) => groups[index].label,
+      matches: (index, query) => {
+        let at = groups[index].start;
+        while (at < groups[index].end && !this.portMatches(at, query)) at++;
+        return at < groups[index].end;
+      },
+      paintRow: (row, from, to, paint) => {
+        for (let column = from, cell = row * size + from; column < to; column++, cell++)
+          paint(column, column + 1, matrix.groupGrade(cell), matrix.ranges[3 * cell + 1]);
+      },
+      isExact: () => true,
+      describe: (row, column) =>
+        [`${groups[row].label} → ${groups[column].label}`, matrix.describeGroups(row * size + column)],
+    };
+  }
+
+  /** @param {MatrixData} source */
+  show(source) {
+    const matrix = this.matrix = this.matrixOf(source);
+    this.showTabs(source);
+    const shades = `linear-gradient(90deg, ${css(COLOURS.goodLow)}, ${css(COLOURS.goodHigh)})`;
+    const range = matrix.most ? `, shaded from ${quantity(matrix.test, matrix.shadeLow, matrix.shadeHigh)}` : "";
+    byId("legend").replaceChildren(legendItem(shades, `Good${range}`),
+      ...[POOR, FAILED, UNJUDGED, UNTESTED].map((grade) =>
+        legendItem(css(COLOURS.grades[grade]), capital(matrix.gradeWord(grade)))));
+    const hasAllValues = source.kinds.every((kind) => !kind || kind.valued || kind.grade !== GOOD);
+    byId("pairs-note").textContent = "Click a cell for its path. Double-click or Ctrl+scroll to zoom, "
+      + "and drag to move. A dot or a pair of switches takes the colour of its worst pair."
+      + (!matrix.rows ? " There are too many differing pairs to show singly; pairs.csv has each."
+        : !hasAllValues && matrix.most ? " Good pairs are shaded by the mean between their switches; pairs.csv has each figure." : "");
+    this.portMap.show(this.portGrid(matrix), matrix);
+    this.switchMap.show(this.switchGrid(matrix), matrix);
+  }
+
+  /** @param {MatrixData} source */
+  showTabs(source) {
+    const tabs = this.mains.map((main) => {
+      const tab = button(capital(main.test), () => this.show(main.source));
+      tab.setAttribute("aria-pressed", String(main.test === source.test));
+      return tab;
+    });
+    const sizes = this.data.matrices.filter((other) => other.test === source.test);
+    const choice = make("select", "", ...sizes.map((other) => make("option", "", sizeText(other.size))));
+    choice.selectedIndex = sizes.indexOf(source);
+    choice.hidden = sizes.length < 2;
+    choice.title = "Message size";
+    choice.addEventListener("change", () => this.show(sizes[choice.selectedIndex]));
+    byId("tests").replaceChildren(...tabs, choice);
+  }
+
+  /** @param {number[] | null} pair */
+  mark(pair) {
+    this.portMap.chosen = pair;
+    this.switchMap.chosen = pair && pair.map((port) => this.matrix.groupOf[port]);
+    this.portMap.draw();
+    this.switchMap.draw();
+  }
+
+  /** @param {string} query @param {boolean} zoomIn */
+  search(query, zoomIn) {
+    this.portMap.query = this.switchMap.query = query;
+    const first = this.data.ports.findIndex((_, at) => at < this.matrix.size && this.portMatches(at, query));
+    if (zoomIn && query && first >= 0) this.portMap.moveTo(first - 12, first - 12, 25);
+    this.mark(this.portMap.chosen);
+  }
+}

@@ -1,0 +1,86 @@
+// The verdict, the headline figures and the findings.
+
+/** @param {ReportJson} report @param {PageData} data */
+function showVerdict(report, data) {
+  const counts = ["fault", "warning", "note"].flatMap((severity) => {
+    const count = report.findings.filter((finding) => finding.severity === severity).length;
+    return count ? [counted(count, severity)] : [];
+  });
+  const opening = { pass: "No faults found", fail: "", incomplete: "Not everything could be checked" }[report.verdict];
+  const headline = [opening, ...counts].filter(Boolean).join(", ");
+  const { run } = data, started = run.started.replace("T", " ").replace("Z", " UTC");
+  const kind = !run.sendsTraffic ? "Check of topology and routes, without test traffic"
+    : `${run.quick ? "Quick scan" : "Scan"} of ${counted(data.testedPorts, "port")}`;
+  const duration = run.seconds >= 120 ? `${figure(run.seconds / 60)} min` : `${figure(run.seconds)} s`;
+  byId("verdict").className = report.verdict;
+  byId("verdict").append(make("h1", "", report.verdict), make("div", "", make("strong", "", headline),
+    make("p", "", [kind, started, run.seconds ? duration : ""].filter(Boolean).join(" · "))));
+  document.title = `${report.verdict.toUpperCase()}: ibmatrix report ${started}`;
+}
+
+/** @param {Fabric} fabric @param {Matrix[]} mains */
+function showTiles(fabric, mains) {
+  const { data } = fabric, { run } = data;
+  const tile = (/** @type {string[]} */ [title, figures, ...notes], tone = "") => byId("tiles").append(
+    make("div", `tile ${tone}`, make("h3", "", title), make("strong", "", figures),
+      ...notes.map((note) => make("p", "", note))));
+  const switches = data.nodes.filter((node) => node.level).length;
+  const rates = [...new Set([...fabric.cables.map((link) => link.rate), ...data.ports.map((port) => port.link)])];
+  tile(["Fabric", counted(data.ports.length, "port"),
+    switches ? `${counted(switches, "switch", "switches")}, ${counted(fabric.cables.length, "cable")}` : "No switches known",
+    rates.filter(Boolean).join(", ")]);
+  for (const matrix of mains) {
+    const size = matrix.source.size ? ` at ${sizeText(matrix.source.size)}` : "";
+    const trouble = matrix.troubleText(matrix.totals);
+    tile([matrix.test, matrix.most ? quantity(matrix.test, matrix.least, matrix.most) : counted(matrix.measured, "pair"),
+      `${whole(matrix.totals[GOOD])} of ${counted(matrix.measured, "pair")} good${size}`, trouble],
+    matrix.bad ? "fault" : "");
+  }
+  if (run.bisectionGbps) {
+    tile(["Bisection", quantity("load", run.bisectionGbps),
+      run.bisectionExpectedGbps ? `The routes predict ${quantity("load", run.bisectionExpectedGbps)}` : ""]);
+  }
+}
+
+/** @param {Place[]} places */
+function placeElements(places) {
+  return places.map((place) => {
+    const hasPort = typeof place.port === "number" && place.port >= 0;
+    const name = place.device ? `${place.host}:${place.device}${hasPort ? `:${place.port}` : ""}`
+      : `${place.name}${hasPort ? ` port ${place.port}` : ""}`;
+    return make("span", "fact", name, " ", make("code", "", Number(place.guid) ? place.guid ?? "" : ""));
+  });
+}
+
+/** @param {Finding} finding @param {(() => void) | null} onShow */
+function findingElement(finding, onShow) {
+  const evidence = Object.entries(finding.evidence).map(([key, value]) => make("span", "fact",
+    `${key.replace(/_/g, " ")}: `, make("b", "", typeof value !== "number" ? value ?? ""
+      : Number.isInteger(value) ? String(value) : figure(value))));
+  return make("article", `finding ${finding.severity}`,
+    make("div", "bar", make("span", "badge", finding.severity), make("h3", "", finding.message),
+      onShow ? button("Show in fabric", onShow) : ""),
+    finding.detail ? make("p", "", finding.detail) : "",
+    definitions([
+      ["Next step", finding.advice ? [make("b", "", finding.advice)] : []],
+      ["Where", placeElements(finding.where)],
+      ["Or equally", finding.alternatives.map((places) => make("div", "", ...placeElements(places)))],
+      ["Evidence", [make("span", "fact", make("code", "", finding.kind)), ...evidence]],
+    ]));
+}
+
+/** @param {Finding[]} findings @param {Fabric} fabric @param {(finding: Finding) => void} onShow */
+function showFindings(findings, fabric, onShow) {
+  const SHOWN_AT_FIRST = 12;
+  const elements = (/** @type {Finding[]} */ some) => some.map((finding) => {
+    const marks = fabric.marksOf(finding.where);
+    return findingElement(finding, marks.links.size + marks.nodes.size ? () => onShow(finding) : null);
+  });
+  const section = byId("findings");
+  section.hidden = !findings.length;
+  section.append(...elements(findings.slice(0, SHOWN_AT_FIRST)));
+  if (findings.length <= SHOWN_AT_FIRST) return;
+  const more = button(`Show ${whole(findings.length - SHOWN_AT_FIRST)} more`, () =>
+    more.replaceWith(...elements(findings.slice(SHOWN_AT_FIRST))));
+  section.append(more);
+}

@@ -1,0 +1,231 @@
+// Draws the fabric level by level, with hosts at the bottom. It zooms sideways only.
+
+const TREE_PADDING = 14, TREE_ROW_PIXELS = 112, TREE_LABEL_PIXELS = 84;
+/** @type {Record<string, string>} */
+const SEVERITY_COLOURS = { fault: "#b00030", warning: "#f5a623" };
+
+class Tree {
+  /** @param {Fabric} fabric @param {Finding[]} findings @param {(finding: Finding) => void} onChoose */
+  constructor(fabric, findings, onChoose) {
+    this.fabric = fabric;
+    this.onChoose = onChoose;
+    /**
+     * The worst finding that names each.
+     * @type {Map<Link | number, Finding>}
+     */
+    this.blamed = new Map();
+    for (const finding of findings.filter(({ severity }) => severity !== "note").reverse()) {
+      const marks = fabric.marksOf(finding.where);
+      for (const part of [...marks.links, ...marks.nodes]) this.blamed.set(part, finding);
+    }
+    /** @type {Marks} */
+    this.lit = { links: new Set(), nodes: new Set() };
+    this.query = "";
+    this.scale = 1;
+    this.left = 0;
+    /** By node, from 0 to 1. */
+    this.place = new Float64Array(fabric.nodes.length);
+    this.rowOf = new Uint8Array(fabric.nodes.length);
+    this.rows = this.arrange();
+    this.canvas = zoomableCanvas(byId("tree"), this);
+    this.canvas.style.height = `${(this.rows.length - 1) * TREE_ROW_PIXELS + 24 + TREE_LABEL_PIXELS}px`;
+    this.draw();
+  }
+
+  /** Leaves go by name, as in the heatmaps; the other nodes by where their neighbours are. */
+  arrange() {
+    const { nodes, linksOf } = this.fabric;
+    const cabled = [...nodes.keys()].filter((node) => nodes[node].level || linksOf[node].length);
+    const levels = [...new Set(cabled.map((node) => nodes[node].level))].sort((a, b) => a - b);
+    const rows = levels.map((level) => cabled.filter((node) => nodes[node].level === level));
+    rows.forEach((row, index) => row.forEach((node) => (this.rowOf[node] = index)));
+    const hasHosts = levels[0] === 0;
+    for (const row of hasHosts ? [...rows.slice(1), rows[0]] : rows) {
+      for (const node of row) {
+        const level = nodes[node].level;
+        const guides = linksOf[node].map((link) => link.back).filter((end) =>
+          nodes[end.node].level && (!level || nodes[end.node].level < level));
+        const sum = guides.reduce((total, end) => total + this.place[end.node] + (level ? 0 : end.number * 1e-8), 0);
+        this.place[node] = guides.length ? Number((sum / guides.length).toFixed(level ? 3 : 10)) : 0;
+      }
+      row.sort((a, b) => this.place[a] - this.place[b] || naturalOrder(nodes[a].name, nodes[b].name));
+      row.forEach((node, index) => (this.place[node] = (index + 0.5) / row.length));
+    }
+    return rows;
+  }
+
+  get width() {
+    return (this.canvas.clientWidth - 2 * TREE_PADDING) * this.scale;
+  }
+
+  /** @param {number} node */
+  position(node) {
+    return [TREE_PADDING + (this.place[node] - this.left) * this.width,
+      24 + (this.rows.length - 1 - this.rowOf[node]) * TREE_ROW_PIXELS];
+  }
+
+  /** @param {number} factor @param {number} x */
+  zoom(factor, x) {
+    const before = this.width;
+    this.scale = clamp(this.scale * factor, 1, Math.max(1, ...this.rows.map((row) => row.length / 8)));
+    this.pan((x - TREE_PADDING) * (1 - this.width / before), 0);
+  }
+
+  /** @param {number} dx @param {number} _dy */
+  pan(dx, _dy) {
+    this.left = clamp(this.left - dx / this.width, 0, 1 - 1 / this.scale);
+    this.draw();
+  }
+
+  /**
+   * The node at a point, or else the nearest link.
+   * @param {number} x @param {number} y
+   */
+  partAt(x, y) {
+    /** @type {Link | number | undefined} */
+    let nearest, distance = Infinity;
+    for (const node of this.rows.flat()) {
+      const [nodeX, nodeY] = this.position(node), away = Math.abs(nodeX - x);
+      if (Math.abs(nodeY - y) <= 11 && away < Math.min(distance, this.boxWidth(node) / 2 + 4))
+        [nearest, distance] = [node, away];
+    }
+    if (nearest !== undefined) return nearest;
+    distance = 4;
+    for (const link of this.fabric.cables) {
+      const [x0, y0] = this.position(link.node), [x1, y1] = this.position(link.back.node);
+      if (y < Math.min(y0, y1) || y > Math.max(y0, y1) || y0 === y1) continue;
+      const marked = [link, link.back].some((way) => this.blamed.has(way) || this.lit.links.has(way));
+      const away = Math.abs((x - x0) * (y1 - y0) - (y - y0) * (x1 - x0)) / Math.hypot(x1 - x0, y1 - y0);
+      if (away - (marked ? 4 : 0) < distance) [nearest, distance] = [link, away - (marked ? 4 : 0)];
+    }
+    return nearest;
+  }
+
+  /** @param {Link | number | undefined} part */
+  findingOf(part) {
+    if (part === undefined) return undefined;
+    return this.blamed.get(part) ?? (typeof part === "number" ? undefined : this.blamed.get(part.back));
+  }
+
+  /** @param {number} x @param {number} y */
+  describe(x, y) {
+    const part = this.partAt(x, y), fabric = this.fabric;
+    if (part === undefined) return [];
+    const lines = typeof part === "number"
+      ? [fabric.nodes[part].name, fabric.nodes[part].guid, counted(fabric.linksOf[part].filter(Boolean).length, "cable")]
+      : [`${fabric.endName(part)} ↔ ${fabric.endName(part.back)}`, part.rate, ...[part, part.back].map((way) =>
+        fabric.data.run.sendsTraffic && way.coverage ? `From ${fabric.nodes[way.node].name}: ${coverageText(fabric.data, way)}` : "")];
+    return [...lines, this.findingOf(part)?.message].flatMap((line) => (line ? [line] : []));
+  }
+
+  /** @param {number} x @param {number} y */
+  choose(x, y) {
+    const finding = this.findingOf(this.partAt(x, y));
+    if (finding) this.onChoose(finding);
+  }
+
+  /** @param {Marks} marks */
+  light(marks) {
+    this.lit = marks;
+    this.draw();
+  }
+
+  /** @param {number} node */
+  boxWidth(node) {
+    const room = this.width / this.rows[this.rowOf[node]].length;
+    return clamp(room * 0.8, 1, this.fabric.nodes[node].level ? 130 : 10);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context @param {Iterable<Link>} links
+   * @param {string} colour @param {number} width Wide links get an arrowhead.
+   */
+  drawLinks(context, links, colour, width) {
+    context.strokeStyle = context.fillStyle = colour;
+    context.lineWidth = width;
+    for (const link of links) {
+      const [x0, y0] = this.position(link.node), [x1, y1] = this.position(link.back.node);
+      if (Math.max(x0, x1) < 0 || Math.min(x0, x1) > this.canvas.clientWidth) continue;
+      const lift = y0 === y1 ? 22 : 0;
+      context.beginPath();
+      context.moveTo(x0, y0);
+      if (lift) context.bezierCurveTo(x0, y0 - lift / 0.75, x1, y0 - lift / 0.75, x1, y1);
+      else context.lineTo(x1, y1);
+      context.stroke();
+      if (width < 2) continue;
+      context.save();
+      context.translate(x0 + 0.6 * (x1 - x0), y0 + 0.6 * (y1 - y0) - lift);
+      context.rotate(Math.atan2(y1 - y0, x1 - x0));
+      context.fill(new Path2D("M7 0L-6 6L-6 -6Z"));
+      context.restore();
+    }
+  }
+
+  draw() {
+    const context = freshContext(this.canvas), { cables, data } = this.fabric;
+    const isTested = (/** @type {Link} */ link) => !data.run.sendsTraffic
+      || (data.coverage[link.coverage].tested && data.coverage[link.back.coverage].tested);
+    context.globalAlpha = clamp(14 * Math.sqrt(this.scale / cables.length) / 2, 0.06, 0.8);
+    this.drawLinks(context, cables.filter(isTested), "#7d8b9b", 1);
+    context.setLineDash(cables.length < 2000 ? [3, 4] : []);
+    this.drawLinks(context, cables.filter((link) => !isTested(link)), "#aeb7c2", 1);
+    context.setLineDash([]);
+    context.globalAlpha = 1;
+    this.drawLinks(context, this.lit.links, COLOURS.path, this.lit.links.size > 40 ? 1 : 2.5);
+    for (const [part, finding] of this.blamed) {
+      if (typeof part === "number") continue;
+      if (this.lit.links.has(part)) this.drawLinks(context, [part], COLOURS.path, 7);
+      this.drawLinks(context, [part], SEVERITY_COLOURS[finding.severity], 3);
+    }
+    this.drawNodes(context);
+  }
+
+  /**
+   * Nodes that matter now are drawn last, and named first where there is no room for all names.
+   * @param {CanvasRenderingContext2D} context
+   */
+  drawNodes(context) {
+    const nodes = this.fabric.nodes;
+    const ends = (/** @type {Link | number} */ part) => (typeof part === "number" ? [part] : [part.node, part.back.node]);
+    const found = this.query ? this.rows.flat().filter((node) => contains(nodes[node].name, this.query)) : [];
+    const lit = new Set([...this.lit.nodes, ...this.lit.links, ...found].flatMap(ends));
+    const notable = new Set([...[...this.blamed.keys()].flatMap(ends), ...lit]);
+    const isRoomy = (/** @type {number} */ node) => this.boxWidth(node) >= (nodes[node].level ? 48 : 10);
+    for (const node of [...this.rows.flat().filter((other) => !notable.has(other)), ...notable]) {
+      const [x, y] = this.position(node), finding = this.blamed.get(node), isSwitch = nodes[node].level > 0;
+      if (x < -100 || x > this.canvas.clientWidth + 100) continue;
+      const width = Math.max(this.boxWidth(node), notable.has(node) ? 5 : 0), height = isSwitch ? 20 : 10;
+      context.fillStyle = finding ? SEVERITY_COLOURS[finding.severity] : lit.has(node) ? COLOURS.path : "#566373";
+      context.fillRect(x - width / 2, y - height / 2, width, height);
+      if (!isRoomy(node)) continue;
+      context.save();
+      context.translate(x, y);
+      const slanted = !isSwitch && this.width / this.rows[0].length < 110;
+      if (slanted) context.rotate(-Math.PI / 2);
+      context.textAlign = slanted ? "right" : "center";
+      context.fillStyle = isSwitch && finding?.severity !== "warning" ? "#fff" : COLOURS.ink;
+      const room = isSwitch ? width - 6 : slanted ? TREE_LABEL_PIXELS - 10 : 106;
+      context.fillText(shortened(context, nodes[node].name, room), slanted ? -9 : 0, isSwitch || slanted ? 1 : 18);
+      context.restore();
+    }
+    this.drawTags(context, [...notable].filter((node) => !isRoomy(node)).slice(0, 200));
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number[]} nodes */
+  drawTags(context, nodes) {
+    /** @type {number[][]} */
+    const taken = [];
+    context.textAlign = "center";
+    for (const node of nodes) {
+      const text = shortened(context, this.fabric.nodes[node].name, 170), half = context.measureText(text).width / 2 + 4;
+      const [nodeX, nodeY] = this.position(node), y = nodeY + (this.rowOf[node] ? -17 : 17);
+      const x = clamp(nodeX, half, this.canvas.clientWidth - half);
+      if (Math.abs(x - nodeX) > half || taken.some((tag) => tag[1] === y && Math.abs(tag[0] - x) < tag[2] + half)) continue;
+      taken.push([x, y, half]);
+      context.fillStyle = "#fffffff0";
+      context.fillRect(x - half, y - 7, 2 * half, 14);
+      context.fillStyle = COLOURS.ink;
+      context.fillText(text, x, y + 1);
+    }
+  }
+}

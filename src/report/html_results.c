@@ -1,0 +1,71 @@
+#include "html.h"
+
+enum {
+    /* With more measurements in all, a test has a heatmap at its main size only. */
+    EVERY_SIZE_MEASUREMENTS_MAX = 1000000
+};
+
+static int compare_values(const void *a, const void *b)
+{
+    return COMPARE(*(const float *)a, *(const float *)b);
+}
+
+static void add_sweep_point(cJSON *points, uint32_t size_bytes, struct measurement_span rest)
+{
+    ARRAY(float) values = {0};
+    size_t failed = 0;
+    while (rest.count) {
+        struct measurement_span of_pair = results_next_pair(&rest);
+        const struct measurement *last = &of_pair.items[of_pair.count - 1];
+        failed += last->status == STATUS_FAILED;
+        if (last->status == STATUS_OK && last->value > 0)
+            *ARRAY_ADD(values) = last->value;
+    }
+    ARRAY_SORT(values, compare_values);
+    cJSON *point = html_append_object(points);
+    cJSON_AddNumberToObject(point, "size", size_bytes);
+    cJSON_AddNumberToObject(point, "failed", (double)failed);
+    cJSON_AddNumberToObject(point, "least", values.count ? values.items[0] : 0);
+    cJSON_AddNumberToObject(point, "median", values.count ? values.items[values.count / 2] : 0);
+    cJSON_AddNumberToObject(point, "most", values.count ? values.items[values.count - 1] : 0);
+    ARRAY_FREE(values);
+}
+
+/* Follow-ups also probe sizes that were not asked for, with a few pairs each. */
+static struct size_list planned_sizes(const struct results *results, enum test test)
+{
+    struct size_list all = results_sizes(results, test), planned = {0};
+    for (unsigned i = 0; i < all.count; i++) {
+        struct measurement_span span = results_of_test(results, test, all.bytes[i]);
+        size_t retests = 0;
+        while (retests < span.count && span.items[retests].retest)
+            retests++;
+        if (retests < span.count)
+            planned.bytes[planned.count++] = all.bytes[i];
+    }
+    return planned;
+}
+
+void html_add_results(cJSON *data, const struct results *results, const struct diagnosis *diagnosis,
+                      const struct html_axis *axis)
+{
+    cJSON *matrices = cJSON_AddArrayToObject(data, "matrices");
+    cJSON *sweeps = cJSON_AddObjectToObject(data, "sweeps");
+    for (enum test test = 0; test < TEST_COUNT; test++) {
+        struct size_list sizes = planned_sizes(results, test);
+        cJSON *points = sizes.count > 1 ? cJSON_AddArrayToObject(sweeps, test_names[test]) : NULL;
+        for (unsigned i = 0; i < sizes.count; i++) {
+            struct measurement_span span = results_of_test(results, test, sizes.bytes[i]);
+            if (points)
+                add_sweep_point(points, sizes.bytes[i], span);
+            bool is_main = i == (test == TEST_LATENCY ? 0 : sizes.count - 1);
+            if (!is_main && results->all.count > EVERY_SIZE_MEASUREMENTS_MAX)
+                continue;
+            cJSON *matrix = html_matrix(span, diagnosis, axis);
+            cJSON_AddStringToObject(matrix, "test", test_names[test]);
+            cJSON_AddNumberToObject(matrix, "size", sizes.bytes[i]);
+            cJSON_AddBoolToObject(matrix, "isMain", is_main);
+            cJSON_AddItemToArray(matrices, matrix);
+        }
+    }
+}
