@@ -63,7 +63,7 @@ static bool read_first_hop(struct survey *survey, struct error *error)
     if (!window_can_send(survey->window, IB_SMI_DIRECT_CLASS))
         return error_set(error,
                          "%s may not send SMPs, as is usual for virtual functions and multi-plane "
-                         "ports. Choose another port with --device, or " USE_FILES,
+                         "ports. Name another port or the SMI device with --device, or " USE_FILES,
                          name);
     walk_start(survey);
     window_drain(survey->window, survey);

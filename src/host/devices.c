@@ -76,6 +76,23 @@ static bool is_selected(const char *selection, const struct host_port_id *id)
     return !selection;
 }
 
+static uint64_t first_port_guid(const char *device)
+{
+    uint64_t gid[2];
+    sysfs_bytes(host_device_folder(device).text, "ports/1/gids/0", (uint8_t *)gid, sizeof gid);
+    return gid[1];
+}
+
+/* A multi-plane port has a second device with the same GUID, which carries only SMPs. */
+static bool is_management_twin(const char *device)
+{
+    uint64_t guid = first_port_guid(device);
+    for (struct ibv_device **other = verbs_devices(); guid && *other; other++)
+        if (first_port_guid((*other)->name) == guid)
+            return true;
+    return false;
+}
+
 static void add_ports(const char *device, const char *selection, host_port_list *ports)
 {
     struct sysfs_path folder = host_device_folder(device);
@@ -87,8 +104,10 @@ static void add_ports(const char *device, const char *selection, host_port_list 
     if (!numbers)
         return;
     for (const struct dirent *entry; (entry = readdir(numbers));) {
-        id.number = (uint8_t)strtoul(entry->d_name, NULL, 10);
-        if (isdigit((unsigned char)*entry->d_name) && is_selected(selection, &id))
+        unsigned long number = strtoul(entry->d_name, NULL, 10);
+        id.number = (uint8_t)number;
+        if (isdigit((unsigned char)*entry->d_name) && number == id.number &&
+            is_selected(selection, &id))
             *ARRAY_ADD(*ports) = id;
     }
     closedir(numbers);
@@ -110,7 +129,8 @@ void host_list_ports(const char *selection, host_port_list *ports)
     /* Verbs leaves out a device that has no device node; umad lists all that sysfs has. */
     struct umad_device_node *in_sysfs = umad_get_ca_device_list();
     for (const struct umad_device_node *device = in_sysfs; device; device = device->next)
-        if (!find_verbs_device(device->ca_name))
+        if (!find_verbs_device(device->ca_name) &&
+            (selection || !is_management_twin(device->ca_name)))
             add_ports(device->ca_name, selection, ports);
     umad_free_ca_device_list(in_sysfs);
     ARRAY_SORT(*ports, compare_ids);

@@ -41,6 +41,9 @@ static const char *why_no_mads(const char *folder, const struct roster_port *por
     /* A MAD sent to the LID of a virtual function reaches the physical one. */
     if (port->needs_grh || access(sysfs_join(folder, "device/physfn").text, F_OK) == 0)
         return "the port is a virtual function";
+    /* libibumad would say so itself, on the standard error of every rank. */
+    if (!*sysfs_text(host_sysfs_root().text, "class/infiniband_mad/abi_version").text)
+        return "the ib_umad module is not loaded";
     errno = 0;
     int descriptor = umad_open_port(port->device, port->number);
     if (descriptor >= 0) {
@@ -52,7 +55,7 @@ static const char *why_no_mads(const char *folder, const struct roster_port *por
         return "/dev/infiniband has no umad device node";
     if (descriptor == -EIO || descriptor == -EACCES)
         return "this user may not open /dev/infiniband/umad*";
-    return "the ib_umad module is not loaded";
+    return "the kernel offers no umad device for the port";
 }
 
 static enum port_trouble explain_no_verbs(int open_errno, struct roster_port *port)

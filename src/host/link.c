@@ -24,7 +24,8 @@ static void read_rate(const char *port_folder, struct roster_port *port)
     if (!name)
         return;
     port->lanes = (uint8_t)strtoul(name + 1, &name, 10);
-    name += strspn(name, "X ");
+    name += strcspn(name, " )");
+    name += *name == ' ';
     name[strcspn(name, ")")] = '\0';
     port->speed = *name ? SPEED_UNKNOWN : SPEED_SDR;
     for (unsigned speed = SPEED_SDR; speed < SPEED_COUNT; speed++)

@@ -157,6 +157,24 @@ TEST(absent_hosts_and_hosts_without_a_device_are_faults)
     only_finding("absent-host", SEVERITY_FAULT, "node9");
 }
 
+TEST(a_host_that_lacks_an_adapter_is_named)
+{
+    struct roster_port *ports = cluster(4, 4);
+    record.roster.ports.count--;
+    const struct finding *finding =
+        only_finding("host-setup", SEVERITY_FAULT, "node3: 3 ports, where like hosts have 4");
+    assert_contains(finding->detail, "mlx5_3:1");
+    record.roster.hosts.items[3].gpu_count = 1;
+    only_finding("left-out", SEVERITY_NOTE, "GPU");
+    record.roster.hosts.items[3].gpu_count = 0;
+    for (unsigned host = 0; host < 3; host++)
+        take_down(&ports[host * 4 + 3]);
+    only_finding("spare-port", SEVERITY_NOTE, "spare");
+    cluster(4, 4);
+    record.roster.ports.count -= 3;
+    only_finding("host-setup", SEVERITY_WARNING, "node3: 1 port,");
+}
+
 TEST(a_down_port_is_judged_by_its_siblings)
 {
     struct roster_port *ports = cluster(8, 2);
@@ -340,6 +358,7 @@ int main(void)
         cmocka_unit_test(five_hundred_hosts_with_low_memlock_are_one_finding),
         cmocka_unit_test(a_known_port_does_not_excuse_others_with_its_trouble),
         cmocka_unit_test(absent_hosts_and_hosts_without_a_device_are_faults),
+        cmocka_unit_test(a_host_that_lacks_an_adapter_is_named),
         cmocka_unit_test(a_down_port_is_judged_by_its_siblings),
         cmocka_unit_test(a_few_hosts_with_an_extra_link_fail_no_others),
         cmocka_unit_test(a_cable_in_the_other_socket_is_no_fault),

@@ -19,9 +19,9 @@ static size_t known_line(const struct record *record, const char *kind, struct p
 void complaints_add(struct complaints *complaints, const struct complaint *complaint,
                     struct place place)
 {
-    uint64_t cause = tally_key(text_hash(complaint->text), text_hash(complaint->detail));
-    cause = tally_key(cause, known_line(complaints->record, complaint->kind, place));
-    cause = tally_key(cause, complaint->severity);
+    uint64_t cause = vote_group(text_hash(complaint->text), text_hash(complaint->detail));
+    cause = vote_group(cause, known_line(complaints->record, complaint->kind, place));
+    cause = vote_group(cause, complaint->severity);
     if (map_get(&complaints->by_cause, cause) == NONE) {
         map_put(&complaints->by_cause, cause, (uint32_t)complaints->groups.count);
         ARRAY_ADD(complaints->groups)->complaint = *complaint;
@@ -76,16 +76,4 @@ void complaints_about_ports(const struct record *record, port_judge *judge, cons
             complaints_add(&complaints, &complaint, place_of_roster_port(port));
     }
     complaints_report(&complaints, findings);
-}
-
-bool port_is_reported(const struct findings *findings, const char *kind,
-                      const struct roster_port *port)
-{
-    ARRAY_EACH (finding, findings->all)
-        if (strcmp(finding->kind, kind) == 0)
-            ARRAY_EACH (place, finding->where)
-                if (place->guid == port->node_guid && strcmp(place->host, port->host) == 0 &&
-                    (place->port < 0 || place->port == port->number))
-                    return true;
-    return false;
 }

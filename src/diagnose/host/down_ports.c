@@ -19,7 +19,7 @@ static uint32_t siblings_up_on_better_hosts(const struct link_counts *counts,
 {
     uint32_t total = 0;
     for (uint32_t up = up_here + 1; up <= counts->most_up_on_a_host; up++)
-        total += tally_of(&counts->siblings_up, tally_key(port_sibling_key(port), up));
+        total += tally_of(&counts->siblings_up, vote_group(port_sibling_key(port), up));
     return total;
 }
 
@@ -65,7 +65,7 @@ void host_check_down_ports(const struct record *record, struct findings *finding
         uint32_t up = tally_of(&counts.up_on_host, text_hash(port->host));
         counts.most_up_on_a_host = GREATER(counts.most_up_on_a_host, up);
         if (port->trouble != TROUBLE_DOWN)
-            tally_add(&counts.siblings_up, tally_key(port_sibling_key(port), up));
+            tally_add(&counts.siblings_up, vote_group(port_sibling_key(port), up));
     }
     ARRAY_EACH (port, record->roster.ports)
         if (port->trouble == TROUBLE_DOWN && siblings_up_on_better_hosts(&counts, port, 0))

@@ -2,14 +2,15 @@
 #ifndef DIAGNOSE_HOST_CHECKS_H
 #define DIAGNOSE_HOST_CHECKS_H
 
+#include "../fabric/vote.h"
 #include "ibmatrix/record.h"
 
 #include <stdio.h>
 
 typedef void host_check(const struct record *record, struct findings *findings);
-host_check host_check_presence, host_check_down_ports, host_check_setup, host_check_partitions,
-    host_check_split, host_check_changes, host_check_pcie, host_check_rates, host_check_mtu,
-    host_check_firmware, host_check_numa, host_check_ipoib, host_check_left_out;
+host_check host_check_presence, host_check_missing_ports, host_check_down_ports, host_check_setup,
+    host_check_partitions, host_check_split, host_check_changes, host_check_pcie, host_check_rates,
+    host_check_mtu, host_check_firmware, host_check_numa, host_check_ipoib, host_check_left_out;
 
 /* Ports taken from a topology file, and MPI's endpoints, were never looked at. */
 static inline bool port_was_inspected(const struct roster_port *port)
@@ -26,9 +27,6 @@ static inline bool port_is_usable(const struct roster_port *port)
 uint64_t port_sibling_key(const struct roster_port *port);
 /* The caller frees the result. */
 char *port_pkeys_text(const struct roster_port *port);
-/* Whether a finding of this kind already names the port. */
-bool port_is_reported(const struct findings *findings, const char *kind,
-                      const struct roster_port *port);
 
 /* What is wrong with one place. Places with the same complaint become one finding. */
 struct complaint {
@@ -63,14 +61,14 @@ char *places_in_brief(const place_list *places);
 /* A count for each key. */
 void tally_add(struct map *tally, uint64_t key);
 uint32_t tally_of(const struct map *tally, uint64_t key);
-uint64_t tally_key(uint64_t first, uint64_t second);
 
 /* Among usable ports that are alike, which value most have. Of tied values the greater wins. */
 struct census {
     uint64_t (*likeness)(const struct roster_port *port);
-    uint64_t (*value)(const struct roster_port *port); /* 0: unknown, and not counted */
+    uint32_t (*value)(const struct roster_port *port); /* 0: unknown, and not counted */
     const struct roster *roster;
-    struct map counts, usual;
+    struct vote vote;
+    struct map first_with_value;
 };
 void census_take(struct census *census, const struct roster *roster);
 /* A port that has the usual value, or NULL when this one has it too. */

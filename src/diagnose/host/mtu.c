@@ -6,7 +6,7 @@ static uint64_t network(const struct roster_port *port)
     return port->network;
 }
 
-static uint64_t mtu_bytes(const struct roster_port *port)
+static uint32_t mtu_bytes(const struct roster_port *port)
 {
     return port->mtu_bytes;
 }

@@ -27,8 +27,8 @@ static uint64_t membership_key(const struct roster_port *port)
 {
     uint64_t keys = 0;
     for (unsigned i = 0; i < port->pkey_count; i++)
-        keys += tally_key(port->pkeys[i], 0);
-    return tally_key(keys, port->network);
+        keys += vote_group(port->pkeys[i], 0);
+    return vote_group(keys, port->network);
 }
 
 static bool takes_part(const struct roster_port *port)

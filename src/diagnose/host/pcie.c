@@ -28,7 +28,8 @@ struct sibling_counts {
 
 static uint64_t reduction_key(const struct roster_port *port, const struct pcie_link *link)
 {
-    return tally_key(tally_key(port_sibling_key(port), link->lanes), (uint64_t)link->gigatransfers);
+    return vote_group(vote_group(port_sibling_key(port), link->lanes),
+                      (uint64_t)link->gigatransfers);
 }
 
 static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)

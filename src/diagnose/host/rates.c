@@ -1,5 +1,6 @@
 /* Ports that negotiated less than their like, where the checks of the fabric cannot see it. */
 #include "host_checks.h"
+#include "ibmatrix/words.h"
 
 struct rates {
     const struct fabric *fabric;
@@ -8,26 +9,17 @@ struct rates {
 
 static uint64_t model_on_network(const struct roster_port *port)
 {
-    return tally_key((uint64_t)port->vendor_id << 32 | port->device_id, port->network);
+    return vote_group((uint64_t)port->vendor_id << 32 | port->device_id, port->network);
 }
 
-static uint64_t link_mbps(const struct roster_port *port)
+static uint32_t link_mbps(const struct roster_port *port)
 {
-    return (uint64_t)(port->link_gbps * 1000);
+    return (uint32_t)(port->link_gbps * 1000);
 }
 
-struct rate_text {
-    char text[48];
-};
-
-static struct rate_text rate_text(const struct roster_port *port)
+static struct words rate_text(const struct roster_port *port)
 {
-    struct rate_text rate;
-    if (port->speed)
-        COMPLAINT_WRITE(rate.text, "%ux %s", port->lanes, link_speed_name(port->speed));
-    else
-        COMPLAINT_WRITE(rate.text, "%g Gb/s", port->link_gbps);
-    return rate;
+    return port->speed ? words_link(port->speed, port->lanes) : words_rate(port->link_gbps);
 }
 
 /* A topology file may be older than the link's trouble. */

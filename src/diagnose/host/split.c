@@ -18,13 +18,13 @@ static bool is_on_network(const struct roster_port *port)
 
 static uint64_t sibling_of_same_layer(const struct roster_port *port)
 {
-    return tally_key(port_sibling_key(port), port->layer);
+    return vote_group(port_sibling_key(port), port->layer);
 }
 
 /* Reversed, so that of two equal halves the first is the usual one. */
-static uint64_t network_value(const struct roster_port *port)
+static uint32_t network_value(const struct roster_port *port)
 {
-    return NONE - port->network;
+    return port->network == NONE ? 0 : INT32_MAX - port->network;
 }
 
 static uint32_t island_of(const struct networks *networks, const struct roster_port *port)
@@ -82,7 +82,7 @@ static void find_overlaps(struct networks *networks)
         for (size_t a = first; a < end; a++)
             for (size_t b = first; b < end; b++)
                 if (is_on_network(&ports[a]) && is_on_network(&ports[b]))
-                    tally_add(&networks->overlaps, tally_key(ports[a].network, ports[b].network));
+                    tally_add(&networks->overlaps, vote_group(ports[a].network, ports[b].network));
     }
 }
 
@@ -92,7 +92,7 @@ static const struct roster_port *unreachable_sibling(const struct networks *netw
                                                      const struct roster_port *port)
 {
     const struct roster_port *sibling = census_contrast(&networks->of_siblings, port);
-    if (sibling && tally_of(&networks->overlaps, tally_key(port->network, sibling->network)))
+    if (sibling && tally_of(&networks->overlaps, vote_group(port->network, sibling->network)))
         return NULL;
     return sibling;
 }
