@@ -120,19 +120,13 @@ static char *describe(const struct exam *exam, const struct breakage *breakage, 
     }
 }
 
-static const char *advice_for(const struct walk *walk, const struct breakage *breakage)
+static const char *advice_for(const struct breakage *breakage)
 {
-    const struct fabric *fabric = walk->exam->fabric;
-    const uint8_t *levels = walk->exam->summary->node_level;
     if (breakage->fate == FATE_DEAD_PORT)
         return "If a cable belongs in that port, reseat or replace it. Then see why the subnet "
                "manager has not rerouted.";
-    if (breakage->fate == FATE_NO_ENTRY &&
-        levels[fabric->ports.items[*breakage->ports.items].node] > 1 &&
-        levels[fabric_switch_of(fabric, breakage->targets->port)] > 1)
-        return "Up/down routing does not join hosts above the leaves. Move them to leaves, or see "
-               "OpenSM's --connect_roots and --io_guid_file.";
-    return "Have the subnet manager route again (kill -HUP), and read its log if this stays.";
+    return "Have the subnet manager route again (kill -HUP). If this stays, read its log, and look "
+           "for a no-up-down-path finding.";
 }
 
 static void report(struct walk *walk, const struct breakage *breakage)
@@ -144,7 +138,7 @@ static void report(struct walk *walk, const struct breakage *breakage)
                     SEVERITY_FAULT, breakage->own_pairs, "%s", message);
     finding_detail(finding, "The tables leave %s of host ports without a path.",
                    words_counted(breakage->pairs, "pair", "pairs").text);
-    finding_advise(finding, "%s", advice_for(walk, breakage));
+    finding_advise(finding, "%s", advice_for(breakage));
     finding_number(finding, "lid", breakage->targets->lid);
     finding_number(finding, "lids", (double)breakage->lids);
     finding_number(finding, "pairs", (double)breakage->pairs);

@@ -109,7 +109,7 @@ struct cabling cabling_compare(const struct exam *exam, const struct graph *grap
         bool stranger = own.neighbours > usual.neighbours &&
                         2 * (size_t)vote_total(&users, up->to) < siblings.count;
         uint32_t due = stranger ? 0 : usual.bundle_cables;
-        if (up->cables > due)
+        if (up->cables > due && siblings.count)
             *ARRAY_ADD(cabling.surplus) = (struct cable_gap){
                 up->to, up->cables - due, odd_port(exam, graph, vertex, &siblings, up)};
     }

@@ -3,7 +3,7 @@
 #include "roots.h"
 #include "profile.h"
 
-/* For each vertex, a set of leaves. */
+/* For each vertex, a set of the members of a search. */
 struct sets {
     uint64_t *bits;
     size_t words;
@@ -11,9 +11,11 @@ struct sets {
 
 struct search {
     const struct graph *graph;
-    const uint32_t *heights, *order;
+    const uint32_t *heights;
+    uint32_t *order; /* the vertices that have a height, lowest first */
     size_t reached;
-    struct sets below;
+    ARRAY(uint32_t) members;
+    struct sets below, met; /* met: below it, or below a vertex above it */
 };
 
 static uint64_t *set_of(struct sets sets, uint32_t vertex)
@@ -37,19 +39,38 @@ static void gather(const struct search *search, struct sets sets, uint32_t verte
                 set_of(sets, vertex)[word] |= set_of(sets, bundle->to)[word];
 }
 
-/* How many ordered pairs of leaves meet at this height or lower. */
-static uint64_t pairs_joined(const struct search *search, uint32_t top, struct sets met)
+/* Numbers the members, and finds which of them lie below each vertex. */
+static void start_search(struct search *search)
+{
+    size_t words = search->members.count / 64 + 1, count = search->graph->vertices.count;
+    search->below = (struct sets){memory_new(count * words, sizeof(uint64_t)), words};
+    search->met = (struct sets){memory_new(count * words, sizeof(uint64_t)), words};
+    for (size_t i = 0; i < search->members.count; i++)
+        set_of(search->below, search->members.items[i])[i / 64] = UINT64_C(1) << i % 64;
+    for (size_t i = 0; i < search->reached; i++)
+        if (search->heights[search->order[i]])
+            gather(search, search->below, search->order[i], search->heights[search->order[i]] - 1);
+}
+
+static void end_search(struct search *search)
+{
+    free(search->below.bits);
+    free(search->met.bits);
+    free(search->order);
+    ARRAY_FREE(search->members);
+}
+
+/* Fills met, and returns how many ordered pairs of members meet at this height or lower. */
+static uint64_t pairs_joined(const struct search *search, uint32_t top)
 {
     uint64_t pairs = 0;
-    memcpy(met.bits, search->below.bits,
-           search->graph->vertices.count * met.words * sizeof *met.bits);
-    for (size_t i = search->reached; i--;) {
-        uint32_t vertex = search->order[i], height = search->heights[vertex];
-        if (height < top)
-            gather(search, met, vertex, height + 1);
-        if (!height)
-            pairs += size_of(met, vertex);
-    }
+    memcpy(search->met.bits, search->below.bits,
+           search->graph->vertices.count * search->met.words * sizeof(uint64_t));
+    for (size_t i = search->reached; i--;)
+        if (search->heights[search->order[i]] < top)
+            gather(search, search->met, search->order[i], search->heights[search->order[i]] + 1);
+    ARRAY_EACH (member, search->members)
+        pairs += size_of(search->met, *member);
     return pairs;
 }
 
@@ -71,24 +92,16 @@ static bool is_idle_leaf(const struct search *search, uint32_t vertex)
 
 uint32_t roots_find(const struct graph *graph, uint32_t *heights, bool *is_root)
 {
-    size_t count = graph->vertices.count, leaves = 0;
-    uint32_t *order = memory_new(count, sizeof *order);
-    struct search search = {graph, heights, order, graph_spread(graph, heights, order), {0}};
-    while (leaves < search.reached && !heights[order[leaves]])
-        leaves++;
-    size_t words = leaves / 64 + 1;
-    struct sets met = {memory_new(count * words, sizeof *met.bits), words};
-    search.below = (struct sets){memory_new(count * words, sizeof *met.bits), words};
-    for (size_t i = 0; i < search.reached; i++) {
-        if (i < leaves)
-            set_of(search.below, order[i])[i / 64] = UINT64_C(1) << i % 64;
-        else
-            gather(&search, search.below, order[i], heights[order[i]] - 1);
-    }
+    size_t count = graph->vertices.count;
+    struct search search = {graph, heights, .order = memory_new(count, sizeof *search.order)};
+    search.reached = graph_spread(graph, heights, search.order);
+    for (size_t i = 0; i < search.reached && !heights[search.order[i]]; i++)
+        *ARRAY_ADD(search.members) = search.order[i];
+    start_search(&search);
     uint32_t top = 0;
-    uint64_t most = leaves;
+    uint64_t leaves = search.members.count, most = leaves;
     for (uint32_t height = 1; height <= FAT_TREE_LEVELS_MAX && most < leaves * leaves; height++) {
-        uint64_t pairs = pairs_joined(&search, height, met);
+        uint64_t pairs = pairs_joined(&search, height);
         if (pairs > most) {
             most = pairs;
             top = height;
@@ -96,8 +109,43 @@ uint32_t roots_find(const struct graph *graph, uint32_t *heights, bool *is_root)
     }
     for (uint32_t vertex = 0; vertex < count; vertex++)
         is_root[vertex] = top && heights[vertex] == top && !is_idle_leaf(&search, vertex);
-    free(met.bits);
-    free(search.below.bits);
-    free(order);
+    end_search(&search);
     return top;
+}
+
+struct unjoined roots_find_unjoined(const struct graph *graph)
+{
+    size_t count = graph->vertices.count;
+    uint32_t *heights = memory_new(count, sizeof *heights);
+    struct search search = {graph, heights, .order = memory_new(count, sizeof *search.order)};
+    for (size_t vertex = 0; vertex < count; vertex++)
+        heights[vertex] = graph->vertices.items[vertex].rank ? NONE : 0;
+    uint32_t *from_roots = memory_new(count, sizeof *from_roots);
+    search.reached = graph_spread(graph, heights, from_roots);
+    for (size_t i = 0; i < search.reached; i++) {
+        uint32_t vertex = search.order[i] = from_roots[search.reached - 1 - i];
+        heights[vertex] = (uint32_t)count - heights[vertex];
+        if (graph->vertices.items[vertex].hosts)
+            *ARRAY_ADD(search.members) = vertex;
+    }
+    start_search(&search);
+    pairs_joined(&search, (uint32_t)count);
+    struct unjoined unjoined = {0};
+    const uint32_t *members = search.members.items;
+    for (size_t a = 0; a < search.members.count; a++) {
+        for (size_t b = 0; b < a; b++) {
+            if (set_of(search.met, members[a])[b / 64] >> b % 64 & 1)
+                continue;
+            unjoined.host_pairs += UINT64_C(2) * graph->vertices.items[members[a]].hosts *
+                                   graph->vertices.items[members[b]].hosts;
+            if (unjoined.count < COUNT_OF(unjoined.examples))
+                memcpy(unjoined.examples[unjoined.count], (uint32_t[]){members[a], members[b]},
+                       sizeof *unjoined.examples);
+            unjoined.count++;
+        }
+    }
+    end_search(&search);
+    free(from_roots);
+    free(heights);
+    return unjoined;
 }

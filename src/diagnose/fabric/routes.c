@@ -55,9 +55,10 @@ static void check_unused_cables(struct exam *exam, const struct graph *graph)
     }
     if (!unused)
         return;
-    struct finding *finding = findings_add(
-        exam->findings, "unused-cable", SEVERITY_NOTE,
-        "No route between hosts uses %zu of the %zu cables between switches", unused, trunks);
+    struct finding *finding =
+        findings_add(exam->findings, "unused-cable", SEVERITY_NOTE,
+                     "No route between hosts uses %s of the %s cables between switches",
+                     words_count(unused).text, words_count(trunks).text);
     finding->where = places;
     exam_detail_places(finding, "At ", unused);
     finding_number(finding, "cables", (double)unused);

@@ -1,13 +1,10 @@
 /* OpenSM's rules for a fat tree, from its doc/current-routing.txt and osm_ucast_ftree.c. */
 #include "cabling.h"
-
-#define WITH_FILES                                                                                 \
-    "OpenSM's ftree takes this tree only with -a root-guids.txt -u cn-guids.txt from the run "     \
-    "folder."
+#include "ftree_files.h"
 
 /* Beyond this many, a list of departures is of no use to anyone. */
 enum {
-    DEPARTURES_SHOWN = 20,
+    DEPARTURES_SHOWN = 500,
     GAPS_SHOWN = 4
 };
 
@@ -208,29 +205,6 @@ static void check_whole(struct inspection *inspection)
                        "Set `lmc 0` in opensm.conf, or route with updn.");
 }
 
-static void list_guids(struct exam *exam, const struct graph *graph)
-{
-    const struct fabric *fabric = exam->fabric;
-    const struct vertex *busy_spine = NULL;
-    ARRAY_EACH (vertex, graph->vertices) {
-        if (!vertex->rank)
-            *ARRAY_ADD(exam->summary->root_guids) = fabric->nodes.items[vertex->node].guid;
-        EACH_PORT_OF (port, fabric, vertex->node) {
-            uint32_t peer = fabric->ports.items[port].peer;
-            if (peer != NONE && vertex->rank == graph->leaf_rank &&
-                fabric_is_host_port(fabric, peer))
-                *ARRAY_ADD(exam->summary->compute_guids) = fabric->ports.items[peer].guid;
-            if (peer != NONE && vertex->rank != graph->leaf_rank && !exam_is_cable(exam, port))
-                busy_spine = vertex;
-        }
-    }
-    if (busy_spine && !exam->is_run && strcmp(exam->record->sm_engine_used, "ftree") != 0)
-        finding_advise(findings_add(exam->findings, "needs-root-file", SEVERITY_NOTE,
-                                    "Switches above the leaves have aggregation nodes, which "
-                                    "OpenSM takes for hosts"),
-                       WITH_FILES);
-}
-
 static void report_other_shape(struct inspection *inspection)
 {
     const struct graph *graph = inspection->graph;
@@ -267,7 +241,7 @@ bool check_shape(struct exam *exam, const struct graph *graph)
             check_hosts(&inspection, vertex);
         ARRAY_EACH (vertex, graph->vertices)
             check_downlinks(&inspection, vertex);
-        list_guids(exam, graph);
+        inspection.departures += !check_ftree_files(exam, graph);
     } else {
         report_other_shape(&inspection);
     }
