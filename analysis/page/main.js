@@ -121,5 +121,4 @@ function main() {
   download.href = URL.createObjectURL(new Blob([reportText], { type: "application/json" }));
   download.download = "report.json";
   byId("footer").append(`Made by ibmatrix ${data.run.version}. The verdict and findings as `, download, ".");
-  performance.mark("drawn");
 }

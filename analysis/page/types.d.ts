@@ -15,7 +15,7 @@ interface Finding {
 interface ReportJson { verdict: "pass" | "fail" | "incomplete"; findings: Finding[] }
 
 interface Port {
-  name: string; guid?: string; lid: number; state: string; link: string; gbps: number; mtu: number;
+  name: string; guid: string | null; lid: number; state: string; link: string; gbps: number; mtu: number;
   firmware: string;
   /** Where it is in the fabric, if that is known. */
   node?: number; number?: number;
@@ -51,7 +51,7 @@ interface PageData {
   /** Ranges of ports: one for each switch, unless there are too many or none is known. */
   groups: { start: number; end: number }[];
   /** Level 0 is an adapter. */
-  nodes: { name: string; guid?: string; level: number }[];
+  nodes: { name: string; guid: string | null; level: number }[];
   /** For each end of each: node, port number, lanes, speed, coverage and best rate. */
   cables: string;
   speedNames: string[];

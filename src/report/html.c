@@ -35,7 +35,7 @@ static void add_coverage(cJSON *data, const struct coverage *coverage)
     };
     cJSON *states = cJSON_AddArrayToObject(data, "coverage");
     for (enum link_coverage state = 0; state < LINK_COVERAGE_COUNT; state++) {
-        cJSON *object = html_append_object(states);
+        cJSON *object = json_append(states, cJSON_CreateObject());
         cJSON_AddStringToObject(object, "meaning", meanings[state]);
         cJSON_AddNumberToObject(object, "directions", (double)coverage->directions[state]);
         cJSON_AddBoolToObject(object, "tested",

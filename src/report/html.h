@@ -3,8 +3,7 @@
 #define IBMATRIX_REPORT_HTML_H
 
 #include "ibmatrix/report.h"
-
-#include <cJSON.h>
+#include "json.h"
 
 /* analysis/page, put together at build time. */
 extern const char html_page[];
@@ -17,9 +16,6 @@ void html_put_count(html_digits *digits, uint64_t count);
 void html_put_value(html_digits *digits, double value);
 /* Moves the digits into the object. */
 void html_add_digits(cJSON *object, const char *key, html_digits *digits);
-cJSON *html_append_object(cJSON *array);
-/* Adds nothing for 0, which means that there is none. */
-void html_add_guid(cJSON *object, const char *key, uint64_t guid);
 
 /* The order of the heatmaps' rows and columns: the tested ports by rail and switch. */
 struct html_axis {

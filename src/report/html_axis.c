@@ -28,9 +28,9 @@ static int compare_seats(const void *left, const void *right)
 
 static void add_port(cJSON *ports, const struct roster_port *port, const struct fabric *fabric)
 {
-    cJSON *object = html_append_object(ports);
+    cJSON *object = json_append(ports, cJSON_CreateObject());
     cJSON_AddStringToObject(object, "name", port->name);
-    html_add_guid(object, "guid", port->guid);
+    json_add(object, "guid", json_guid(port->guid));
     cJSON_AddNumberToObject(object, "lid", port->lid);
     cJSON_AddStringToObject(object, "state", port->state ? port_state_name(port->state) : "");
     char link[32] = "";
@@ -63,7 +63,7 @@ static void add_groups(cJSON *data, const struct seat *seats, struct html_axis *
         for (uint32_t at = start; at < end; at++)
             axis->group[at] = axis->group_count;
         axis->group_count++;
-        cJSON *group = html_append_object(groups);
+        cJSON *group = json_append(groups, cJSON_CreateObject());
         cJSON_AddNumberToObject(group, "start", start);
         cJSON_AddNumberToObject(group, "end", end);
     }

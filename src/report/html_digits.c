@@ -33,18 +33,3 @@ void html_add_digits(cJSON *object, const char *key, html_digits *digits)
     cJSON_AddStringToObject(object, key, digits->items);
     ARRAY_FREE(*digits);
 }
-
-cJSON *html_append_object(cJSON *array)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddItemToArray(array, object);
-    return object;
-}
-
-void html_add_guid(cJSON *object, const char *key, uint64_t guid)
-{
-    char text[20];
-    snprintf(text, sizeof text, GUID_FORMAT, guid);
-    if (guid)
-        cJSON_AddStringToObject(object, key, text);
-}

@@ -13,9 +13,9 @@ static void add_nodes(cJSON *data, const struct fabric *fabric, const uint8_t *l
     cJSON *nodes = cJSON_AddArrayToObject(data, "nodes");
     for (size_t i = 0; i < fabric->nodes.count; i++) {
         const struct fabric_node *node = &fabric->nodes.items[i];
-        cJSON *object = html_append_object(nodes);
+        cJSON *object = json_append(nodes, cJSON_CreateObject());
         cJSON_AddStringToObject(object, "name", node->name);
-        html_add_guid(object, "guid", node->guid);
+        json_add(object, "guid", json_guid(node->guid));
         unsigned level = levels ? GREATER(levels[i], 1) : 1;
         cJSON_AddNumberToObject(object, "level", node->type == NODE_SWITCH ? level : 0);
     }

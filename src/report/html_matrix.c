@@ -51,7 +51,7 @@ static uint32_t kind_of(struct matrix *matrix, const struct measurement *measure
         return kind;
     kind = (uint32_t)matrix->kind_by_key.count + 1;
     map_put(&matrix->kind_by_key, key, kind);
-    cJSON *object = html_append_object(matrix->kinds);
+    cJSON *object = json_append(matrix->kinds, cJSON_CreateObject());
     cJSON_AddNumberToObject(object, "grade", grade);
     cJSON_AddBoolToObject(object, "valued", valued);
     cJSON_AddBoolToObject(object, "retest", measurement->retest);

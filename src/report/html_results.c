@@ -1,4 +1,5 @@
 #include "html.h"
+#include "tally.h"
 
 enum {
     /* With more measurements in all, a test has a heatmap at its main size only. */
@@ -22,7 +23,7 @@ static void add_sweep_point(cJSON *points, uint32_t size_bytes, struct measureme
             *ARRAY_ADD(values) = last->value;
     }
     ARRAY_SORT(values, compare_values);
-    cJSON *point = html_append_object(points);
+    cJSON *point = json_append(points, cJSON_CreateObject());
     cJSON_AddNumberToObject(point, "size", size_bytes);
     cJSON_AddNumberToObject(point, "failed", (double)failed);
     cJSON_AddNumberToObject(point, "least", values.count ? values.items[0] : 0);
@@ -31,34 +32,19 @@ static void add_sweep_point(cJSON *points, uint32_t size_bytes, struct measureme
     ARRAY_FREE(values);
 }
 
-/* Follow-ups also probe sizes that were not asked for, with a few pairs each. */
-static struct size_list planned_sizes(const struct results *results, enum test test)
-{
-    struct size_list all = results_sizes(results, test), planned = {0};
-    for (unsigned i = 0; i < all.count; i++) {
-        struct measurement_span span = results_of_test(results, test, all.bytes[i]);
-        size_t retests = 0;
-        while (retests < span.count && span.items[retests].retest)
-            retests++;
-        if (retests < span.count)
-            planned.bytes[planned.count++] = all.bytes[i];
-    }
-    return planned;
-}
-
 void html_add_results(cJSON *data, const struct results *results, const struct diagnosis *diagnosis,
                       const struct html_axis *axis)
 {
     cJSON *matrices = cJSON_AddArrayToObject(data, "matrices");
     cJSON *sweeps = cJSON_AddObjectToObject(data, "sweeps");
     for (enum test test = 0; test < TEST_COUNT; test++) {
-        struct size_list sizes = planned_sizes(results, test);
+        struct size_list sizes = tally_sizes(results, test);
         cJSON *points = sizes.count > 1 ? cJSON_AddArrayToObject(sweeps, test_names[test]) : NULL;
         for (unsigned i = 0; i < sizes.count; i++) {
             struct measurement_span span = results_of_test(results, test, sizes.bytes[i]);
             if (points)
                 add_sweep_point(points, sizes.bytes[i], span);
-            bool is_main = i == (test == TEST_LATENCY ? 0 : sizes.count - 1);
+            bool is_main = sizes.bytes[i] == tally_main_size(results, test);
             if (!is_main && results->all.count > EVERY_SIZE_MEASUREMENTS_MAX)
                 continue;
             cJSON *matrix = html_matrix(span, diagnosis, axis);
