@@ -1,10 +1,16 @@
 // Elements, numbers as text, and the colours. Text only ever enters the page as text nodes.
 
 const GOOD = 0, POOR = 1, FAILED = 2, UNJUDGED = 3, UNTESTED = 4;
-/** Told apart by lightness as well as hue. Good pairs take a shade between the two blues. */
 const COLOURS = {
-  goodLow: [176, 211, 238], goodHigh: [58, 134, 196],
-  grades: [[117, 172, 217], [245, 166, 35], [110, 0, 32], [128, 128, 128], [255, 255, 255]],
+  /** For each, its palest and fullest shade. They differ along blue to yellow and in lightness,
+   * which colour-blind readers also see. */
+  grades: [
+    [[196, 223, 243], [98, 163, 216]],
+    [[253, 222, 150], [245, 158, 11]],
+    [[176, 84, 100], [104, 0, 30]],
+    [[140, 140, 140], [140, 140, 140]],
+    [[255, 255, 255], [255, 255, 255]],
+  ],
   ink: "#1b2430", soft: "#5a6573", line: "#dce1e7", path: "#0b63a5",
 };
 const FONT = '11px system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';

@@ -113,7 +113,7 @@ class Heatmap {
     context.stroke();
     context.clip();
     this.drawOutlines(context, grid);
-    if (this.cellPixels >= 34) this.drawFigures(context, grid, matrix);
+    if (this.cellPixels >= 34) this.drawCaptions(context, grid);
     this.drawMarks(context, grid);
   }
 
@@ -126,20 +126,19 @@ class Heatmap {
       grid.paintRow(top + row, left, left + span, (start, end, grade, value) => {
         const last = line + Math.floor((end - 1 - left) * dots / span);
         for (let dot = line + Math.floor((start - left) * dots / span); dot <= last; dot++) {
-          if (URGENCY[grade] <= URGENCY[grades[dot]]) continue;
+          if (URGENCY[grade] < URGENCY[grades[dot]]) continue;
+          if (grade !== grades[dot]) values[dot] = 0;
           grades[dot] = grade;
-          values[dot] = value;
+          values[dot] = grade === GOOD ? value : Math.max(values[dot], grid.badShare(top + row, start));
         }
       });
     }
     const image = new ImageData(dots, dots), { shadeLow, shadeHigh } = matrix;
     grades.forEach((grade, dot) => {
-      const share = clamp((values[dot] - shadeLow) / (shadeHigh - shadeLow), 0, 1);
-      for (let i = 0; i < 3; i++) {
-        image.data[4 * dot + i] = grade === GOOD && values[dot]
-          ? COLOURS.goodLow[i] + share * (COLOURS.goodHigh[i] - COLOURS.goodLow[i])
-          : COLOURS.grades[grade][i];
-      }
+      const share = grade !== GOOD ? Math.sqrt(values[dot])
+        : values[dot] ? clamp((values[dot] - shadeLow) / (shadeHigh - shadeLow), 0, 1) : 0.5;
+      const [pale, full] = COLOURS.grades[grade];
+      for (let i = 0; i < 3; i++) image.data[4 * dot + i] = pale[i] + share * (full[i] - pale[i]);
       image.data[4 * dot + 3] = 255;
     });
     const sheet = make("canvas");
@@ -199,17 +198,16 @@ class Heatmap {
       rule(grid.sections.map((section) => section.start), sectionPixels > 40 ? "#1b2430aa" : "#1b243044");
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Grid} grid @param {Matrix} matrix */
-  drawFigures(context, grid, matrix) {
+  /** @param {CanvasRenderingContext2D} context @param {Grid} grid */
+  drawCaptions(context, grid) {
     const top = Math.round(this.top), left = Math.round(this.left);
     context.textAlign = "center";
     for (let row = top; row < top + this.span; row++) {
-      grid.paintRow(row, left, left + this.span, (start, end, grade, value) => {
-        context.fillStyle = grade === FAILED ? "#fff" : "#000";
+      grid.paintRow(row, left, left + this.span, (start, end, grade) => {
         for (let column = start; column < end; column++) {
-          const exact = value && grid.isExact(row, column);
-          context.fillText(grade === FAILED ? "×" : exact ? figure(value * unitOf(matrix.test, matrix.shadeHigh).factor) : "",
-            this.pixel(column + 0.5, left), this.pixel(row + 0.5, top));
+          context.fillStyle = grade === FAILED ? "#fff" : "#000";
+          context.fillText(grid.caption(row, column), this.pixel(column + 0.5, left),
+            this.pixel(row + 0.5, top), this.cellPixels - 4);
         }
       });
     }

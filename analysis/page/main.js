@@ -42,7 +42,6 @@ class Page {
         if (source >= 0 && destination >= 0) this.choosePair(source, destination);
       });
     }
-    byId("tree-title").textContent = "Hosts are at the bottom. Hover over a switch or cable for details.";
     byId("tree-legend").append(legendItem(SEVERITY_COLOURS.fault, "Fault"),
       legendItem(SEVERITY_COLOURS.warning, "Warning"), legendItem(COLOURS.path, "Chosen path"),
       this.data.run.sendsTraffic ? legendItem("repeating-linear-gradient(90deg, #aeb7c2 0 3px, #fff 3px 6px)", "Not tested both ways") : "");

@@ -74,6 +74,23 @@ class Matrix {
       : counts[at + UNJUDGED] ? UNJUDGED : counts[at + GOOD] ? GOOD : UNTESTED;
   }
 
+  /**
+   * How many pairs have the worst grade, and of how many.
+   * @param {number} cell
+   */
+  worstOfGroups(cell) {
+    const counts = this.counts.subarray(4 * cell, 4 * cell + 4);
+    return { alike: counts[this.groupGrade(cell)], pairs: counts[0] + counts[1] + counts[2] + counts[3] };
+  }
+
+  /**
+   * In the unit of the legend.
+   * @param {number} value
+   */
+  bareFigure(value) {
+    return value ? figure(value * unitOf(this.test, this.shadeHigh).factor) : "";
+  }
+
   /** @param {number} row @param {number} column */
   groupCell(row, column) {
     return this.groupOf[row] * this.groups.length + this.groupOf[column];
@@ -140,7 +157,7 @@ class Matrix {
   /** @param {number} cell */
   describeGroups(cell) {
     const counts = this.counts.subarray(4 * cell, 4 * cell + 4);
-    const pairs = counts.reduce((sum, count) => sum + count);
+    const { pairs } = this.worstOfGroups(cell);
     const [least, mean, most] = this.ranges.subarray(3 * cell, 3 * cell + 3);
     if (!pairs) return "Not tested";
     const range = mean ? `; ${quantity(this.test, least, most)}, mean ${quantity(this.test, mean)}` : "";

@@ -65,7 +65,11 @@ class PairsSection {
       label: (index) => ports[index].name,
       matches: (index, query) => this.portMatches(index, query),
       paintRow: (...range) => matrix.paintRow(...range),
-      isExact: (row, column) => matrix.cell(row, column).value > 0,
+      badShare: () => 1,
+      caption: (row, column) => {
+        const { grade, value } = matrix.cell(row, column);
+        return grade === FAILED ? "×" : matrix.bareFigure(value);
+      },
       describe: (row, column) => row === column ? [ports[row].name] : [
         `${ports[row].name} → ${ports[column].name}`,
         ...(switches[row] && switches[column] ? [`${switches[row]} → ${switches[column]}`] : []),
@@ -90,7 +94,15 @@ class PairsSection {
         for (let column = from, cell = row * size + from; column < to; column++, cell++)
           paint(column, column + 1, matrix.groupGrade(cell), matrix.ranges[3 * cell + 1]);
       },
-      isExact: () => true,
+      badShare: (row, column) => {
+        const { alike, pairs } = matrix.worstOfGroups(row * size + column);
+        return alike / pairs;
+      },
+      caption: (row, column) => {
+        const cell = row * size + column, { alike, pairs } = matrix.worstOfGroups(cell);
+        return matrix.groupGrade(cell) === GOOD ? matrix.bareFigure(matrix.ranges[3 * cell + 1])
+          : pairs ? `${alike} of ${pairs}` : "";
+      },
       describe: (row, column) =>
         [`${groups[row].label} → ${groups[column].label}`, matrix.describeGroups(row * size + column)],
     };
@@ -100,14 +112,14 @@ class PairsSection {
   show(source) {
     const matrix = this.matrix = this.matrixOf(source);
     this.showTabs(source);
-    const shades = `linear-gradient(90deg, ${css(COLOURS.goodLow)}, ${css(COLOURS.goodHigh)})`;
+    const shades = `linear-gradient(90deg, ${COLOURS.grades[GOOD].map(css).join()})`;
     const range = matrix.most ? `, shaded from ${quantity(matrix.test, matrix.shadeLow, matrix.shadeHigh)}` : "";
     byId("legend").replaceChildren(legendItem(shades, `Good${range}`),
       ...[POOR, FAILED, UNJUDGED, UNTESTED].map((grade) =>
-        legendItem(css(COLOURS.grades[grade]), capital(matrix.gradeWord(grade)))));
+        legendItem(css(COLOURS.grades[grade][1]), capital(matrix.gradeWord(grade)))));
     const hasAllValues = source.kinds.every((kind) => !kind || kind.valued || kind.grade !== GOOD);
     byId("pairs-note").textContent = "Click a cell for its path. Double-click or Ctrl+scroll to zoom, "
-      + "and drag to move. A dot or a pair of switches takes the colour of its worst pair."
+      + "and drag to move. A dot takes the colour of its worst pair; so does a pair of switches, paler where few are bad."
       + (!matrix.rows ? " There are too many differing pairs to show singly; pairs.csv has each."
         : !hasAllValues && matrix.most ? " Good pairs are shaded by the mean between their switches; pairs.csv has each figure." : "");
     this.portMap.show(this.portGrid(matrix), matrix);

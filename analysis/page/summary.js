@@ -31,10 +31,10 @@ function showTiles(fabric, mains) {
     rates.filter(Boolean).join(", ")]);
   for (const matrix of mains) {
     const size = matrix.source.size ? ` at ${sizeText(matrix.source.size)}` : "";
-    const trouble = matrix.troubleText(matrix.totals);
-    tile([matrix.test, matrix.most ? quantity(matrix.test, matrix.least, matrix.most) : counted(matrix.measured, "pair"),
-      `${whole(matrix.totals[GOOD])} of ${counted(matrix.measured, "pair")} good${size}`, trouble],
-    matrix.bad ? "fault" : "");
+    const range = matrix.most ? quantity(matrix.test, matrix.least, matrix.most) + size : "";
+    tile([matrix.test, matrix.troubleText(matrix.totals) || "All good",
+      `${whole(matrix.totals[GOOD])} of ${counted(matrix.measured, "pair")} good`, range],
+    matrix.bad ? "fault" : matrix.totals[UNJUDGED] ? "warning" : "");
   }
   if (run.bisectionGbps) {
     tile(["Bisection", quantity("load", run.bisectionGbps),

@@ -17,7 +17,6 @@ class Sweep {
     this.canvas.addEventListener("pointermove", (event) => showTooltip(event, this.describe(event.offsetX)));
     this.canvas.addEventListener("pointerleave", (event) => showTooltip(event, []));
     addEventListener("resize", () => this.draw());
-    this.draw();
   }
 
   /** @param {SweepPoint} point */
@@ -61,7 +60,7 @@ class Sweep {
     context.textAlign = "center";
     let free = 0;
     for (const point of this.points) {
-      context.fillStyle = css(COLOURS.grades[FAILED]);
+      context.fillStyle = css(COLOURS.grades[FAILED][1]);
       if (point.failed) context.fillText("✕", this.x(point), bottom - 8);
       if (this.x(point) < free) continue;
       context.fillStyle = COLOURS.soft;

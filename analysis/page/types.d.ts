@@ -77,6 +77,8 @@ interface Grid {
   matches(index: number, query: string): boolean;
   paintRow(row: number, from: number, to: number, paint: Paint): void;
   describe(row: number, column: number): string[];
-  /** Whether a cell's value is its own, and so worth printing. */
-  isExact(row: number, column: number): boolean;
+  /** What to print in a cell that has room. */
+  caption(row: number, column: number): string;
+  /** From 0 to 1: how much of a bad cell is bad. */
+  badShare(row: number, column: number): number;
 }
