@@ -15,3 +15,11 @@ add_executable(verbs-fabricd ${daemon} ${common})
 target_link_libraries(verbs-fabricd PRIVATE PkgConfig::RDMA)
 
 add_custom_target(rigs DEPENDS verbs-fabric verbs-fabricd)
+
+if(TARGET PkgConfig::CMOCKA)
+  add_executable(check-verbs verbs/checks/verbs.c verbs/checks/pair.c)
+  add_executable(check-mads verbs/checks/mads.c)
+  foreach(check check-verbs check-mads)
+    target_link_libraries(${check} PRIVATE PkgConfig::RDMA PkgConfig::CMOCKA)
+  endforeach()
+endif()

@@ -47,8 +47,9 @@ static void find_route(struct route *route, const struct endpoint *from, const s
 {
     const struct port *own = port_at(from->port), *far = port_at(to->port);
     route_to_lid(route, from->port, own->is_ethernet ? far->lid : from->peer_lid, TRAFFIC_DATA);
-    bool gid_fits =
-        !from->is_global || has_gid(far, from->peer_gid, own->gid_types[from->gid_index]);
+    uint8_t type = own->gid_types[from->gid_index];
+    bool gid_fits = !from->is_global ||
+                    (has_gid(far, from->peer_gid, type) && far->gid_types[to->gid_index] == type);
     if (route->end != to->port || own->is_ethernet != far->is_ethernet || !gid_fits)
         route->end = 0;
 }
