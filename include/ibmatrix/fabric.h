@@ -174,6 +174,13 @@ unsigned link_mtu_bytes(unsigned mtu_code);
 double link_gbps(enum link_speed speed, unsigned lanes);
 double fabric_link_gbps(const struct fabric *fabric, uint32_t port);
 
+/* Over the directions of cables between switches. link_load is by port, and may be NULL. */
+struct trunk_loads {
+    uint64_t least, most, total;
+    size_t directions, unused;
+};
+struct trunk_loads fabric_trunk_loads(const struct fabric *fabric, const uint64_t *link_load);
+
 /* For sending between processes of one build. The caller frees the bytes. */
 void *fabric_pack(const struct fabric *fabric, size_t *size);
 /* Appends the packed subnets to those that the fabric has. */

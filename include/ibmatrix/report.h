@@ -2,7 +2,7 @@
 #ifndef IBMATRIX_REPORT_H
 #define IBMATRIX_REPORT_H
 
-#include "ibmatrix/diagnose.h"
+#include "ibmatrix/diff.h"
 
 #include <stdio.h>
 
@@ -38,8 +38,19 @@ bool run_folder_finish(struct run_folder *folder, const struct record *record,
                        const struct diagnosis *diagnosis, struct error *error);
 void run_folder_close(struct run_folder *folder);
 
-/* Reads a folder back into an empty record, sorted, even if its run was killed. */
+/* Reads a folder back into an empty record, sorted, even if its run was killed. A fabric that the
+ * record already has stands in for the saved one. */
 bool run_folder_load(const char *path, struct record *record, struct error *error);
+/* Reads pair results from any tool into a record that has its settings and perhaps a fabric. */
+bool report_import_csv(const char *path, struct record *record, struct error *error);
+/* Instead of run_folder_append, for a record that was read: the rows of the folder that it was
+ * loaded from, or with a NULL source, rows made from its results. */
+bool run_folder_adopt(struct run_folder *folder, const struct record *record, const char *source,
+                      struct error *error);
+
+/* Prints text, or JSON with options->json. */
+void report_comparison(FILE *stream, const struct comparison *comparison,
+                       const struct report_options *options);
 
 /* The whole of report.html. report_json is the text of report.json. */
 void report_write_html(FILE *stream, const struct record *record, const struct diagnosis *diagnosis,

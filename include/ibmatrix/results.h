@@ -68,6 +68,12 @@ _Static_assert(sizeof(struct measurement) == 16, "rank 0 keeps one for every mea
 /* The fastest round of a latency test, which noise on the hosts cannot inflate. */
 double measurement_min_usec(const struct measurement *measurement);
 
+/* Orders the measurements of one test and size. */
+static inline uint32_t measurement_pair_key(const struct measurement *measurement)
+{
+    return (uint32_t)measurement->src << 16 | measurement->dst;
+}
+
 struct measurement_span {
     const struct measurement *items;
     size_t count;

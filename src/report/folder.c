@@ -249,6 +249,30 @@ bool run_folder_append(struct run_folder *folder, const struct record *record,
     return true;
 }
 
+bool run_folder_adopt(struct run_folder *folder, const struct record *record, const char *source,
+                      struct error *error)
+{
+    size_t count = record->results.all.count;
+    if (source && count) {
+        char *path = text_format("%s/pairs.csv", source);
+        bool copied =
+            pairs_csv_copy(path, count, folder->pairs_descriptor) ||
+            error_set(error, "cannot copy %s to %s: %s", path, folder->path, strerror(errno));
+        free(path);
+        folder->measurements += count;
+        return copied;
+    }
+    for (size_t done = 0, batch; done < count; done += batch) {
+        struct sample samples[512];
+        batch = LESSER(count - done, COUNT_OF(samples));
+        for (size_t i = 0; i < batch; i++)
+            samples[i] = pairs_sample_of(&record->results, &record->results.all.items[done + i]);
+        if (!run_folder_append(folder, record, samples, batch, error))
+            return false;
+    }
+    return true;
+}
+
 bool run_folder_update(struct run_folder *folder, const struct record *record, struct error *error)
 {
     if (!folder->begun)

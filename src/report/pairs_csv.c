@@ -3,6 +3,8 @@
 #include "output.h"
 #include "saved.h"
 
+#include <errno.h>
+
 enum column {
     ROUND,
     TEST,
@@ -125,6 +127,48 @@ bool pairs_writer_append(struct pairs_writer *writer, int descriptor, const stru
             return false;
     }
     return true;
+}
+
+bool pairs_csv_copy(const char *path, size_t rows, int descriptor)
+{
+    FILE *source = fopen(path, "re");
+    if (!source)
+        return false;
+    char *buffer = memory_new(BUFFER_BYTES, 1);
+    bool copied = fgets(buffer, BUFFER_BYTES, source);
+    while (copied && rows) {
+        errno = ENODATA;
+        char *end = buffer + fread(buffer, 1, BUFFER_BYTES, source), *at = buffer;
+        for (; rows && (at = memchr(at, '\n', (size_t)(end - at))); rows--)
+            at++;
+        copied = end > buffer &&
+                 output_write_all(descriptor, buffer, (size_t)((rows ? end : at) - buffer));
+    }
+    free(buffer);
+    fclose(source);
+    return copied;
+}
+
+struct sample pairs_sample_of(const struct results *results, const struct measurement *measurement)
+{
+    struct sample sample = {.round = measurement->round,
+                            .size_bytes = results->sizes[measurement->size_index],
+                            .src = measurement->src,
+                            .dst = measurement->dst,
+                            .test = measurement->test,
+                            .status = measurement->status,
+                            .failure = measurement->failure,
+                            .retest = measurement->retest,
+                            .arrivals_known = measurement->arrivals_known};
+    *(sample.test >= TEST_BANDWIDTH ? &sample.gbps : &sample.usec) = measurement->value;
+    if (sample.test == TEST_LATENCY)
+        sample.usec_min = (float)measurement_min_usec(measurement);
+    if (sample.test == TEST_PING) {
+        sample.sent = measurement->ping.sent;
+        sample.arrived = measurement->ping.arrived;
+        sample.answered = measurement->ping.answered;
+    }
+    return sample;
 }
 
 static bool read_numbers(char *const *cells, struct sample *sample)

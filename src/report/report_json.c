@@ -29,7 +29,7 @@ static cJSON *fabric_json(const struct record *record, const struct fabric_summa
     json_add(object, "has_routes", cJSON_CreateBool(fabric_has_routes(&record->fabric)));
     json_add(object, "routing_engine",
              json_text(*record->sm_engine_used ? record->sm_engine_used : NULL));
-    struct trunk_loads loads = trunk_loads_of(&record->fabric, summary->link_load);
+    struct trunk_loads loads = fabric_trunk_loads(&record->fabric, summary->link_load);
     if (loads.directions) {
         cJSON *trunks = json_add(object, "trunk_routes", cJSON_CreateObject());
         add_count(trunks, "min", loads.least);

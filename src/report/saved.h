@@ -38,6 +38,10 @@ struct pairs_writer *pairs_writer_new(const struct roster *roster);
 bool pairs_writer_append(struct pairs_writer *writer, int descriptor, const struct sample *samples,
                          size_t count);
 void pairs_writer_free(struct pairs_writer *writer);
+/* Copies that many rows, since a run that is still going may have added more. Sets errno. */
+bool pairs_csv_copy(const char *path, size_t rows, int descriptor);
+/* As much of the sample as the measurement kept. */
+struct sample pairs_sample_of(const struct results *results, const struct measurement *measurement);
 /* A last line without its end is from a run that was killed, and is left out. */
 bool pairs_csv_read(const char *path, struct record *record, struct error *error);
 

@@ -230,26 +230,21 @@ static void print_measurements(FILE *stream, const struct report *report)
 
 static void print_verdict(FILE *stream, const struct report *report, bool color)
 {
-    static const char *const tags[] = {"PASS", "FAIL", "INCOMPLETE"};
-    static const enum ink inks[] = {INK_GREEN, INK_RED, INK_YELLOW};
     const struct diagnosis *diagnosis = report->diagnosis;
     size_t faults = findings_count(&diagnosis->findings, SEVERITY_FAULT);
     size_t warnings = findings_count(&diagnosis->findings, SEVERITY_WARNING);
-    terminal_paint(stream, color, inks[diagnosis->verdict], tags[diagnosis->verdict]);
-    fprintf(stream, ": %s",
-            faults                               ? words_counted(faults, "fault", "faults").text
-            : diagnosis->verdict == VERDICT_PASS ? "no faults"
-                                                 : "no faults in what was checked");
+    terminal_print_verdict(stream, diagnosis->verdict, color);
+    fputs(faults                               ? words_counted(faults, "fault", "faults").text
+          : diagnosis->verdict == VERDICT_PASS ? "no faults"
+                                               : "no faults in what was checked",
+          stream);
     if (warnings)
         fprintf(stream, ", %s", words_counted(warnings, "warning", "warnings").text);
     size_t directions = coverage_directions(&diagnosis->coverage);
     if (report->record->settings.tests && directions)
         fprintf(stream, ". %s of %s link directions tested",
                 words_count(coverage_tested(report)).text, words_count(directions).text);
-    char *folder = text_format("%s", report->folder);
-    text_make_printable(folder);
-    fprintf(stream, ". Report: %s/report.html\n", folder);
-    free(folder);
+    terminal_row(stream, NULL, ". Report: %s/report.html", report->folder);
 }
 
 void summary_print(FILE *stream, const struct report *report, const struct report_options *options)

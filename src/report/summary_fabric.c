@@ -48,7 +48,7 @@ static void print_routes(FILE *stream, const struct record *record,
                      words_counted(summary->unrouted_pairs, "pair", "pairs").text);
     else
         terminal_row(stream, "routes", "no pair of host ports is unrouted");
-    struct trunk_loads loads = trunk_loads_of(&record->fabric, summary->link_load);
+    struct trunk_loads loads = fabric_trunk_loads(&record->fabric, summary->link_load);
     if (loads.directions)
         terminal_row(
             stream, "load",

@@ -130,11 +130,6 @@ static enum grade worst_grade(unsigned seen)
                                         : GRADE_GOOD;
 }
 
-static uint32_t pair_key(const struct measurement *m)
-{
-    return (uint32_t)m->src << 16 | m->dst;
-}
-
 /* Takes the pair of `first` off every series. */
 static void count_pair(struct counting *counting, const struct measurement *first)
 {
@@ -142,7 +137,7 @@ static void count_pair(struct counting *counting, const struct measurement *firs
     unsigned seen[TEST_COUNT] = {0}, seen_in_any = 0, planned = 0;
     for (unsigned i = 0; i < counting->series_count; i++) {
         struct measurement_span *rest = &counting->series[i];
-        if (!rest->count || pair_key(rest->items) != pair_key(first))
+        if (!rest->count || measurement_pair_key(rest->items) != measurement_pair_key(first))
             continue;
         struct measurement_span own = results_next_pair(rest);
         const struct measurement *last = &own.items[own.count - 1];
@@ -178,7 +173,8 @@ static void count_pairs(struct counting *counting)
         const struct measurement *first = NULL;
         for (unsigned i = 0; i < counting->series_count; i++) {
             struct measurement_span rest = counting->series[i];
-            if (rest.count && (!first || pair_key(rest.items) < pair_key(first)))
+            if (rest.count &&
+                (!first || measurement_pair_key(rest.items) < measurement_pair_key(first)))
                 first = rest.items;
         }
         if (!first)

@@ -5,8 +5,7 @@ enum {
     INDENT = 7,
     /* Faults and warnings take several lines each, notes one. */
     IN_FULL_MAX = 8,
-    NOTES_MAX = 4,
-    KINDS_LISTED_MAX = 6
+    NOTES_MAX = 4
 };
 
 void terminal_paint(FILE *stream, bool color, enum ink ink, const char *text)
@@ -24,7 +23,9 @@ void terminal_row(FILE *stream, const char *label, const char *format, ...)
     char *text = text_vformat(format, arguments);
     va_end(arguments);
     text_make_printable(text);
-    fprintf(stream, "%-10s %s\n", label, text);
+    if (label)
+        fprintf(stream, "%-10s ", label);
+    fprintf(stream, "%s\n", text);
     free(text);
 }
 
@@ -49,82 +50,28 @@ static void print_finding(FILE *stream, const struct finding *finding, bool colo
     static const char *const tags[] = {"FAULT", "WARN ", "NOTE "};
     static const enum ink inks[] = {INK_RED, INK_YELLOW, INK_CYAN};
     terminal_paint(stream, color, inks[finding->severity], tags[finding->severity]);
-    char *message = text_format("%s", finding->message);
-    text_make_printable(message);
-    fprintf(stream, "  %s\n", message);
-    free(message);
+    terminal_row(stream, NULL, "  %s", finding->message);
     if (finding->severity != SEVERITY_NOTE) {
         print_wrapped(stream, finding->detail);
         print_wrapped(stream, finding->advice);
     }
 }
 
-struct kind_count {
-    const struct finding *first;
-    size_t total, to_show, shown;
-};
-typedef ARRAY(struct kind_count) kind_list;
-
-static struct kind_count *count_of(kind_list *kinds, const struct finding *finding)
-{
-    ARRAY_EACH (kind, *kinds)
-        if (kind->first->severity == finding->severity && !strcmp(kind->first->kind, finding->kind))
-            return kind;
-    struct kind_count *added = ARRAY_ADD(*kinds);
-    added->first = finding;
-    return added;
-}
-
-/* In turns, so that a thousand findings of one kind do not hide the only one of another. */
-static size_t share_room(kind_list *kinds, enum severity severity, size_t room)
-{
-    for (size_t before = 0; room != before;) {
-        before = room;
-        ARRAY_EACH (kind, *kinds) {
-            if (room && kind->first->severity == severity && kind->to_show < kind->total) {
-                kind->to_show++;
-                room--;
-            }
-        }
-    }
-    return room;
-}
-
-static void print_left_out(FILE *stream, const kind_list *kinds)
-{
-    size_t listed = 0;
-    ARRAY_EACH (kind, *kinds) {
-        if (kind->shown == kind->total || listed++ > KINDS_LISTED_MAX)
-            continue;
-        fputs(listed == 1 ? "...    and in report.json: " : ", ", stream);
-        if (listed > KINDS_LISTED_MAX)
-            fputs("others", stream);
-        else
-            fprintf(stream, "%s more %s", words_count(kind->total - kind->shown).text,
-                    kind->first->kind);
-    }
-    if (listed)
-        fputc('\n', stream);
-}
-
 bool terminal_print_findings(FILE *stream, const struct findings *findings, enum severity mildest,
                              bool color)
 {
-    kind_list kinds = {0};
-    ARRAY_EACH (finding, findings->all)
-        if (finding->severity <= mildest)
-            count_of(&kinds, finding)->total++;
-    share_room(&kinds, SEVERITY_WARNING, share_room(&kinds, SEVERITY_FAULT, IN_FULL_MAX));
-    share_room(&kinds, SEVERITY_NOTE, NOTES_MAX);
-    ARRAY_EACH (finding, findings->all) {
-        struct kind_count *kind = finding->severity <= mildest ? count_of(&kinds, finding) : NULL;
-        if (kind && kind->shown < kind->to_show) {
-            kind->shown++;
-            print_finding(stream, finding, color);
-        }
-    }
-    print_left_out(stream, &kinds);
-    bool any = kinds.count;
-    ARRAY_FREE(kinds);
+    struct selection selection = selection_make(findings, mildest, IN_FULL_MAX, NOTES_MAX);
+    bool any = selection.shown.count;
+    ARRAY_EACH (shown, selection.shown)
+        print_finding(stream, *shown, color);
+    selection_finish(stream, &selection, "in report.json");
     return any;
+}
+
+void terminal_print_verdict(FILE *stream, enum verdict verdict, bool color)
+{
+    static const char *const tags[] = {"PASS", "FAIL", "INCOMPLETE"};
+    static const enum ink inks[] = {INK_GREEN, INK_RED, INK_YELLOW};
+    terminal_paint(stream, color, inks[verdict], tags[verdict]);
+    fputs(": ", stream);
 }

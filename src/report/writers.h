@@ -14,6 +14,7 @@ report_writer write_ports_csv, write_links_csv, write_switch_pairs_csv, write_ro
 char *report_json_text(const struct report *report);
 void summary_print(FILE *stream, const struct report *report, const struct report_options *options);
 void summary_print_fabric(FILE *stream, const struct report *report);
+void comparison_write_json(FILE *stream, const struct comparison *comparison);
 
 enum host_health {
     HOST_UNPROVEN,
@@ -26,12 +27,5 @@ uint8_t *hosts_judge(const struct report *report);
 /* Link directions that the run's pairs could cross, and those that it did. */
 size_t coverage_directions(const struct coverage *coverage);
 size_t coverage_tested(const struct report *report);
-
-/* Over the directions of cables between switches. */
-struct trunk_loads {
-    uint64_t least, most, total;
-    size_t directions, unused;
-};
-struct trunk_loads trunk_loads_of(const struct fabric *fabric, const uint64_t *link_load);
 
 #endif

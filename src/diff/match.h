@@ -1,0 +1,33 @@
+/* Which node and port of the later record is which of the earlier one. */
+#ifndef IBMATRIX_DIFF_MATCH_H
+#define IBMATRIX_DIFF_MATCH_H
+
+#include "ibmatrix/diff.h"
+
+/* Each array gives an index of the other side, or NONE. */
+struct match {
+    const struct record *before, *after;
+    uint32_t *node_after, *node_before;
+    uint32_t *roster_after, *roster_before;
+};
+
+/* By GUID. What is left is matched by name, where only one node on each side has that name. */
+void match_make(const struct record *before, const struct record *after, struct match *match);
+void match_free(struct match *match);
+uint32_t match_port_after(const struct match *match, uint32_t port_before);
+uint32_t match_port_before(const struct match *match, uint32_t port_after);
+
+/* Whether a fabric has nodes, and all of its subnets have that extent. */
+bool diff_fabric_is(const struct fabric *fabric, enum subnet_extent extent);
+/* A fault when it is a regression, else a note. */
+#define DIFF_ADD(comparison, kind, is_regression, ...)                                             \
+    findings_add(&(comparison)->changes, kind, (is_regression) ? SEVERITY_FAULT : SEVERITY_NOTE,   \
+                 __VA_ARGS__)
+
+void diff_cabling(const struct match *match, struct comparison *comparison);
+void diff_outline(const struct match *match, struct comparison *comparison);
+void diff_rosters(const struct match *match, struct comparison *comparison);
+void diff_routes(const struct match *match, struct comparison *comparison);
+void diff_pairs(const struct match *match, struct comparison *comparison);
+
+#endif
