@@ -1,0 +1,127 @@
+/* Telling rails from broken fabrics by trial alone. */
+#include "job/networks.h"
+#include "unit.h"
+
+#include <stdio.h>
+
+enum { HOSTS = 8, PORTS = 2 * HOSTS };
+
+struct outcome {
+    uint32_t network[PORTS];
+    size_t trials;
+    bool assumed;
+};
+
+/* Port 2N is host N's mlx5_0. Ports with the same letter in `wired` reach each other; '-' is dead. */
+static struct outcome sort_out(const char *wired, void (*address)(struct roster_port *, unsigned))
+{
+    struct roster roster = {0};
+    for (unsigned i = 0; i < PORTS; i++) {
+        struct roster_port *port = ARRAY_ADD(roster.ports);
+        *port = (struct roster_port){.number = 1, .has_verbs = true, .network = NONE};
+        snprintf(port->host, sizeof port->host, "node%u", i / 2);
+        snprintf(port->device, sizeof port->device, "mlx5_%u", i % 2);
+        address(port, i);
+    }
+    struct networks networks;
+    pair_list trials = {0};
+    networks_begin(&networks, &roster, &trials);
+    ARRAY_EACH (pair, trials)
+        if (wired[pair->src] == wired[pair->dst] && wired[pair->src] != '-')
+            networks_join(&networks, *pair);
+    struct outcome outcome = {.trials = trials.count, .assumed = networks_finish(&networks, 0)};
+    for (unsigned i = 0; i < PORTS; i++)
+        outcome.network[i] = roster.ports.items[i].network;
+    ARRAY_FREE(trials);
+    roster_free(&roster);
+    return outcome;
+}
+
+static void assert_networks(struct outcome outcome, const char *expected)
+{
+    for (unsigned i = 0; i < PORTS; i++)
+        for (unsigned j = 0; j < PORTS; j++)
+            assert_int_equal(outcome.network[i] == outcome.network[j], expected[i] == expected[j]);
+}
+
+static void unique_lids(struct roster_port *port, unsigned index)
+{
+    port->lid = (uint16_t)(index + 2);
+}
+
+static void lids_by_host(struct roster_port *port, unsigned index)
+{
+    port->lid = (uint16_t)(index / 2 + 2);
+}
+
+static void one_ip_network(struct roster_port *port, unsigned index)
+{
+    port->layer = LAYER_ETHERNET;
+    memcpy(port->gid, (uint8_t[16]){[10] = 0xff, 0xff, 10, 0, 0, index + 1}, sizeof port->gid);
+    port->gid_network_bits = 120;
+}
+
+static void ip_network_by_device(struct roster_port *port, unsigned index)
+{
+    one_ip_network(port, index);
+    port->gid[14] = index % 2;
+}
+
+TEST(repeated_lids_prove_two_rails)
+{
+    struct outcome outcome = sort_out("abababababababab", lids_by_host);
+    assert_networks(outcome, "abababababababab");
+    assert_false(outcome.assumed);
+}
+
+TEST(rails_that_nothing_proves_are_marked_as_assumed)
+{
+    struct outcome outcome = sort_out("abababababababab", unique_lids);
+    assert_networks(outcome, "abababababababab");
+    assert_true(outcome.assumed);
+}
+
+TEST(a_host_with_swapped_cables_follows_its_cables)
+{
+    assert_networks(sort_out("ababbaababababab", unique_lids), "ababbaababababab");
+}
+
+TEST(a_dead_port_stays_on_its_rail_so_that_it_fails)
+{
+    assert_networks(sort_out("ababa-ababababab", lids_by_host), "abababababababab");
+    assert_networks(sort_out("aaaaa-aaaaaaaaaa", unique_lids), "aaaaaaaaaaaaaaaa");
+}
+
+TEST(a_cut_off_leaf_is_no_rail)
+{
+    assert_networks(sort_out("aaaaaaaabbbbbbbb", unique_lids), "aaaaaaaaaaaaaaaa");
+    assert_networks(sort_out("aaaaaaaaabababab", unique_lids), "aaaaaaaaaaaaaaaa");
+    assert_networks(sort_out("ababababacacacac", lids_by_host), "abababababababab");
+}
+
+TEST(one_ip_network_needs_no_trials)
+{
+    struct outcome outcome = sort_out("abababababababab", one_ip_network);
+    assert_networks(outcome, "aaaaaaaaaaaaaaaa");
+    assert_int_equal(outcome.trials, 0);
+}
+
+TEST(ip_networks_are_one_when_routed_and_else_rails)
+{
+    assert_networks(sort_out("aaaaaaaaaaaaaaaa", ip_network_by_device), "aaaaaaaaaaaaaaaa");
+    assert_networks(sort_out("abababababababab", ip_network_by_device), "abababababababab");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(repeated_lids_prove_two_rails),
+        cmocka_unit_test(rails_that_nothing_proves_are_marked_as_assumed),
+        cmocka_unit_test(a_host_with_swapped_cables_follows_its_cables),
+        cmocka_unit_test(a_dead_port_stays_on_its_rail_so_that_it_fails),
+        cmocka_unit_test(a_cut_off_leaf_is_no_rail),
+        cmocka_unit_test(one_ip_network_needs_no_trials),
+        cmocka_unit_test(ip_networks_are_one_when_routed_and_else_rails),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
