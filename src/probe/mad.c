@@ -146,9 +146,11 @@ static bool receive(struct mad_probe *mad, struct pings *pings)
     if (mad_get_field(packet, 0, IB_MAD_MGMTCLASS_F) != IB_VENDOR_OPENIB_PING_CLASS)
         return true;
     /* A timeout comes back as our own request, with a status. */
-    if (!umad_status(mad->umad) && !mad_get_field(packet, 0, IB_MAD_RESPONSE_F))
+    bool timed_out = umad_status(mad->umad);
+    bool is_request = !mad_get_field(packet, 0, IB_MAD_RESPONSE_F);
+    if (is_request && !timed_out)
         answer(mad);
-    else if (pings)
+    else if (pings && is_request == timed_out)
         take_answer(mad, pings);
     return true;
 }

@@ -34,7 +34,8 @@ void pings_answered(struct pings *pings, size_t number)
 
 void pings_lost(struct pings *pings, size_t number)
 {
-    settle(pings, number);
+    if (settle(pings, number))
+        pings->slowest_ns /= 2;
 }
 
 static void send_next(struct pings *pings)
@@ -75,6 +76,7 @@ void pings_run(struct pings *pings)
 {
     size_t total = pings->task_count * pings->step->ping_count, oldest = 0;
     pings->states = memory_new(total + 1, sizeof *pings->states);
+    pings->slowest_ns = 10 * NS_PER_MS;
     int64_t active_ns = clock_now_ns();
     while (pings->sent < total || pings->unanswered) {
         /* Read before polling: an answer that is already there must not count as overdue. */
@@ -83,12 +85,12 @@ void pings_run(struct pings *pings)
             active_ns = now;
             continue;
         }
-        int64_t overdue_ns = 2 * NS_PER_MS + LESSER(2 * pings->slowest_ns, 20 * NS_PER_MS);
+        int64_t overdue_ns = NS_PER_MS + LESSER(2 * pings->slowest_ns, 200 * NS_PER_MS);
         for (; is_settled_or_older(pings, pings->first_young, now - overdue_ns);
              pings->first_young++)
             pings->young -= pings->states[pings->first_young].waiting;
         for (; is_settled_or_older(pings, oldest, now - method_patience_ns(0)); oldest++)
-            settle(pings, oldest);
+            pings_lost(pings, oldest);
         if (pings->sent < total && pings->young < WINDOW &&
             pings->unanswered < pings->most_unanswered) {
             send_next(pings);

@@ -43,7 +43,7 @@ static struct peer *add_peer(struct verbs_probe *verbs, const struct probe_conne
     peer->queue_count = connection->count;
     /* An error flushes every request into the completion queue, and an overrun there is fatal. */
     uint32_t share = (uint32_t)verbs->completions->cqe / 2 / connection->count;
-    peer->depth = GREATER(LESSER(verbs->most_depth, share), 2);
+    peer->depth = GREATER(LESSER(verbs->most_depth, share), 4);
     return verbs->peers[connection->slot][connection->peer] = peer;
 }
 

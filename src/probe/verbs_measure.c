@@ -67,10 +67,12 @@ static bool ask(struct wire *wire, enum message message, const void *bytes, uint
     while (peer->queues[0].posted - peer->queues[0].completed == peer->depth)
         if (!await(wire, false, size))
             return false;
+    /* The answer to a check may queue behind the peer's own stream. */
+    uint64_t behind = message == MESSAGE_CHECK ? 16 : 2;
     peer->replied = false;
     int cause = verbs_post_send((struct verbs_probe *)wire->probe, peer, message, bytes, size);
     return cause ? fail_to_post(wire->sample, cause)
-                 : await(wire, true, 2 * (uint64_t)wire->step->size_bytes);
+                 : await(wire, true, behind * wire->step->size_bytes);
 }
 
 static bool round_trip(struct wire *wire)
@@ -90,7 +92,8 @@ static bool burst(struct wire *wire, uint64_t messages)
         for (unsigned i = 0; i < peer->queue_count; i++) {
             const struct queue *queue = &peer->queues[i];
             unsigned count = (unsigned)LESSER(chain, messages);
-            if (count && queue->posted - queue->completed + count <= peer->depth) {
+            /* One place stays free for the answer that the peer's own stream will ask for. */
+            if (count && queue->posted - queue->completed + count < peer->depth) {
                 int cause =
                     verbs_post_writes((struct verbs_probe *)wire->probe, peer, i, size, count);
                 if (cause)

@@ -74,9 +74,9 @@ def test_a_time_limit_ends_the_run_cleanly(verbs_fabric):
 
 
 def test_a_host_that_dies_costs_a_few_timeouts(verbs_fabric):
-    fabric = verbs_fabric("3 4 4", "after 200 dead node00005")
+    fabric = verbs_fabric("3 4 4", "after 50 dead node00005")
     run = fabric.ibmatrix("--tests", "bandwidth", "--expect", "1Gb/s")
-    first = [row for row in run.rows(status="failed") if row["retest"] in ("", "0", "false")]
+    first = [row for row in run.rows(status="failed") if row["retest"] == "0"]
     assert all("node00005" in row["src"] + row["dst"] for row in first)
     assert len(first) > 8
     assert len({row["round"] for row in first if "unreachable" not in row["error"]}) <= 2
@@ -89,7 +89,7 @@ def test_an_unwritable_folder_is_refused_before_any_traffic(verbs_fabric, ibmatr
     run = fabric.run("mpiexec", "-machinefile", fabric.machinefile, ibmatrix, "--out", "file/run")
     assert run.status == 2
     assert "file/run" in run.stderr
-    assert not any(row["bytes"] or row["smps"] for row in fabric.statistics())
+    assert not any(row["bytes_sent"] or row["smps_sent"] for row in fabric.statistics())
 
 
 def test_a_full_disk_is_an_error_and_no_pass(verbs_fabric, ibmatrix, tmp_path):

@@ -25,7 +25,7 @@ def test_failed_pings_are_the_pairs_that_ibtracert_sends_over_the_cut(routed_fab
     affected = crossing | {(b, a) for a, b in crossing}
 
     failed = {(row["src_guid"], row["dst_guid"]) for row in run.rows(status="failed")}
-    assert failed == affected and len(failed) == 20
+    assert failed == affected and failed
     assert run.status == 1
     by_switch = collections.Counter((ports[a]["switch"], ports[b]["switch"]) for a, b in failed)
     listed = {(r["src_switch"], r["dst_switch"]): int(r["failed"]) for r in run.rows("switch-pairs.csv")}

@@ -55,7 +55,7 @@ def test_ranks_of_different_versions_refuse_to_start(verbs_fabric, ibmatrix, tmp
     run = fabric.run("mpiexec", *same, ":", "-host", "node00002", "-n", 1, other)
     assert run.status == 2
     assert re.search(rf"same version.*node00002 has 9{version[1:]}", run.stderr)
-    assert totals(fabric, "bytes") == 0
+    assert totals(fabric, "bytes_sent") == 0
 
 
 def test_a_ddr_link_passes_at_its_own_rate(verbs_fabric):
@@ -88,7 +88,7 @@ def test_a_sweep_measures_each_size(verbs_fabric):
 def test_a_full_scan_makes_one_queue_pair_for_each_peer(verbs_fabric):
     fabric = verbs_fabric("4 5 5")
     assert_every_pair_passes(fabric.ibmatrix("--expect", "1Gb/s"), 20)
-    assert totals(fabric, "queue_pairs") == 20 * 19
+    assert totals(fabric, "qps_made") == 20 * 19
 
 
 def test_small_device_limits_are_kept(verbs_fabric):
@@ -101,7 +101,7 @@ def test_transport_options_reach_the_wire(verbs_fabric):
     fabric = verbs_fabric("1 1 2", "pkeys all 0xffff 0x8005", "max-packet all 1024")
     options = "--qps 3 --mtu 1024 --sl 2 --pkey 0x8005 --gid-index 0 --tclass 32".split()
     assert_every_pair_passes(fabric.ibmatrix(*options), 2)
-    assert totals(fabric, "queue_pairs") == 6
+    assert totals(fabric, "qps_made") == 6
 
 
 def test_bidirectional_streams_share_a_round(verbs_fabric):
@@ -135,7 +135,7 @@ def test_sixty_four_ranks_run_clean(verbs_fabric):
     run = fabric.ibmatrix("--tests", "ping,bandwidth", "--expect", "100Mb/s", "--size", "64K")
     assert run.verdict == "pass"
     assert len(run.pairs(test="bandwidth", status="ok")) == 64 * 63
-    assert max(row["queue_pairs"] for row in fabric.statistics()) == 63
+    assert max(row["qps_made"] for row in fabric.statistics()) == 63
 
 
 @pytest.mark.parametrize(
