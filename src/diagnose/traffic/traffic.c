@@ -1,84 +1,112 @@
 #include "../checks.h"
+#include "telling.h"
 
-const char *const link_coverage_names[] = {"not-a-link",   "no-route", "not-measured",
-                                           "path-unknown", "busy",     "reached",
-                                           "rate-tested",  "failed",   NULL};
-
-struct judge {
-    const struct record *record;
-};
-
-static double lesser_known(double a, double b)
+static struct norm norm_of(const struct judge *judge, const struct measurement *measurement)
 {
-    return a > 0 && (b <= 0 || a < b) ? a : b;
-}
-
-double diagnose_expected_gbps(const struct record *record, struct pair pair)
-{
-    if (record->settings.expect_gbps > 0)
-        return record->settings.expect_gbps;
-    const struct roster_port *src = &record->roster.ports.items[pair.src];
-    const struct roster_port *dst = &record->roster.ports.items[pair.dst];
-    struct fabric_path path;
-    fabric_trace(&record->fabric, src->fabric_port, dst->fabric_port, 0, &path);
-    double gbps = lesser_known(src->link_gbps, dst->link_gbps);
-    for (unsigned i = 0; i < path.count; i++)
-        gbps = lesser_known(gbps, fabric_link_gbps(&record->fabric, path.links[i]));
-    gbps *= roster_payload_share(src, dst, record->settings.mtu_bytes);
-    return lesser_known(gbps, lesser_known(src->pcie_gbps, dst->pcie_gbps));
+    if (measurement->test == TEST_PING)
+        return (struct norm){0};
+    struct route route;
+    parts_route(&judge->parts, pair_of(measurement), &route);
+    return judge_norm(judge, measurement, &route);
 }
 
 double diagnosis_expected(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
-    const struct record *record = diagnosis->judge->record;
-    if (measurement->test != TEST_BANDWIDTH ||
-        record->results.sizes[measurement->size_index] < 65536)
-        return 0;
-    return diagnose_expected_gbps(record, (struct pair){measurement->src, measurement->dst});
+    return norm_of(diagnosis->judge, measurement).expected;
 }
 
 enum grade diagnosis_grade(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
+    const struct judge *judge = diagnosis->judge;
     if (measurement->status != STATUS_OK)
         return measurement->status == STATUS_FAILED ? GRADE_FAILED : GRADE_UNJUDGED;
-    double share = diagnosis->judge->record->settings.threshold_percent / 100;
-    return measurement->value < share * diagnosis_expected(diagnosis, measurement) ? GRADE_POOR
-                                                                                   : GRADE_GOOD;
+    if (!judge_is_poor(measurement, norm_of(judge, measurement)))
+        return GRADE_GOOD;
+    if (measurement->test == TEST_PING)
+        return GRADE_POOR;
+    enum symptom symptom = measurement->test == TEST_LATENCY ? SYMPTOM_LATE : SYMPTOM_SLOW;
+    const struct cause *cause =
+        blame_find(judge->inquiry, symptom, measurement->test, pair_of(measurement), LEG_BOTH);
+    if (cause)
+        return cause->effect >= EFFECT_BUSY ? GRADE_UNJUDGED : GRADE_POOR;
+    bool presumed_passing = judge_series_of(judge, measurement)->poor_ones_passed && !measurement->retest;
+    return presumed_passing ? GRADE_UNJUDGED : GRADE_POOR;
+}
+
+static void note_passing_series(struct judge *judge)
+{
+    ARRAY_EACH (clue, judge->inquiry->leftovers)
+        if (clue->recovered && clue->symptom >= SYMPTOM_SLOW)
+            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed = true;
+    ARRAY_EACH (clue, judge->inquiry->leftovers)
+        if (clue_is_confirmed(clue))
+            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed = false;
+}
+
+/* Other tools' results have no plan, so any result will do for them. */
+static bool every_test_ran(struct telling *telling)
+{
+    const struct record *record = telling->record;
+    bool any_measured = false, all_ran = true;
+    for (size_t i = 0; i < record->results.sorted_count && !any_measured; i++)
+        any_measured = record->results.all.items[i].status != STATUS_SKIPPED;
+    for (enum test test = 0; test < TEST_COUNT && record->rounds_planned; test++)
+        all_ran &= !settings_has_test(&record->settings, test) ||
+                   results_sizes(&record->results, test).count;
+    return any_measured && all_ran;
+}
+
+static void tell_judging(struct telling *telling)
+{
+    if (!telling->judge->by_peers)
+        return;
+    struct finding *finding =
+        findings_add(telling->findings, "judged-by-peers", SEVERITY_NOTE,
+                     "no link rate is known, so pairs were judged against each other");
+    finding_detail(finding, "A network that is slow everywhere would pass.");
+    finding_advise(finding, "Give the healthy rate with --expect.");
 }
 
 bool diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
 {
-    diagnosis->judge = memory_new(1, sizeof *diagnosis->judge);
-    diagnosis->judge->record = record;
-    diagnosis->routing = fabric_has_routes(&record->fabric) ? ROUTING_ASSUMED : ROUTING_UNKNOWN;
-    if (record->fabric.ports.count) {
-        diagnosis->coverage.link = memory_new(record->fabric.ports.count, 1);
-        diagnosis->coverage.link_gbps = memory_new(record->fabric.ports.count, sizeof(float));
-    }
-    size_t by_grade[GRADE_UNJUDGED + 1] = {0};
-    struct measurement_span rest = {record->results.all.items, record->results.sorted_count}, pair;
-    while ((pair = results_next_pair(&rest)).count)
-        by_grade[diagnosis_grade(diagnosis, &pair.items[pair.count - 1])]++;
-    if (by_grade[GRADE_POOR] + by_grade[GRADE_FAILED])
-        findings_add(&diagnosis->findings, "unexplained", SEVERITY_FAULT,
-                     "%zu measurements failed and %zu were slow", by_grade[GRADE_FAILED],
-                     by_grade[GRADE_POOR]);
-    return record->finished && by_grade[GRADE_GOOD] && !by_grade[GRADE_UNJUDGED];
+    struct judge *judge = diagnosis->judge = judge_new(record);
+    judge->inquiry = inquiry_hold(judge, NULL);
+    diagnosis->routing = judge->routing;
+    if (!record->settings.tests)
+        return true;
+    diagnosis->load = judge->load;
+    diagnosis->judged_by_peers = judge->by_peers;
+    note_passing_series(judge);
+    struct telling telling = {
+        .diagnosis = diagnosis,
+        .findings = &diagnosis->findings,
+        .record = record,
+        .judge = judge,
+        .inquiry = judge->inquiry,
+        .parts = &judge->parts,
+        .earlier_findings = diagnosis->findings.all.count,
+        .link_told = memory_new(parts_link_count(&judge->parts), sizeof(bool)),
+        .switch_told = memory_new(record->fabric.nodes.count, sizeof(bool))};
+    tell_coverage(&telling);
+    tell_changes(&telling);
+    tell_causes(&telling);
+    tell_busy_links(&telling);
+    tell_leftovers(&telling);
+    tell_unmeasured(&telling);
+    tell_counters(&telling);
+    tell_silent_switches(&telling);
+    tell_judging(&telling);
+    free(telling.link_told);
+    free(telling.switch_told);
+    return record->finished && every_test_ran(&telling) && !telling.inconclusive;
 }
 
 void diagnose_traffic_free(struct diagnosis *diagnosis)
 {
-    free(diagnosis->judge);
+    if (diagnosis->judge) {
+        inquiry_free(diagnosis->judge->inquiry);
+        judge_free(diagnosis->judge);
+    }
     free(diagnosis->coverage.link);
     free(diagnosis->coverage.link_gbps);
-}
-
-void diagnose_follow_ups(const struct record *record, unsigned pass, follow_up_list *follow_ups)
-{
-    (void)record, (void)pass, (void)follow_ups;
-}
-
-void diagnose_suspect_pairs(const struct record *record, pair_list *pairs)
-{
-    (void)record, (void)pairs;
 }

@@ -1,0 +1,260 @@
+#include "inquiry.h"
+
+/* On a slow fabric, a pair must fall this far below the others to be a matter of its own. */
+static const double slower_still = 0.8;
+
+static enum effect effect_of(const struct hearing *hearing, const struct suspect *suspect)
+{
+    const struct judge *judge = hearing->inquiry->judge;
+    size_t small_passed = 0;
+    ARRAY_EACH (clue, suspect->clues)
+        small_passed += hearing->clues.items[*clue].small_passed;
+    struct pair first = pair_of(hearing->clues.items[suspect->clues.items[0]].measurement);
+    switch (hearing->symptom) {
+    case SYMPTOM_FAILED:
+        return 2 * small_passed > suspect->clues.count ? EFFECT_SIZE : EFFECT_DEAD;
+    case SYMPTOM_LOSS:
+        return suspect->strict && clues_verbs_passed(judge, first) ? EFFECT_NO_PINGS : EFFECT_LOSSY;
+    case SYMPTOM_CORRUPT:
+        return EFFECT_CORRUPTING;
+    case SYMPTOM_SLOW:
+        return EFFECT_SLOW;
+    default:
+        return EFFECT_LATE;
+    }
+}
+
+static int compare_by_value(const void *left, const void *right, void *clues)
+{
+    const struct clue *a = (const struct clue *)clues + *(const uint32_t *)left;
+    const struct clue *b = (const struct clue *)clues + *(const uint32_t *)right;
+    int order = COMPARE(a->measurement->value, b->measurement->value);
+    return order ? order : COMPARE(a, b);
+}
+
+/* Notes which basic parts of the cause a clue crosses, and to which port it was heading there. */
+static void trace_clue(const struct hearing *hearing, const struct clue *clue, struct cause *cause,
+                       bool first, uint32_t *sole_member)
+{
+    unsigned members = 0;
+    uint32_t member = NONE;
+    for (unsigned leg = LEG_OUT; leg <= LEG_BACK; leg++) {
+        struct route route;
+        parts_route(hearing->parts, pair_of_leg(pair_of(clue->measurement), leg), &route);
+        for (unsigned i = 0; clue->legs & leg && i < route.count; i++) {
+            if (!parts_contains(hearing->parts, cause->part, route.parts[i]))
+                continue;
+            bool same = (first && !members) || cause->only_target == route.pair.dst;
+            cause->only_target = same ? route.pair.dst : NONE;
+            member = route.parts[i];
+            members++;
+        }
+    }
+    if (members == 1) {
+        cause->both_ways |= *sole_member != NONE && *sole_member != member;
+        *sole_member = member;
+    }
+}
+
+static void add_cause(struct hearing *hearing, struct suspect *suspect)
+{
+    const struct clue *clues = hearing->clues.items;
+    index_list *own = &suspect->clues;
+    struct cause *cause = blame_add(hearing->inquiry, effect_of(hearing, suspect), suspect->part);
+    ARRAY_EACH (alternative, suspect->alternatives)
+        *ARRAY_ADD(cause->alternatives) = *alternative;
+    cause->series = hearing->series;
+    cause->symptom = hearing->symptom;
+    cause->began_midway = suspect->began_midway;
+    cause->bad = suspect->bad;
+    cause->good = suspect->strict && hearing->symptom != SYMPTOM_SLOW
+                      ? 0
+                      : hearing->tallies[suspect->part].good;
+    qsort_r(own->items, own->count, sizeof *own->items, compare_by_value, hearing->clues.items);
+    const struct clue *median = &clues[own->items[own->count / 2]];
+    cause->value = judge_value(median->measurement);
+    cause->expected = median->expected;
+    if (suspect->strict && parts_kind(hearing->parts, cause->part) == PART_LINK)
+        cause->opposite_is_good =
+            hearing->tallies[parts_opposite(hearing->parts, cause->part)].proved >= median->needs[0];
+    uint32_t sole_member = NONE;
+    ARRAY_EACH (index, *own) {
+        const struct clue *clue = &clues[*index];
+        trace_clue(hearing, clue, cause, index == own->items, &sole_member);
+        cause->bad_retests += clue->bad_retests;
+        if (clue->bad_retests && cause->witness_count < WITNESSES_MAX)
+            cause->witnesses[cause->witness_count++] = pair_of(clue->measurement);
+    }
+    if (!cause->witness_count)
+        cause->witnesses[cause->witness_count++] = pair_of(median->measurement);
+    cause->confirmed = cause->bad_retests >= symptom_retests_needed(hearing->symptom);
+}
+
+static void free_hearing(struct hearing *hearing)
+{
+    ARRAY_EACH (suspect, hearing->suspects) {
+        ARRAY_FREE(suspect->clues);
+        ARRAY_FREE(suspect->alternatives);
+    }
+    ARRAY_FREE(hearing->suspects);
+    ARRAY_FREE(hearing->clues);
+    ARRAY_FREE(hearing->shadowed);
+    ARRAY_FREE(hearing->recovered);
+    free(hearing->tallies);
+    free(hearing->covers);
+}
+
+enum sitting {
+    SITTING_FULL,
+    SITTING_CLEAR_ONLY /* takes only undisputed suspects, and leaves the rest for a later one */
+};
+
+static void hear(struct inquiry *inquiry, struct series *series, enum symptom symptom,
+                 double discount, enum sitting sitting)
+{
+    struct hearing hearing = {.inquiry = inquiry,
+                              .parts = inquiry->parts,
+                              .series = series,
+                              .symptom = symptom,
+                              .discount = discount};
+    clues_gather(&hearing);
+    bool probes = inquiry->probing && series->test != TEST_LOAD;
+    if (hearing.clues.count || (probes && hearing.shadowed.count)) {
+        hearing.covers = memory_new(hearing.clues.count, sizeof *hearing.covers);
+        tallies_count(&hearing);
+        cover_strict(&hearing);
+        spray_widen(&hearing);
+        odds_weigh(&hearing);
+        if (probes)
+            probes_for_hearing(&hearing);
+    }
+    ARRAY_EACH (suspect, hearing.suspects)
+        if (sitting == SITTING_FULL || !suspect->alternatives.count)
+            add_cause(&hearing, suspect);
+    /* Pings that failed and then got through are lost pings, which have their own hearing. */
+    if (sitting == SITTING_FULL && !(series->test == TEST_PING && symptom == SYMPTOM_FAILED)) {
+        for (size_t i = 0; i < hearing.clues.count; i++)
+            if (!hearing.covers[i])
+                *ARRAY_ADD(inquiry->leftovers) = hearing.clues.items[i];
+        ARRAY_EACH (clue, hearing.recovered)
+            *ARRAY_ADD(inquiry->leftovers) = *clue;
+    }
+    free_hearing(&hearing);
+}
+
+static void hear_series(struct inquiry *inquiry, struct series *series, enum symptom symptom,
+                        enum sitting sitting)
+{
+    size_t first = inquiry->causes.count;
+    hear(inquiry, series, symptom, 1, sitting);
+    double share = 1;
+    for (size_t i = first; i < inquiry->causes.count; i++) {
+        const struct cause *cause = &inquiry->causes.items[i];
+        if (cause->effect == EFFECT_SLOW && parts_kind(inquiry->parts, cause->part) == PART_NETWORK)
+            share = LESSER(share, cause->value / cause->expected);
+    }
+    if (share < 1 && series->test != TEST_LOAD) {
+        blame_spread(inquiry, first, false);
+        hear(inquiry, series, symptom, share * slower_still, sitting);
+    }
+    blame_spread(inquiry, first, true);
+}
+
+/* Failures are traced from the smallest size up, and rates from the largest down. */
+static void hear_test(struct inquiry *inquiry, enum test test, enum symptom symptom,
+                      enum sitting sitting)
+{
+    struct judge *judge = inquiry->judge;
+    struct size_list sizes = results_sizes(&judge->record->results, test);
+    for (unsigned i = 0; i < sizes.count; i++) {
+        uint32_t size_bytes = sizes.bytes[symptom == SYMPTOM_SLOW ? sizes.count - 1 - i : i];
+        for (struct series *series = judge->series[test]; series < judge->series[test] + SIZES_MAX;
+             series++)
+            if (series->planned && series->size_bytes == size_bytes)
+                hear_series(inquiry, series, symptom, sitting);
+    }
+}
+
+/* Loss on a link first shows as slowness or failure; lost pings or errors give it its name. */
+static void recognise_loss(struct inquiry *inquiry)
+{
+    ARRAY_EACH (cause, inquiry->causes) {
+        if (!cause->series || cause->series->test == TEST_PING ||
+            (cause->effect != EFFECT_SLOW && cause->effect > EFFECT_SIZE))
+            continue;
+        uint32_t links[2];
+        uint64_t errors = 0;
+        for (unsigned i = parts_links(inquiry->parts, cause->part, links); i--;)
+            errors += counters_errors(inquiry->judge, links[i]);
+        bool is_link = parts_links(inquiry->parts, cause->part, links) > 0;
+        if ((is_link && cause->explained[SYMPTOM_LOSS] >= 2) ||
+            (errors && cause->effect == EFFECT_SLOW))
+            cause->effect = EFFECT_LOSSY;
+    }
+}
+
+static void drop_explained_leftovers(struct inquiry *inquiry)
+{
+    size_t kept = 0;
+    ARRAY_EACH (clue, inquiry->leftovers) {
+        struct cause *cause = blame_find(inquiry, clue->symptom, clue->measurement->test,
+                                         pair_of(clue->measurement), clue->legs);
+        if (cause)
+            blame_explain(cause, clue);
+        else
+            inquiry->leftovers.items[kept++] = *clue;
+    }
+    inquiry->leftovers.count = kept;
+}
+
+static bool has_any(const struct judge *judge, enum test test)
+{
+    return results_sizes(&judge->record->results, test).count > 0;
+}
+
+struct inquiry *inquiry_hold(struct judge *judge, struct probing *probing)
+{
+    struct inquiry *inquiry = memory_new(1, sizeof *inquiry);
+    *inquiry = (struct inquiry){
+        .judge = judge,
+        .parts = &judge->parts,
+        .probing = probing,
+        .blame = memory_new(parts_basic_count(&judge->parts), sizeof *inquiry->blame)};
+    sightings_before(inquiry);
+    blame_spread(inquiry, 0, true);
+    hear_test(inquiry, TEST_PING, SYMPTOM_FAILED, SITTING_FULL);
+    hear_test(inquiry, TEST_PING, SYMPTOM_LOSS, SITTING_CLEAR_ONLY);
+    /* Streams go before echoes, since only they tell the direction. */
+    for (enum test test = TEST_BANDWIDTH; test >= TEST_LATENCY; test--) {
+        hear_test(inquiry, test, SYMPTOM_FAILED, SITTING_FULL);
+        hear_test(inquiry, test, SYMPTOM_CORRUPT, SITTING_FULL);
+    }
+    hear_test(inquiry, TEST_BANDWIDTH, SYMPTOM_SLOW, SITTING_FULL);
+    hear_test(inquiry, TEST_PING, SYMPTOM_LOSS, SITTING_FULL);
+    hear_test(inquiry, TEST_LATENCY, SYMPTOM_LATE, SITTING_FULL);
+    if (!probing) {
+        /* Failing only in company is no cable's fault, and is reported apart. */
+        if (!has_any(judge, TEST_BANDWIDTH))
+            hear_test(inquiry, TEST_LOAD, SYMPTOM_FAILED, SITTING_FULL);
+        hear_test(inquiry, TEST_LOAD, SYMPTOM_CORRUPT, SITTING_FULL);
+        hear_test(inquiry, TEST_LOAD, SYMPTOM_SLOW, SITTING_FULL);
+    }
+    recognise_loss(inquiry);
+    sightings_after(inquiry);
+    blame_spread(inquiry, 0, true);
+    drop_explained_leftovers(inquiry);
+    return inquiry;
+}
+
+void inquiry_free(struct inquiry *inquiry)
+{
+    ARRAY_EACH (cause, inquiry->causes)
+        ARRAY_FREE(cause->alternatives);
+    ARRAY_FREE(inquiry->causes);
+    ARRAY_FREE(inquiry->entries);
+    ARRAY_FREE(inquiry->leftovers);
+    map_free(&inquiry->entry_by_key);
+    map_free(&inquiry->cause_by_entry);
+    free(inquiry->blame);
+    free(inquiry);
+}
