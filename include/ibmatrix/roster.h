@@ -99,6 +99,11 @@ struct pair {
 };
 typedef ARRAY(struct pair) pair_list;
 
+static inline struct pair pair_reversed(struct pair pair)
+{
+    return (struct pair){pair.dst, pair.src};
+}
+
 static inline bool roster_pair_is_tested(const struct roster *roster, size_t src, size_t dst)
 {
     const struct roster_port *ports = roster->ports.items;

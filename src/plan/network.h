@@ -55,11 +55,6 @@ void network_build(const struct plan_input *input, struct network *network);
 void network_flow(struct network *network, struct pair pair, struct flow *flow);
 void network_free(struct network *network);
 
-static inline struct pair pair_reversed(struct pair pair)
-{
-    return (struct pair){pair.dst, pair.src};
-}
-
 static inline uint64_t pair_key(struct pair pair)
 {
     return (uint64_t)pair.src << 16 | pair.dst;

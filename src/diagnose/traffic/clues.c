@@ -120,9 +120,16 @@ static void file_clue(struct hearing *hearing, struct clue clue)
         (clue.symptom == SYMPTOM_FAILED && !locate_failure(hearing, &clue)))
         return;
     clue.weight *= clue.retests ? 1 : (float)hearing->one_in;
-    struct cause *cause = blame_find(inquiry, clue.symptom, hearing->series->test, pair, clue.legs);
-    bool unrouted = !cause && clue.symptom <= SYMPTOM_LOSS && clue.measurement->status != STATUS_OK &&
+    enum test test = hearing->series->test;
+    /* A ping that met a dead part says nothing of a slow one before it. */
+    struct cause *cause = clue.symptom == SYMPTOM_LOSS
+                              ? blame_find(inquiry, SYMPTOM_FAILED, test, pair, clue.legs)
+                              : NULL;
+    bool unrouted = !cause && clue.symptom <= SYMPTOM_LOSS &&
+                    clue.measurement->status != STATUS_OK &&
                     blame_is_unrouted(inquiry, pair, clue.legs);
+    if (!cause && !unrouted)
+        cause = blame_find(inquiry, clue.symptom, test, pair, clue.legs);
     if (cause)
         blame_explain(cause, &clue);
     if (unrouted)
@@ -146,7 +153,8 @@ static void file_losses(struct hearing *hearing, struct measurement_span span, s
     for (const struct measurement *ping = span.items; ping < span.items + span.count; ping++) {
         if (!shows(hearing, ping, (struct norm){0}))
             continue;
-        unsigned arrived = LESSER(GREATER(ping->ping.arrived, ping->ping.answered), ping->ping.sent);
+        unsigned arrived =
+            LESSER(GREATER(ping->ping.arrived, ping->ping.answered), ping->ping.sent);
         if (ping->arrivals_known) {
             lost[LEG_OUT] += ping->ping.sent - arrived;
             lost[LEG_BACK] += arrived - ping->ping.answered;

@@ -98,7 +98,8 @@ static enum link_coverage coverage_of(const struct telling *telling, uint32_t li
     if (!parts_is_cabled(parts, link))
         return LINK_NOT_A_LINK;
     uint32_t peer = fabric->ports.items[link].peer, owner = parts->owner[link];
-    bool is_trunk = fabric_switch_of(fabric, link) != NONE && fabric_switch_of(fabric, peer) != NONE;
+    bool is_trunk =
+        fabric_switch_of(fabric, link) != NONE && fabric_switch_of(fabric, peer) != NONE;
     if (!is_trunk && !fabric_is_host_port(fabric, link) && !fabric_is_host_port(fabric, peer))
         return LINK_NOT_A_LINK;
     const struct fabric_node *node = fabric_node_of(fabric, link);
@@ -147,8 +148,8 @@ void tell_coverage(struct telling *telling)
             state = coverage_of(telling, link, seen, on_route);
         }
         if (telling->judge->link_loads && state == LINK_RATE_TESTED)
-            coverage->link_gbps[link] = GREATER(coverage->link_gbps[link],
-                                                telling->judge->link_loads[link].carried_gbps);
+            coverage->link_gbps[link] =
+                GREATER(coverage->link_gbps[link], telling->judge->link_loads[link].carried_gbps);
         coverage->link[link] = state;
         coverage->directions[state]++;
         double packets = packets_watched(telling, link, seen[link].pings);

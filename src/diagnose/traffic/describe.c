@@ -24,8 +24,9 @@ static void state_size_limit(const struct judge *judge, const struct cause *caus
 {
     uint32_t passed, failed = cause->series->size_bytes;
     find_size_limits(judge, cause->witnesses[0], &passed, &failed);
-    finding->message = text_format("%s passes %s but not messages of %s", name,
-                                   passed ? words_size(passed).text : "pings", words_size(failed).text);
+    finding->message =
+        text_format("%s passes %s but not messages of %s", name,
+                    passed ? words_size(passed).text : "pings", words_size(failed).text);
     finding_number(finding, "largest_passed_bytes", passed);
     finding_number(finding, "smallest_failed_bytes", failed);
 }
@@ -42,10 +43,10 @@ static void state_rate(const struct judge *judge, const struct cause *cause, con
         gbps = judge->link_loads[links[0]].carried_gbps;
         expected = judge->link_loads[links[0]].predicted_gbps;
     }
-    finding->message = text_format("%s %s %s of %s%s", name,
-                                   cause->effect == EFFECT_LOSSY ? "loses packets and carries" : "carries",
-                                   words_rate(gbps).text, words_rate(expected).text,
-                                   loaded ? " under load" : "");
+    finding->message =
+        text_format("%s %s %s of %s%s", name,
+                    cause->effect == EFFECT_LOSSY ? "loses packets and carries" : "carries",
+                    words_rate(gbps).text, words_rate(expected).text, loaded ? " under load" : "");
     finding_number(finding, "gbps", gbps);
     finding_number(finding, "expected_gbps", expected);
     if (!loaded && !series_streams(cause->series))
@@ -65,8 +66,9 @@ static void state_problem(const struct telling *telling, const struct cause *cau
     } else if (cause->effect == EFFECT_SIZE) {
         state_size_limit(telling->judge, cause, name.text, finding);
     } else if (cause->effect == EFFECT_LATE) {
-        finding->message = text_format("%s is late: %s where like pairs take %s", name.text,
-                                       words_time(cause->value).text, words_time(cause->expected).text);
+        finding->message =
+            text_format("%s is late: %s where like pairs take %s", name.text,
+                        words_time(cause->value).text, words_time(cause->expected).text);
         finding_number(finding, "usec", cause->value);
         finding_number(finding, "expected_usec", cause->expected);
     } else if (cause->effect == EFFECT_LOSSY && cause->symptom == SYMPTOM_LOSS) {
@@ -75,14 +77,15 @@ static void state_problem(const struct telling *telling, const struct cause *cau
                                        words_count((uint64_t)(cause->bad + cause->good)).text);
         finding_number(finding, "loss_rate", cause->bad / (cause->bad + cause->good));
     } else {
-        static const char *const verbs[EFFECT_COUNT] = {
-            [EFFECT_LOSSY] = "loses packets",
-            [EFFECT_CORRUPTING] = "corrupts data",
-            [EFFECT_NO_PINGS] = "carries verbs traffic but no pings"};
+        static const char *const verbs[EFFECT_COUNT] = {[EFFECT_LOSSY] = "loses packets",
+                                                        [EFFECT_CORRUPTING] = "corrupts data",
+                                                        [EFFECT_NO_PINGS] =
+                                                            "carries verbs traffic but no pings"};
         const char *dead = cause->began_midway ? "stopped passing traffic during the run"
                            : cause->good > 0   ? "fails for some pairs"
                                                : "passes no traffic";
-        finding->message = text_format("%s %s", name.text, verbs[cause->effect] ? verbs[cause->effect] : dead);
+        finding->message =
+            text_format("%s %s", name.text, verbs[cause->effect] ? verbs[cause->effect] : dead);
     }
 }
 
@@ -105,7 +108,8 @@ static void state_pairs(const struct telling *telling, const struct cause *cause
         detail_append(finding, "All %s measured across it %s%s.", words_pairs(cause->bad).text,
                       outcomes[cause->symptom], retests);
     } else {
-        detail_append(finding, "The one pair measured across it %s%s.", outcomes[cause->symptom], retests);
+        detail_append(finding, "The one pair measured across it %s%s.", outcomes[cause->symptom],
+                      retests);
     }
     if (cause->opposite_is_good)
         detail_append(finding, "The other direction is fine.");
@@ -130,7 +134,9 @@ static void state_doubts(const struct telling *telling, const struct cause *caus
     unsigned link_count = parts_links(parts, cause->part, links);
     if (link_count)
         finding_text(finding, "direction", "%s",
-                     link_count == 1 ? "one" : cause->both_ways ? "both" : "unknown");
+                     link_count == 1    ? "one"
+                     : cause->both_ways ? "both"
+                                        : "unknown");
     ARRAY_EACH (part, cause->alternatives)
         part_places(telling->inquiry, *part, ARRAY_ADD(finding->alternatives));
     if (cause->alternatives.count)
@@ -140,7 +146,8 @@ static void state_doubts(const struct telling *telling, const struct cause *caus
     bool is_trunk = link_count && parts->owner[links[0]] == NONE;
     if (is_trunk && cause->effect == EFFECT_DEAD && cause->only_target != NONE &&
         fabric_has_routes(parts->fabric))
-        detail_append(finding, "All were heading for %s, so a stale table entry would look the same.",
+        detail_append(finding,
+                      "All were heading for %s, so a stale table entry would look the same.",
                       telling->record->roster.ports.items[cause->only_target].name);
     if (is_trunk && telling->judge->routing == ROUTING_ASSUMED)
         detail_append(finding, "This assumes static routing.");
@@ -151,7 +158,8 @@ static void state_doubts(const struct telling *telling, const struct cause *caus
     finding_text(finding, "routing", "%s", routing_names[telling->judge->routing]);
 }
 
-void describe_cause(const struct telling *telling, const struct cause *cause, struct finding *finding)
+void describe_cause(const struct telling *telling, const struct cause *cause,
+                    struct finding *finding)
 {
     state_problem(telling, cause, finding);
     state_pairs(telling, cause, finding);

@@ -74,7 +74,8 @@ void docket_build(const struct hearing *hearing, bool strict, const bool *includ
 struct index_span docket_places(const struct docket *docket, uint32_t clue)
 {
     uint32_t count = docket->clue_starts[clue + 1] - docket->clue_starts[clue];
-    return (struct index_span){count ? docket->of_clue.items + docket->clue_starts[clue] : NULL, count};
+    return (struct index_span){count ? docket->of_clue.items + docket->clue_starts[clue] : NULL,
+                               count};
 }
 
 struct index_span docket_clues(const struct docket *docket, uint32_t place)

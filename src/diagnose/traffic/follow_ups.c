@@ -53,20 +53,36 @@ static void find_size_limits(const struct inquiry *inquiry, struct probing *prob
     }
 }
 
+/* A link that loses packets is slow too, and pings tell the two apart. */
+static void ping_slow_links(const struct inquiry *inquiry, struct probing *probing)
+{
+    if (!settings_has_test(&inquiry->judge->record->settings, TEST_PING))
+        return;
+    ARRAY_EACH (cause, inquiry->causes) {
+        uint32_t links[2];
+        unsigned passes = cause->explained[SYMPTOM_LOSS] > 0 ? PASSES_MAX / 2 + 2 : 2;
+        if (cause->effect == EFFECT_SLOW && cause->confirmed && probing->pass <= passes &&
+            parts_links(inquiry->parts, cause->part, links))
+            for (unsigned i = 0; i < cause->witness_count; i++)
+                probing_ask(probing, cause->witnesses[i], TEST_PING, 0);
+    }
+}
+
 void diagnose_follow_ups(const struct record *record, unsigned pass, follow_up_list *follow_ups)
 {
     if (pass >= PASSES_MAX)
         return;
-    struct probing probing = {
-        .follow_ups = follow_ups,
-        .pass = pass,
-        .room = PROBES_A_PASS + record->roster.ports.count / PORTS_FOR_EACH_FURTHER_PROBE,
-        .effort = TRACES_A_PASS,
-        .random = pass};
+    struct probing probing = {.follow_ups = follow_ups,
+                              .pass = pass,
+                              .room = PROBES_A_PASS +
+                                      record->roster.ports.count / PORTS_FOR_EACH_FURTHER_PROBE,
+                              .effort = TRACES_A_PASS,
+                              .random = pass};
     struct judge *judge = judge_new(record);
     struct inquiry *inquiry = inquiry_hold(judge, &probing);
 
-        find_size_limits(inquiry, &probing);
+    find_size_limits(inquiry, &probing);
+    ping_slow_links(inquiry, &probing);
     inquiry_free(inquiry);
     judge_free(judge);
     map_free(&probing.asked);
@@ -92,7 +108,8 @@ static void add_pairs_short_of_bytes(const struct judge *judge, pair_list *pairs
     for (size_t tries = LESSER(4 * series->span.count, 1 << 16); tries-- && pairs->count < limit;) {
         struct route route;
         parts_route(&judge->parts,
-                    pair_of(&series->span.items[random_below(&random, series->span.count)]), &route);
+                    pair_of(&series->span.items[random_below(&random, series->span.count)]),
+                    &route);
         for (unsigned i = route.count; i < route.nominal_count; i++)
             if (counters_fall_short(judge, route.parts[i]))
                 add_pair(pairs, route.pair);

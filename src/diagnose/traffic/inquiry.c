@@ -3,6 +3,9 @@
 /* On a slow fabric, a pair must fall this far below the others to be a matter of its own. */
 static const double slower_still = 0.8;
 
+/* Lost pings for each pair that may be only a busy responder's. */
+static const double stray_losses = 0.05;
+
 static enum effect effect_of(const struct hearing *hearing, const struct suspect *suspect)
 {
     const struct judge *judge = hearing->inquiry->judge;
@@ -76,7 +79,8 @@ static void add_cause(struct hearing *hearing, struct suspect *suspect)
     cause->expected = median->expected;
     if (suspect->strict && parts_kind(hearing->parts, cause->part) == PART_LINK)
         cause->opposite_is_good =
-            hearing->tallies[parts_opposite(hearing->parts, cause->part)].proved >= median->needs[0];
+            hearing->tallies[parts_opposite(hearing->parts, cause->part)].proved >=
+            median->needs[0];
     uint32_t sole_member = NONE;
     ARRAY_EACH (index, *own) {
         const struct clue *clue = &clues[*index];
@@ -106,7 +110,7 @@ static void free_hearing(struct hearing *hearing)
 
 enum sitting {
     SITTING_FULL,
-    SITTING_CLEAR_ONLY /* takes only undisputed suspects, and leaves the rest for a later one */
+    SITTING_CLEAR_ONLY
 };
 
 static void hear(struct inquiry *inquiry, struct series *series, enum symptom symptom,
@@ -116,7 +120,8 @@ static void hear(struct inquiry *inquiry, struct series *series, enum symptom sy
                               .parts = inquiry->parts,
                               .series = series,
                               .symptom = symptom,
-                              .discount = discount};
+                              .discount = discount,
+                              .clear_only = sitting == SITTING_CLEAR_ONLY};
     clues_gather(&hearing);
     bool probes = inquiry->probing && series->test != TEST_LOAD;
     if (hearing.clues.count || (probes && hearing.shadowed.count)) {
@@ -187,7 +192,7 @@ static void recognise_loss(struct inquiry *inquiry)
         for (unsigned i = parts_links(inquiry->parts, cause->part, links); i--;)
             errors += counters_errors(inquiry->judge, links[i]);
         bool is_link = parts_links(inquiry->parts, cause->part, links) > 0;
-        if ((is_link && cause->explained[SYMPTOM_LOSS] >= 2) ||
+        if ((is_link && cause->explained[SYMPTOM_LOSS] >= GREATER(2, stray_losses * cause->bad)) ||
             (errors && cause->effect == EFFECT_SLOW))
             cause->effect = EFFECT_LOSSY;
     }

@@ -41,7 +41,8 @@ enum {
     LEG_BOTH = 3
 };
 
-/* What a good measurement proves of a part, for every symptom but SYMPTOM_SLOW, where it is a rate. */
+/* What a good measurement proves of a part, for every symptom but SYMPTOM_SLOW, where it is a rate.
+ */
 enum {
     PROVED_ACKS = 1,
     PROVED_DATA = 2
@@ -69,13 +70,13 @@ struct cause {
     index_list alternatives;
     const struct series *series; /* NULL when it was seen directly, rather than inferred */
     enum symptom symptom;
-    bool confirmed;              /* by enough retests */
-    bool both_ways;              /* of a cable: each direction has clues of its own */
+    bool confirmed; /* by enough retests */
+    bool both_ways; /* of a cable: each direction has clues of its own */
     bool opposite_is_good;
     bool began_midway;
-    uint32_t only_target;    /* the roster port to which all its clues were heading, or NONE */
-    double bad, good;        /* pairs that cross it; pings for EFFECT_LOSSY */
-    double value, expected;  /* of its median clue */
+    uint32_t only_target;   /* the roster port to which all its clues were heading, or NONE */
+    double bad, good;       /* pairs that cross it; pings for EFFECT_LOSSY */
+    double value, expected; /* of its median clue */
     unsigned bad_retests;
     struct pair witnesses[WITNESSES_MAX];
     unsigned witness_count;
@@ -101,8 +102,8 @@ struct inquiry {
     struct blame *blame;         /* by basic part */
     ARRAY(struct entry) entries; /* by index of PART_ENTRY */
     struct map entry_by_key, cause_by_entry;
-    clue_list leftovers;   /* what no cause explains, recovered pairs included */
-    bool unrouted; /* some pairs failed where the tables do not deliver */
+    clue_list leftovers;     /* what no cause explains, recovered pairs included */
+    bool unrouted;           /* some pairs failed where the tables do not deliver */
     struct probing *probing; /* NULL unless follow-ups are wanted */
 };
 
@@ -119,7 +120,7 @@ struct suspect {
     uint32_t part;
     index_list clues; /* those that no other suspect explains */
     index_list alternatives;
-    double bad; /* the weight of all the clues that cross it */
+    double bad;  /* the weight of all the clues that cross it */
     bool strict; /* nothing good crossed it */
     bool began_midway;
 };
@@ -130,10 +131,11 @@ struct hearing {
     struct series *series;
     enum symptom symptom;
     double discount; /* lowers the limit, to find what is slower still on a slow fabric */
+    bool clear_only; /* it takes only undisputed suspects, and leaves the rest for a later one */
     clue_list clues;
     clue_list shadowed; /* some that earlier causes explain: their other links may be untested */
     clue_list recovered;
-    uint32_t one_in; /* of the clues that were not retested, one in this many is kept */
+    uint32_t one_in;       /* of the clues that were not retested, one in this many is kept */
     struct tally *tallies; /* by part */
     bool entries_counted;
     double good, good_share_sum;
@@ -179,10 +181,10 @@ unsigned symptom_retests_needed(enum symptom symptom);
 
 /* docket.c: which clues each part could explain, and the reverse. */
 struct docket {
-    index_list parts;      /* those with any clue; the others here go by place in this list */
-    index_list of_clue;    /* places, from clue_starts[clue] to clue_starts[clue + 1] */
+    index_list parts;   /* those with any clue; the others here go by place in this list */
+    index_list of_clue; /* places, from clue_starts[clue] to clue_starts[clue + 1] */
     uint32_t *clue_starts;
-    uint32_t *of_part;     /* clues, from part_starts[place] to part_starts[place + 1] */
+    uint32_t *of_part; /* clues, from part_starts[place] to part_starts[place + 1] */
     uint32_t *part_starts;
 };
 /* included is by clue, or NULL for all. */

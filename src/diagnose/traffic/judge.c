@@ -31,7 +31,8 @@ double judge_physical_gbps(const struct judge *judge, const struct route *route)
     if (settings->expect_gbps > 0 || settings->transport == TRANSPORT_MPI)
         return settings->expect_gbps;
     double gbps = rate_between(judge->record, route->pair, route->trunk_gbps);
-    double pcie = lesser_known(judge->pcie_gbps[route->pair.src], judge->pcie_gbps[route->pair.dst]);
+    double pcie =
+        lesser_known(judge->pcie_gbps[route->pair.src], judge->pcie_gbps[route->pair.dst]);
     return gbps > 0 ? lesser_known(gbps, pcie) : 0;
 }
 
@@ -41,7 +42,8 @@ struct norm judge_norm(const struct judge *judge, const struct measurement *meas
     const struct series *series = judge_series_of(judge, measurement);
     if (series->test == TEST_LOAD) {
         struct measurement_span span = judge->load_span;
-        bool inside = span.count && measurement >= span.items && measurement < span.items + span.count;
+        bool inside =
+            span.count && measurement >= span.items && measurement < span.items + span.count;
         return inside ? judge->load_norms[measurement - span.items] : (struct norm){0};
     }
     double gbps = series_streams(series) ? judge_physical_gbps(judge, route) : 0;
@@ -72,8 +74,7 @@ const struct series *judge_main_series(const struct judge *judge)
     const struct series *largest = NULL;
     for (unsigned i = 0; i < SIZES_MAX; i++) {
         const struct series *series = &judge->series[TEST_BANDWIDTH][i];
-        if (series->planned &&
-            (!largest || series->size_bytes > largest->size_bytes))
+        if (series->planned && (!largest || series->size_bytes > largest->size_bytes))
             largest = series;
     }
     return largest;

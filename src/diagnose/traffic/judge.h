@@ -1,4 +1,5 @@
-/* What a healthy measurement looks like: from physics where the rates are known, else from peers. */
+/* What a healthy measurement looks like: from physics where the rates are known, else from peers.
+ */
 #ifndef DIAGNOSE_JUDGE_H
 #define DIAGNOSE_JUDGE_H
 
@@ -21,8 +22,8 @@ struct series {
     enum test test;
     uint32_t size_bytes;
     struct measurement_span span;
-    bool planned;  /* some are not retests */
-    bool retested; /* some are */
+    bool planned;          /* some are not retests */
+    bool retested;         /* some are */
     bool poor_ones_passed; /* poor results that nothing explains went away when retested */
     struct map norm_of_class;
     ARRAY(struct norm) norms;
@@ -55,7 +56,7 @@ struct judge {
     struct series series[TEST_COUNT][SIZES_MAX]; /* by size_index */
     float *pcie_gbps;                            /* by roster port, after calibration */
     ARRAY(struct pcie_shortfall) pcie_shortfalls;
-    struct norm *load_norms; /* in the order of the load test's measurements */
+    struct norm *load_norms;      /* in the order of the load test's measurements */
     struct link_load *link_loads; /* by link */
     struct measurement_span load_span;
     struct load_summary load;

@@ -78,7 +78,8 @@ void part_places(const struct inquiry *inquiry, uint32_t part, place_list *place
 static struct part_name network_name(const struct parts *parts, uint32_t first_port)
 {
     for (size_t i = 0; i < parts->record->roster.ports.count; i++)
-        if (parts->ports[i].network != first_port && parts->record->roster.ports.items[i].rail != NONE)
+        if (parts->ports[i].network != first_port &&
+            parts->record->roster.ports.items[i].rail != NONE)
             return name_format("the network of %s",
                                parts->record->roster.ports.items[first_port].name);
     return name_format("the fabric");
@@ -96,7 +97,8 @@ static struct part_name name_of_places(const struct inquiry *inquiry, uint32_t p
         return name_format("the link %s %s",
                            parts->ports[parts->owner[index]].send == index ? "from" : "to", first);
     case PART_CABLE:
-        return *second ? name_format("%s <-> %s", first, second) : name_format("the link of %s", first);
+        return *second ? name_format("%s <-> %s", first, second)
+                       : name_format("the link of %s", first);
     case PART_LEAF_OUT:
         return name_format("the way out of %s", first);
     case PART_LEAF_IN:
@@ -114,8 +116,9 @@ static struct part_name name_of_places(const struct inquiry *inquiry, uint32_t p
     case PART_HOST:
         return name_format("host %s", first);
     case PART_ENTRY:
-        return name_format("the entry of %s for %s", first,
-                           parts->record->roster.ports.items[inquiry->entries.items[index].target].name);
+        return name_format(
+            "the entry of %s for %s", first,
+            parts->record->roster.ports.items[inquiry->entries.items[index].target].name);
     case PART_TRUNKS:
         return name_format("every way between switches in %s", network_name(parts, index).text);
     default:

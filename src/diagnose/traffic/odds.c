@@ -10,8 +10,9 @@ enum {
 };
 
 /* Scores are natural logarithms of likelihood ratios. */
-static const double least_score = 7;  /* about 1,000 to 1 */
-static const double tie_margin = 2.5; /* about 12 to 1 */
+static const double least_score = 7; /* about 1,000 to 1 */
+static const double tie_margin = 3;  /* about 20 to 1 */
+static const double clear_margin = 7;
 static const double hint_bonus = 7;
 /* A part that failed only after its last good result is one more thing assumed; so is a group. */
 static const double midway_cost = 2, group_cost = 1;
@@ -69,6 +70,10 @@ static struct standing weigh(const struct odds *odds, uint32_t place)
     bool is_trunk_set = kind == PART_LEAF_OUT || kind == PART_LEAF_IN || kind == PART_LEAF_PAIR ||
                         kind == PART_LEAF_TRUNKS || kind == PART_LEAF_PAIR_BOTH;
     bool is_poor = hearing->symptom == SYMPTOM_SLOW || hearing->symptom == SYMPTOM_LATE;
+    /* Unanswered pings on a part that answers others are a loss, which has its own hearing. */
+    bool is_silence = hearing->symptom == SYMPTOM_FAILED && hearing->series->test == TEST_PING;
+    if (is_silence && kind != PART_ENTRY && !(is_trunk_set && !parts_paths_known(hearing->parts)))
+        return standing;
     if (!is_poor || is_trunk_set || standing.bad >= tally->good)
         standing.score = contrast(odds, standing.bad, tally->good);
     if (since >= 3 && hearing->symptom != SYMPTOM_LOSS && hearing->series->test != TEST_LOAD &&
@@ -85,8 +90,9 @@ static void find_rivals(const struct odds *odds, const struct standing *standing
                         index_list *tied)
 {
     struct index_span clues = docket_clues(&odds->docket, best);
+    double margin = odds->hearing->clear_only ? clear_margin : tie_margin;
     for (uint32_t place = 0; place < odds->docket.parts.count; place++) {
-        if (standings[place].score < standings[best].score - tie_margin)
+        if (standings[place].score < standings[best].score - margin)
             continue;
         double shared = 0;
         uint32_t part = odds->docket.parts.items[place];

@@ -72,6 +72,7 @@ void parts_build(const struct record *record, bool tables_hold, struct parts *pa
     uint32_t links = (uint32_t)record->fabric.ports.count + 2 * ports;
     *parts = (struct parts){.record = record,
                             .fabric = &record->fabric,
+                            .has_tables = fabric_has_routes(&record->fabric),
                             .tables_hold = tables_hold,
                             .first[PART_LINK + 1] = links,
                             .ports = memory_new(ports, sizeof *parts->ports),
@@ -80,8 +81,9 @@ void parts_build(const struct record *record, bool tables_hold, struct parts *pa
                             .leaf_of = new_filled_with_none(record->fabric.nodes.count)};
     place_ports(parts);
     uint32_t leaves = (uint32_t)parts->leaves.count;
-    bool paths_known = tables_hold && fabric_has_routes(&record->fabric);
-    uint32_t leaf_pairs = paths_known || leaves > PAIRED_LEAVES_MAX ? 0 : leaves * leaves;
+
+    uint32_t leaf_pairs =
+        parts_paths_known(parts) || leaves > PAIRED_LEAVES_MAX ? 0 : leaves * leaves;
     const uint32_t counts[PART_ENTRY] = {
         [PART_LINK] = links,
         [PART_LEAF_OUT] = leaves,

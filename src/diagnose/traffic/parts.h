@@ -40,6 +40,7 @@ struct parts_leaf {
 struct parts {
     const struct record *record;
     const struct fabric *fabric;
+    bool has_tables;
     bool tables_hold; /* false under adaptive routing, or when the tables changed */
     uint32_t first[PART_KIND_COUNT];
     struct parts_port *ports; /* by roster port */
@@ -110,9 +111,9 @@ static inline bool parts_is_cabled(const struct parts *parts, uint32_t part)
     return part < parts->fabric->ports.count && parts->fabric->ports.items[part].peer != NONE;
 }
 
-static inline struct pair pair_reversed(struct pair pair)
+static inline bool parts_paths_known(const struct parts *parts)
 {
-    return (struct pair){pair.dst, pair.src};
+    return parts->tables_hold && parts->has_tables;
 }
 
 static inline struct pair pair_of(const struct measurement *measurement)

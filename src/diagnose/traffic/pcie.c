@@ -24,11 +24,10 @@ static void gather_shares(const struct judge *judge, struct measurement_span spa
 {
     for (size_t i = 0; i < span.count; i += span.count / SAMPLES_MAX + 1) {
         const struct measurement *flow = &span.items[i];
-        uint16_t port =
-            lesser_known(judge->pcie_gbps[flow->src], judge->pcie_gbps[flow->dst]) ==
-                    judge->pcie_gbps[flow->src]
-                ? flow->src
-                : flow->dst;
+        uint16_t port = lesser_known(judge->pcie_gbps[flow->src], judge->pcie_gbps[flow->dst]) ==
+                                judge->pcie_gbps[flow->src]
+                            ? flow->src
+                            : flow->dst;
         float ceiling = judge->pcie_gbps[port];
         if (flow->status != STATUS_OK || flow->retest || !(ceiling > 0))
             continue;
@@ -80,7 +79,8 @@ void pcie_calibrate(struct judge *judge)
         any_ceiling |= port->pcie_gbps > 0;
     }
     const struct series *series = judge_main_series(judge);
-    if (any_ceiling && series && series_streams(series) && !(judge->record->settings.expect_gbps > 0)) {
+    if (any_ceiling && series && series_streams(series) &&
+        !(judge->record->settings.expect_gbps > 0)) {
         gather_shares(judge, series->span, kind_of, &kinds);
         ARRAY_EACH (kind, kinds) {
             settle(judge, kind);

@@ -67,7 +67,8 @@ static struct norm latency_norm(const struct peer_class *peers, const struct pee
     double typical = values_quantile(&peers->values, 0.35);
     /* One late trunk may delay every pair that goes this far, but not those that stay nearer. */
     if (nearer)
-        typical = fmin(typical, 2 * values_quantile(&nearer->values, 0.5) * peers->hops / nearer->hops);
+        typical =
+            fmin(typical, 2 * values_quantile(&nearer->values, 0.5) * peers->hops / nearer->hops);
     double noise = typical - fmin(typical, values_quantile(&peers->values, 0.05));
     double limit = fmax(typical * late_factor, typical + late_margin_usec) + 4 * noise;
     return (struct norm){(float)typical, (float)limit};
@@ -78,7 +79,8 @@ void peers_learn(struct judge *judge, struct series *series)
     ARRAY(struct peer_class) classes = {0};
     ARRAY(uint64_t) keys = {0};
     uint64_t random = 1, gap = 2 * (series->span.count / SAMPLES_MAX) + 1;
-    for (size_t i = 0; i < series->span.count; i += 1 + (gap > 1 ? random_below(&random, gap) : 0)) {
+    for (size_t i = 0; i < series->span.count;
+         i += 1 + (gap > 1 ? random_below(&random, gap) : 0)) {
         const struct measurement *measurement = &series->span.items[i];
         if (measurement->status != STATUS_OK || measurement->retest || !(measurement->value > 0))
             continue;
@@ -109,8 +111,8 @@ void peers_learn(struct judge *judge, struct series *series)
                     ? latency_norm(peers, nearer == NONE ? NULL : &classes.items[nearer])
                     : rate_norm(judge, series, peers);
     }
-    judge->by_peers |= series_streams(series) && classes.count &&
-                       !(judge->record->settings.expect_gbps > 0);
+    judge->by_peers |=
+        series_streams(series) && classes.count && !(judge->record->settings.expect_gbps > 0);
     ARRAY_EACH (peers, classes)
         ARRAY_FREE(peers->values);
     ARRAY_FREE(classes);

@@ -45,7 +45,8 @@ static unsigned bad_retests_of(const struct hearing *hearing, const struct suspe
 
 static void call_witnesses(const struct hearing *hearing, const struct suspect *suspect)
 {
-    unsigned needed = symptom_retests_needed(hearing->symptom), had = bad_retests_of(hearing, suspect);
+    unsigned needed = symptom_retests_needed(hearing->symptom),
+             had = bad_retests_of(hearing, suspect);
     unsigned pass = hearing->inquiry->probing->pass;
     if (had >= needed || (hearing->symptom == SYMPTOM_CORRUPT && pass >= OPENING_PASSES))
         return;
@@ -123,8 +124,8 @@ static bool is_beyond_help(const struct targets *targets, uint32_t link)
         return parts_kind(hearing->parts, behind->part) == PART_SWITCH;
     return inquiry->blame[opposite].on_acks & 1 << SYMPTOM_FAILED &&
            (hearing->parts->owner[link] != NONE ||
-            parts_kind(hearing->parts, inquiry->causes.items[inquiry->blame[opposite].cause].part) ==
-                PART_SWITCH);
+            parts_kind(hearing->parts,
+                       inquiry->causes.items[inquiry->blame[opposite].cause].part) == PART_SWITCH);
 }
 
 static void note_target(struct targets *targets, const struct clue *clue, struct pair pair,
@@ -229,7 +230,8 @@ static void surround(struct targets *targets, const struct clue *clue)
 /* Those that have been retested come first, to finish them; then the worst. */
 static int compare_urgency(const void *left, const void *right)
 {
-    const struct clue *a = *(const struct clue *const *)left, *b = *(const struct clue *const *)right;
+    const struct clue *a = *(const struct clue *const *)left,
+                      *b = *(const struct clue *const *)right;
     int order = COMPARE(b->bad_retests, a->bad_retests);
     if (!order && a->symptom == SYMPTOM_SLOW)
         order = COMPARE(a->measurement->value / a->expected, b->measurement->value / b->expected);
@@ -250,7 +252,8 @@ static void retest_leftovers(struct targets *targets)
     /* Later hearings need room too. */
     size_t room = probing->room * 3 / 4, surrounded = 0;
     if (hearing->symptom != SYMPTOM_SLOW)
-        room = LESSER(room, hearing->symptom == SYMPTOM_LATE ? LATE_RETESTS_MAX : FAILED_RETESTS_MAX);
+        room =
+            LESSER(room, hearing->symptom == SYMPTOM_LATE ? LATE_RETESTS_MAX : FAILED_RETESTS_MAX);
     unsigned needed = symptom_retests_needed(hearing->symptom);
     ARRAY_EACH (item, open) {
         const struct clue *clue = *item;
@@ -279,7 +282,8 @@ void probes_for_hearing(struct hearing *hearing)
     ARRAY_EACH (suspect, hearing->suspects) {
         bool doubtful = suspect->alternatives.count || suspect->clues.count < GROUP_CLUES_ENOUGH;
         size_t count = suspect->clues.count;
-        if (suspect->strict || !doubtful || (pass >= OPENING_PASSES && !suspect->alternatives.count))
+        if (suspect->strict || !doubtful ||
+            (pass >= OPENING_PASSES && !suspect->alternatives.count))
             continue;
         for (size_t i = 0; i < LESSER(count, SURROUNDED_MAX); i++)
             surround(&targets, &hearing->clues.items[suspect->clues.items[(pass + i) % count]]);

@@ -7,8 +7,8 @@
 struct probing {
     follow_up_list *follow_ups;
     unsigned pass;
-    size_t room;     /* probes that this pass may still ask for */
-    int64_t effort;  /* routes that it may still trace in search of them */
+    size_t room;    /* probes that this pass may still ask for */
+    int64_t effort; /* routes that it may still trace in search of them */
     struct map asked;
     uint64_t random;
 };
@@ -38,7 +38,8 @@ enum {
 unsigned search_cost(const struct search *search, struct pair pair);
 /* Starting from a pair that crosses the link, looks for one that was not measured and costs less
  * than limit. */
-bool search_pair(const struct search *search, struct pair start, unsigned limit, struct pair *found);
+bool search_pair(const struct search *search, struct pair start, unsigned limit,
+                 struct pair *found);
 
 /* Does nothing for a probe that was already asked for in this pass, or when there is no room. */
 void probing_ask(struct probing *probing, struct pair pair, enum test test, uint32_t size_bytes);

@@ -157,8 +157,8 @@ void parts_route(const struct parts *parts, struct pair pair, struct route *rout
     if (src->leaf != dst->leaf) {
         route->parts[route->count++] = parts_id(parts, PART_LEAF_OUT, src->leaf);
         route->parts[route->count++] = parts_id(parts, PART_LEAF_IN, dst->leaf);
-        uint32_t between = parts_id(parts, PART_LEAF_PAIR,
-                                    src->leaf * (uint32_t)parts->leaves.count + dst->leaf);
+        uint32_t between =
+            parts_id(parts, PART_LEAF_PAIR, src->leaf * (uint32_t)parts->leaves.count + dst->leaf);
         if (between < parts_basic_count(parts))
             route->parts[route->count++] = between;
     }

@@ -14,8 +14,8 @@ static unsigned route_cost(const struct search *search, const struct route *rout
         uint32_t link = route->parts[i];
         if (link == search->link || link >= parts_link_count(parts) || !search->doubts[link])
             continue;
-        bool rules_out = search->doubts[link] == DOUBT_BLAMED &&
-                         !parts_contains(parts, search->suspect, link);
+        bool rules_out =
+            search->doubts[link] == DOUBT_BLAMED && !parts_contains(parts, search->suspect, link);
         cost += rules_out ? SEARCH_USELESS : SEARCH_UNCLEARED_COST;
     }
     return cost;
@@ -73,7 +73,8 @@ bool search_pair(const struct search *search, struct pair start, unsigned limit,
     struct pair here = start;
     for (unsigned sweep = 0; sweep < SWEEPS && best && probing->effort > 0; sweep++) {
         bool varies_src = sweep % 2;
-        if (search->link == (varies_src ? parts->ports[here.src].send : parts->ports[here.dst].receive))
+        if (search->link ==
+            (varies_src ? parts->ports[here.src].send : parts->ports[here.dst].receive))
             continue;
         struct pair pair = here;
         size_t ports = roster->ports.count, offset = random_below(&probing->random, ports);

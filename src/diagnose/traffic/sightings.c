@@ -17,7 +17,9 @@ static void add_changed_entries(struct inquiry *inquiry)
         uint32_t port = record->roster.ports.items[i].fabric_port;
         if (port != NONE)
             map_put(&port_by_lid,
-                    (uint64_t)fabric_node_of(fabric, port)->subnet << 16 | fabric->ports.items[port].lid, i);
+                    (uint64_t)fabric_node_of(fabric, port)->subnet << 16 |
+                        fabric->ports.items[port].lid,
+                    i);
     }
     ARRAY_EACH (change, record->changes) {
         if (change->kind != CHANGE_ROUTE || change->index >= fabric->nodes.count)
@@ -25,7 +27,8 @@ static void add_changed_entries(struct inquiry *inquiry)
         uint64_t subnet = fabric->nodes.items[change->index].subnet;
         uint32_t target = map_get(&port_by_lid, subnet << 16 | change->lid);
         if (target != NONE)
-            blame_add(inquiry, EFFECT_CHANGED, blame_entry(inquiry, change->index, (uint16_t)target));
+            blame_add(inquiry, EFFECT_CHANGED,
+                      blame_entry(inquiry, change->index, (uint16_t)target));
     }
     map_free(&port_by_lid);
 }
@@ -55,7 +58,8 @@ static void add_remarked_hosts(struct inquiry *inquiry)
     const struct record *record = inquiry->parts->record;
     ARRAY_EACH (remark, record->remarks.all)
         ARRAY_EACH (place, remark->where)
-            for (size_t i = 0; remark->severity == SEVERITY_FAULT && i < record->roster.ports.count; i++)
+            for (size_t i = 0; remark->severity == SEVERITY_FAULT && i < record->roster.ports.count;
+                 i++)
                 if (place_names_port(place, &record->roster.ports.items[i]))
                     add_cable(inquiry, EFFECT_CHANGED, inquiry->parts->ports[i].send);
 }

@@ -29,8 +29,8 @@ static void read_proof(struct hearing *hearing, const struct measurement *measur
             proof[1].proved = PROVED_ACKS;
     }
     if (hearing->symptom == SYMPTOM_LOSS) {
-        proof[0].good = measurement->arrivals_known ? measurement->ping.arrived
-                                                    : measurement->ping.answered;
+        proof[0].good =
+            measurement->arrivals_known ? measurement->ping.arrived : measurement->ping.answered;
         proof[1].good = measurement->ping.answered;
     }
     if (hearing->symptom != SYMPTOM_SLOW && hearing->symptom != SYMPTOM_LATE)

@@ -1,9 +1,6 @@
 /* One finding for each cause that the measurements point to. */
 #include "telling.h"
 
-
-
-
 /* The second word of a finding's kind. */
 enum scope {
     SCOPE_LINK,
@@ -58,10 +55,11 @@ static const char *advice_for(const struct telling *telling, const struct cause 
         return "Check that management datagrams are not filtered, and that the ports share the "
                "default partition.";
     if (cause->effect == EFFECT_SIZE)
-        return scope == SCOPE_FABRIC
-                   ? "This is a setting, not a cable. Compare the hosts' MTU with the switches' and "
-                     "the partition's; --mtu tests with a smaller one."
-                   : "Compare the MTU of the ports there. If they agree, reseat or replace the cable.";
+        return scope == SCOPE_FABRIC ? "This is a setting, not a cable. Compare the hosts' MTU "
+                                       "with the switches' and "
+                                       "the partition's; --mtu tests with a smaller one."
+                                     : "Compare the MTU of the ports there. If they agree, reseat "
+                                       "or replace the cable.";
     if (cause->effect == EFFECT_CORRUPTING && at_host)
         return "Links check their packets, so suspect that host's adapter, PCIe slot or memory. "
                "Drain it.";
@@ -110,7 +108,8 @@ static bool is_told_elsewhere(const struct telling *telling, const struct cause 
         return telling->switch_told[parts_index(parts, cause->part)];
     if (cause->effect == EFFECT_SLOW && parts_links(parts, cause->part, links))
         return telling_link_is_named(telling, links[0], "reduced-link") &&
-               cause->value >= telling->judge->threshold * 0.9 * fabric_link_gbps(parts->fabric, links[0]);
+               cause->value >=
+                   telling->judge->threshold * 0.9 * fabric_link_gbps(parts->fabric, links[0]);
     if (scope_of(parts, cause->part) != SCOPE_PATH && parts_kind(parts, cause->part) != PART_TRUNKS)
         return false;
     ARRAY_EACH (seen, telling->inquiry->causes)
@@ -184,9 +183,10 @@ void tell_causes(struct telling *telling)
 {
     ARRAY_EACH (cause, telling->inquiry->causes) {
         /* Hosts are noisy: without retests, a few late or small results mean nothing. */
-        bool needs_retests = cause->symptom == SYMPTOM_LATE ||
-                             (cause->symptom == SYMPTOM_SLOW && cause->series &&
-                              cause->series->test == TEST_BANDWIDTH && !series_streams(cause->series));
+        bool needs_retests =
+            cause->symptom == SYMPTOM_LATE ||
+            (cause->symptom == SYMPTOM_SLOW && cause->series &&
+             cause->series->test == TEST_BANDWIDTH && !series_streams(cause->series));
         if (cause->series && !is_told_elsewhere(telling, cause) &&
             (!needs_retests || cause->confirmed || cause->bad >= 3))
             tell_cause(telling, cause);

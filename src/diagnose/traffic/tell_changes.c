@@ -63,23 +63,26 @@ static void tell_reroute(struct telling *telling)
     double spanning = 0;
     bool still_bad = false;
     ARRAY_EACH (cause, telling->inquiry->causes) {
-        if (cause->effect != EFFECT_CHANGED || parts_kind(telling->parts, cause->part) != PART_ENTRY)
+        if (cause->effect != EFFECT_CHANGED ||
+            parts_kind(telling->parts, cause->part) != PART_ENTRY)
             continue;
         for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
             spanning += cause->explained[symptom];
         still_bad |= cause->explains_confirmed;
     }
     struct place place = place_of_node(&telling->record->fabric, first->index);
-    struct finding *finding =
-        findings_add(telling->findings, "route-change", still_bad ? SEVERITY_FAULT : SEVERITY_WARNING,
-                     "the routes changed during the run%s",
-                     still_bad ? ", and pairs are bad on the new ones" : "");
-    finding_detail(finding,
-                   "%s of those read again differ%s: %s now sends LID %u to port %u, not %u. No link "
-                   "between switches is blamed or cleared by this run's rates.",
-                   words_counted(entries, "entry", "entries").text, entries > 1 ? "" : "s", place.name,
-                   first->lid, first->after, first->before);
-    finding_advise(finding, "Look in the subnet manager's log for why it rerouted, then run again.");
+    struct finding *finding = findings_add(telling->findings, "route-change",
+                                           still_bad ? SEVERITY_FAULT : SEVERITY_WARNING,
+                                           "the routes changed during the run%s",
+                                           still_bad ? ", and pairs are bad on the new ones" : "");
+    finding_detail(
+        finding,
+        "%s of those read again differ%s: %s now sends LID %u to port %u, not %u. No link "
+        "between switches is blamed or cleared by this run's rates.",
+        words_counted(entries, "entry", "entries").text, entries > 1 ? "" : "s", place.name,
+        first->lid, first->after, first->before);
+    finding_advise(finding,
+                   "Look in the subnet manager's log for why it rerouted, then run again.");
     finding_number(finding, "entries", (double)entries);
     finding_number(finding, "measurements", spanning);
     places_add(&finding->where, place);
@@ -91,7 +94,8 @@ void tell_changes(struct telling *telling)
 {
     const struct record *record = telling->record;
     ARRAY_EACH (change, record->changes) {
-        bool of_host = change->kind == CHANGE_HOST_STATE && change->index < record->roster.ports.count;
+        bool of_host =
+            change->kind == CHANGE_HOST_STATE && change->index < record->roster.ports.count;
         /* The checks of hosts report those. */
         if (of_host)
             mark_told(telling, telling->parts->ports[change->index].send);
@@ -120,9 +124,10 @@ void tell_silent_switches(struct telling *telling)
             places_add(&silent, place_of_node(fabric, change->index));
     if (!silent.count)
         return;
-    struct finding *finding = findings_add(telling->findings, "silent-switch", SEVERITY_WARNING,
-                                           "%s%s no longer answered when read again",
-                                           silent.items[0].name, silent.count > 1 ? " and others" : "");
+    struct finding *finding =
+        findings_add(telling->findings, "silent-switch", SEVERITY_WARNING,
+                     "%s%s no longer answered when read again", silent.items[0].name,
+                     silent.count > 1 ? " and others" : "");
     finding_advise(finding, "Run `ibmatrix fabric` to see whether it is back.");
     finding->where = silent;
 }

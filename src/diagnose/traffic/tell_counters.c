@@ -3,9 +3,10 @@
 
 #include <stdio.h>
 
-static const enum counter error_counters[] = {
-    COUNTER_LINK_DOWNED,     COUNTER_LINK_RECOVERIES, COUNTER_RCV_ERRORS,   COUNTER_INTEGRITY_ERRORS,
-    COUNTER_BUFFER_OVERRUNS, COUNTER_SYMBOL_ERRORS,   COUNTER_XMIT_DISCARDS};
+static const enum counter error_counters[] = {COUNTER_LINK_DOWNED,     COUNTER_LINK_RECOVERIES,
+                                              COUNTER_RCV_ERRORS,      COUNTER_INTEGRITY_ERRORS,
+                                              COUNTER_BUFFER_OVERRUNS, COUNTER_SYMBOL_ERRORS,
+                                              COUNTER_XMIT_DISCARDS};
 
 struct part_name counters_as_evidence(const struct judge *judge, const uint32_t *links,
                                       unsigned link_count, struct finding *finding)
@@ -43,8 +44,10 @@ static const struct {
     [HARM_DISCARDS] = {"link-errors", "discarded packets",
                        "Look for congestion or a stalled receiver beyond it.", SEVERITY_WARNING},
     [HARM_SYMBOLS] = {"link-errors", "had bit errors",
-                      "Reseat that cable if they keep rising; --tests load soaks it.", SEVERITY_WARNING},
-    [HARM_LOSS] = {"lossy-link", "damaged packets", "Reseat or replace that cable.", SEVERITY_FAULT},
+                      "Reseat that cable if they keep rising; --tests load soaks it.",
+                      SEVERITY_WARNING},
+    [HARM_LOSS] = {"lossy-link", "damaged packets", "Reseat or replace that cable.",
+                   SEVERITY_FAULT},
     [HARM_FLAPS] = {"flapping-link", "dropped or retrained", "Reseat or replace that cable.",
                     SEVERITY_FAULT},
 };
@@ -73,9 +76,9 @@ static void tell_cable(struct telling *telling, uint32_t links[2])
     uint32_t part = both ? parts_id(parts, PART_CABLE, links[0]) : links[by_link[1] == harm];
     const uint8_t *coverage = telling->diagnosis->coverage.link;
     bool ours = coverage[links[0]] > LINK_NO_ROUTE || coverage[links[1]] > LINK_NO_ROUTE;
-    struct finding *finding =
-        findings_add(telling->findings, harms[harm].kind, ours ? harms[harm].severity : SEVERITY_NOTE,
-                     "%s %s during the run", part_name(telling->inquiry, part).text, harms[harm].message);
+    struct finding *finding = findings_add(
+        telling->findings, harms[harm].kind, ours ? harms[harm].severity : SEVERITY_NOTE,
+        "%s %s during the run", part_name(telling->inquiry, part).text, harms[harm].message);
     finding_detail(finding, "Counters rose: %s.",
                    counters_as_evidence(telling->judge, links, 2, finding).text);
     if (!ours)
@@ -112,13 +115,12 @@ void tell_busy_links(struct telling *telling)
     if (!worst)
         return;
     double gbps = counters_others_gbps(telling->judge, worst->part);
-    struct finding *finding =
-        findings_add(telling->findings, "busy-link", SEVERITY_WARNING,
-                     "%s was busy with %s of other traffic",
-                     part_name(telling->inquiry, worst->part).text, words_rate(gbps).text);
-    finding_detail(finding, "%s across it or other busy links fell short, and count%s as inconclusive.",
-                   words_counted((uint64_t)pairs, "measurement", "measurements").text,
-                   pairs > 1 ? "" : "s");
+    struct finding *finding = findings_add(
+        telling->findings, "busy-link", SEVERITY_WARNING, "%s was busy with %s of other traffic",
+        part_name(telling->inquiry, worst->part).text, words_rate(gbps).text);
+    finding_detail(
+        finding, "%s across it or other busy links fell short, and count%s as inconclusive.",
+        words_counted((uint64_t)pairs, "measurement", "measurements").text, pairs > 1 ? "" : "s");
     finding_advise(finding, "Run again when the other job has ended.");
     finding_number(finding, "others_gbps", gbps);
     finding_number(finding, "measurements", pairs);

@@ -29,15 +29,17 @@ static enum fate fate_of(const struct telling *telling, const struct clue *clue)
     case SYMPTOM_CORRUPT:
         return FATE_UNEXPLAINED;
     case SYMPTOM_LOSS:
-        if (clue->measurement->status == STATUS_FAILED && !clue->retests)
-            return clues_verbs_passed(telling->judge, pair_of(clue->measurement)) ? FATE_INTERMITTENT
-                                                                                 : FATE_UNEXPLAINED;
+        if (clue->weight >= clue->measurement->ping.sent && !clue->retests)
+            return clues_verbs_passed(telling->judge, pair_of(clue->measurement))
+                       ? FATE_INTERMITTENT
+                       : FATE_UNEXPLAINED;
         return clue_is_confirmed(clue) ? FATE_UNEXPLAINED : FATE_INTERMITTENT;
     default:
         break;
     }
     if (series->test == TEST_LOAD)
-        return clue->measurement->value < least_load_share * clue->expected ? FATE_UNEXPLAINED : FATE_ODD;
+        return clue->measurement->value < least_load_share * clue->expected ? FATE_UNEXPLAINED
+                                                                            : FATE_ODD;
     if (clue->recovered)
         return FATE_RECOVERED;
     if (!series_streams(series))
@@ -63,8 +65,9 @@ static struct finding *tell_lot(struct telling *telling, const struct lot *lot, 
         uint64_t count = (uint64_t)lot->by_symptom[symptom];
         if (!count)
             continue;
-        char *longer = text_format("%s%s%s", list, *list ? " and " : "",
-                                   words_counted(count, nouns[symptom].one, nouns[symptom].several).text);
+        char *longer =
+            text_format("%s%s%s", list, *list ? " and " : "",
+                        words_counted(count, nouns[symptom].one, nouns[symptom].several).text);
         free(list);
         list = longer;
         finding_number(finding, nouns[symptom].key, (double)count);
@@ -109,20 +112,23 @@ static void tell_unexplained(struct telling *telling, const struct lot *lot)
     struct finding *finding =
         tell_lot(telling, lot, "unexplained", SEVERITY_FAULT, "that no one part explains");
     place_few_ports(telling, finding);
-    finding_advise(finding, "%s",
-                   telling->judge->routing == ROUTING_UNKNOWN
-                       ? "Give --topology, and --routes if there are tables, so that paths are known."
-                       : "Look for a pattern in the matrices, and read the counters on those paths.");
-    telling->any_failure_told |= lot->by_symptom[SYMPTOM_FAILED] + lot->by_symptom[SYMPTOM_LOSS] > 0;
+    finding_advise(
+        finding, "%s",
+        telling->judge->routing == ROUTING_UNKNOWN
+            ? "Give --topology, and --routes if there are tables, so that paths are known."
+            : "Look for a pattern in the matrices, and read the counters on those paths.");
+    telling->any_failure_told |=
+        lot->by_symptom[SYMPTOM_FAILED] + lot->by_symptom[SYMPTOM_LOSS] > 0;
 }
 
 static void tell_transient(struct telling *telling, const struct lot *recovered,
                            const struct lot *presumed)
 {
-    struct finding *finding =
-        tell_lot(telling, recovered, "transient", SEVERITY_NOTE, "did not recur when retested alone");
+    struct finding *finding = tell_lot(telling, recovered, "transient", SEVERITY_NOTE,
+                                       "did not recur when retested alone");
     if (presumed->count > 0)
-        detail_append(finding, "%s more, across links that other pairs cleared, went without retests.",
+        detail_append(finding,
+                      "%s more, across links that other pairs cleared, went without retests.",
                       words_count((uint64_t)presumed->count).text);
     finding_number(finding, "not_retested", presumed->count);
 }

@@ -42,7 +42,8 @@ static bool *find_excused_ports(const struct telling *telling)
     for (size_t i = 0; i < telling->earlier_findings; i++) {
         const struct finding *finding = &telling->findings->all.items[i];
         ARRAY_EACH (place, finding->where)
-            for (size_t port = 0; finding->severity == SEVERITY_FAULT && port < roster->ports.count; port++)
+            for (size_t port = 0; finding->severity == SEVERITY_FAULT && port < roster->ports.count;
+                 port++)
                 excused[port] |= place_names_port(place, &roster->ports.items[port]);
     }
     return excused;
@@ -54,9 +55,11 @@ static void count_mishaps(const struct telling *telling, struct mishaps *mishaps
     bool *excused = NULL;
     for (size_t i = 0; i < results->sorted_count; i++) {
         const struct measurement *measurement = &results->all.items[i];
-        enum mishap mishap = measurement->status == STATUS_OK ? MISHAP_COUNT : mishap_of(telling, measurement);
+        enum mishap mishap =
+            measurement->status == STATUS_OK ? MISHAP_COUNT : mishap_of(telling, measurement);
         /* A follow-up that could not run leaves the planned result standing. */
-        if (mishap == MISHAP_COUNT || (measurement->retest && measurement->status == STATUS_SKIPPED))
+        if (mishap == MISHAP_COUNT ||
+            (measurement->retest && measurement->status == STATUS_SKIPPED))
             continue;
         struct pair pair = pair_of(measurement);
         excused = excused ? excused : find_excused_ports(telling);
@@ -97,9 +100,10 @@ static const struct {
     enum severity severity;
     const char *what, *advice;
 } wording[MISHAP_COUNT] = {
-    [MISHAP_SETUP] = {"host-setup", SEVERITY_FAULT, "could not be set up",
-                      "This says nothing of the fabric. The last column of pairs.csv names the call "
-                      "that failed; check that host's limits and kernel log."},
+    [MISHAP_SETUP] =
+        {"host-setup", SEVERITY_FAULT, "could not be set up",
+         "This says nothing of the fabric. The last column of pairs.csv names the call "
+         "that failed; check that host's limits and kernel log."},
     [MISHAP_COMPLETION] = {"host-setup", SEVERITY_FAULT, "ended in a verbs error",
                            "This is an adapter's or driver's error, not a lost packet. The last "
                            "column of pairs.csv gives its status; check that host's kernel log."},
@@ -107,11 +111,11 @@ static const struct {
                            "Look for a duplicate or changed LID with `ibmatrix fabric`."},
     [MISHAP_SKIPPED] = {"not-measured", SEVERITY_WARNING, "had to be skipped",
                         "The last column of pairs.csv says why."},
-    [MISHAP_UNDER_LOAD] = {"fails-under-load", SEVERITY_FAULT,
-                           "failed under load, on paths that work alone",
-                           "The fabric drops packets when congested. For RoCE, check PFC and ECN on "
-                           "every hop and that --tclass selects the lossless class. For InfiniBand, "
-                           "look for credit loops and discards."},
+    [MISHAP_UNDER_LOAD] =
+        {"fails-under-load", SEVERITY_FAULT, "failed under load, on paths that work alone",
+         "The fabric drops packets when congested. For RoCE, check PFC and ECN on "
+         "every hop and that --tclass selects the lossless class. For InfiniBand, "
+         "look for credit loops and discards."},
 };
 
 static void tell_mishaps(struct telling *telling, enum mishap mishap, const struct mishaps *lot)
@@ -146,7 +150,8 @@ static void tell_pcie_shortfalls(struct telling *telling)
                          words_counted(shortfall->port_count, "port", "ports").text, port->name,
                          100 * shortfall->share, words_rate(port->pcie_gbps).text);
         finding_detail(finding, "The ceiling is an estimate, so they are held to what they reach.");
-        finding_advise(finding, "Check the PCIe payload size, relaxed ordering, ACS and the IOMMU.");
+        finding_advise(finding,
+                       "Check the PCIe payload size, relaxed ordering, ACS and the IOMMU.");
         finding_number(finding, "share", shortfall->share);
     }
 }

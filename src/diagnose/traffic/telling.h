@@ -16,7 +16,7 @@ struct telling {
     bool *link_told;         /* by link: a finding already accounts for its errors */
     bool *switch_told;       /* by node: a finding says that it went down */
     bool any_failure_told;   /* one says why packets might be discarded or switches cut off */
-    bool inconclusive; /* something planned was not measured, or its result says nothing */
+    bool inconclusive;       /* something planned was not measured, or its result says nothing */
 };
 
 /* In this order. */
@@ -30,7 +30,8 @@ void tell_counters(struct telling *telling);
 void tell_silent_switches(struct telling *telling);
 
 /* Replaces the message, and adds detail, evidence and alternatives. */
-void describe_cause(const struct telling *telling, const struct cause *cause, struct finding *finding);
+void describe_cause(const struct telling *telling, const struct cause *cause,
+                    struct finding *finding);
 
 /* names.c */
 struct part_name {

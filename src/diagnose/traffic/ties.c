@@ -3,9 +3,9 @@
 
 /* Lowest first: when everything is affected, say so; otherwise name the smallest thing. */
 static const uint8_t rank_of[PART_KIND_COUNT] = {
-    [PART_NETWORK] = 0,     [PART_LINK] = 1,     [PART_CABLE] = 2,          [PART_ADAPTER] = 3,
-    [PART_HOST] = 4,        [PART_SWITCH] = 5,   [PART_ENTRY] = 6,          [PART_LEAF_PAIR] = 7,
-    [PART_LEAF_OUT] = 9,    [PART_LEAF_IN] = 9,  [PART_LEAF_PAIR_BOTH] = 8, [PART_LEAF_TRUNKS] = 10,
+    [PART_NETWORK] = 0,  [PART_LINK] = 1,    [PART_CABLE] = 2,          [PART_ADAPTER] = 3,
+    [PART_HOST] = 4,     [PART_SWITCH] = 5,  [PART_ENTRY] = 6,          [PART_LEAF_PAIR] = 7,
+    [PART_LEAF_OUT] = 9, [PART_LEAF_IN] = 9, [PART_LEAF_PAIR_BOTH] = 8, [PART_LEAF_TRUNKS] = 10,
     [PART_TRUNKS] = 11,
 };
 
@@ -15,7 +15,8 @@ static bool link_has_hint(const struct hearing *hearing, uint32_t link)
     if (!judge->counters || !parts_is_cabled(hearing->parts, link))
         return false;
     return counters_errors(judge, link) || judge->counters[link].rose[COUNTER_SYMBOL_ERRORS] ||
-           (hearing->symptom == SYMPTOM_FAILED && judge->counters[link].rose[COUNTER_XMIT_DISCARDS]);
+           (hearing->symptom == SYMPTOM_FAILED &&
+            judge->counters[link].rose[COUNTER_XMIT_DISCARDS]);
 }
 
 bool ties_have_hint(const struct hearing *hearing, uint32_t part)
@@ -26,7 +27,8 @@ bool ties_have_hint(const struct hearing *hearing, uint32_t part)
     case PART_LINK:
         return link_has_hint(hearing, index);
     case PART_CABLE:
-        return link_has_hint(hearing, index) && link_has_hint(hearing, parts_opposite(parts, index));
+        return link_has_hint(hearing, index) &&
+               link_has_hint(hearing, parts_opposite(parts, index));
     default:
         return false;
     }
@@ -70,7 +72,6 @@ static bool is_silent_switch(const struct parts *parts, uint32_t part)
             return true;
     return false;
 }
-
 
 static unsigned rank_part(const struct hearing *hearing, uint32_t part)
 {

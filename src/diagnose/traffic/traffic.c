@@ -29,7 +29,8 @@ enum grade diagnosis_grade(const struct diagnosis *diagnosis, const struct measu
         blame_find(judge->inquiry, symptom, measurement->test, pair_of(measurement), LEG_BOTH);
     if (cause)
         return cause->effect >= EFFECT_BUSY ? GRADE_UNJUDGED : GRADE_POOR;
-    bool presumed_passing = judge_series_of(judge, measurement)->poor_ones_passed && !measurement->retest;
+    bool presumed_passing =
+        judge_series_of(judge, measurement)->poor_ones_passed && !measurement->retest;
     return presumed_passing ? GRADE_UNJUDGED : GRADE_POOR;
 }
 
@@ -37,10 +38,12 @@ static void note_passing_series(struct judge *judge)
 {
     ARRAY_EACH (clue, judge->inquiry->leftovers)
         if (clue->recovered && clue->symptom >= SYMPTOM_SLOW)
-            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed = true;
+            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed =
+                true;
     ARRAY_EACH (clue, judge->inquiry->leftovers)
         if (clue_is_confirmed(clue))
-            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed = false;
+            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed =
+                false;
 }
 
 /* Other tools' results have no plan, so any result will do for them. */
@@ -77,16 +80,16 @@ bool diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
     diagnosis->load = judge->load;
     diagnosis->judged_by_peers = judge->by_peers;
     note_passing_series(judge);
-    struct telling telling = {
-        .diagnosis = diagnosis,
-        .findings = &diagnosis->findings,
-        .record = record,
-        .judge = judge,
-        .inquiry = judge->inquiry,
-        .parts = &judge->parts,
-        .earlier_findings = diagnosis->findings.all.count,
-        .link_told = memory_new(parts_link_count(&judge->parts), sizeof(bool)),
-        .switch_told = memory_new(record->fabric.nodes.count, sizeof(bool))};
+    struct telling telling = {.diagnosis = diagnosis,
+                              .findings = &diagnosis->findings,
+                              .record = record,
+                              .judge = judge,
+                              .inquiry = judge->inquiry,
+                              .parts = &judge->parts,
+                              .earlier_findings = diagnosis->findings.all.count,
+                              .link_told =
+                                  memory_new(parts_link_count(&judge->parts), sizeof(bool)),
+                              .switch_told = memory_new(record->fabric.nodes.count, sizeof(bool))};
     tell_coverage(&telling);
     tell_changes(&telling);
     tell_causes(&telling);
