@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,6 +32,22 @@ uint64_t clock_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+void wake_promptly(void)
+{
+    // From Linux 6.12, a thread that asks for a short time slice may interrupt those with long
+    // ones.
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } schedule = {
+        .size = sizeof schedule, .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = 100000};
+    syscall(SYS_sched_setattr, 0, &schedule, 0);
+    prctl(PR_SET_TIMERSLACK, 1);
 }
 
 bool chance(double probability)

@@ -148,6 +148,8 @@ extern struct world *world;
 // Maps the world of the fabric that $VERBS_FABRIC names, or aborts.
 void world_map(void);
 uint64_t clock_ns(void);
+// Has the calling thread woken on time, also on a busy machine.
+void wake_promptly(void);
 // True with the given probability.
 bool chance(double probability);
 // Rounds up or down at random, so that the mean is kept.

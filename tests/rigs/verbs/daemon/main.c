@@ -138,6 +138,7 @@ int main(int argc, char **argv)
         return 0;
     }
     world_map();
+    wake_promptly();
     ibsim_connect();
     for (uint32_t node = 1; node <= world->node_count; node++)
         for (uint32_t i = !world->nodes[node].table; i <= world->nodes[node].port_count; i++)

@@ -99,7 +99,7 @@ void wire_send(struct packet *packet)
 
 static bool find_partition(struct packet *packet, const struct port *port)
 {
-    for (uint16_t i = 0; i < PKEY_SLOTS; i++) {
+    for (int i = 0; i < PKEY_SLOTS; i++) {
         if (pkeys_match(port->pkeys[i], packet->pkey)) {
             packet->address.pkey_index = i;
             packet->pkey = port->pkeys[i];

@@ -5,7 +5,6 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,16 +17,16 @@ enum {
     WAKING_NS = 30000,
     SHORTEST_SLEEP_NS = 3000
 };
-// The caller has more to watch than its queue. The naps grow while nothing happens.
+// The caller has more to watch than its queue, most of all when it has nothing outstanding.
 enum {
-    FIRST_NAP_NS = 100000,
-    LONGEST_NAP_NS = 1000000
+    IDLE_NAP_NS = 200000,
+    BUSY_NAP_NS = 2000000
 };
 
 static _Thread_local struct {
     const struct context *context;
     uint32_t empty_polls;
-    bool has_precise_timers;
+    bool is_prompt;
 } poller;
 
 static struct completion *entry_at(struct completion_queue *cq, uint64_t place)
@@ -87,22 +86,25 @@ void cq_wake(struct node *node)
         syscall(SYS_futex, &node->doorbell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-static void doze(struct node *node, uint32_t doorbell, uint64_t now_ns, struct wakeup wakeup)
+static void sleep_until(struct node *node, uint32_t doorbell, uint64_t until_ns)
 {
-    uint64_t nap_ns =
-        lesser(FIRST_NAP_NS * lesser(poller.empty_polls - FREE_POLLS, 100), LONGEST_NAP_NS);
-    uint64_t until_ns = wakeup.at_ns - (wakeup.is_timed ? WAKING_NS : 0);
-    if (until_ns < now_ns + SHORTEST_SLEEP_NS)
-        return;
-    if (until_ns > now_ns + nap_ns)
-        until_ns = now_ns + nap_ns;
-    if (!poller.has_precise_timers)
-        poller.has_precise_timers = !prctl(PR_SET_TIMERSLACK, 1);
     struct timespec until = {(time_t)(until_ns / 1000000000), (long)(until_ns % 1000000000)};
     node->sleepers++;
     syscall(SYS_futex, &node->doorbell, FUTEX_WAIT_BITSET, doorbell, &until, NULL,
             FUTEX_BITSET_MATCH_ANY);
     node->sleepers--;
+}
+
+static void doze(struct node *node, uint32_t doorbell, uint64_t now_ns, struct wakeup wakeup)
+{
+    uint64_t latest_ns = now_ns + (wakeup.at_ns == UINT64_MAX ? IDLE_NAP_NS : BUSY_NAP_NS);
+    if (wakeup.at_ns > latest_ns)
+        wakeup = (struct wakeup){latest_ns, false};
+    uint64_t until_ns = wakeup.at_ns - (wakeup.is_timed ? WAKING_NS : 0);
+    if (until_ns > now_ns + SHORTEST_SLEEP_NS)
+        sleep_until(node, doorbell, until_ns);
+    while (node->doorbell == doorbell && clock_ns() < wakeup.at_ns)
+        continue;
 }
 
 static int collect(struct completion_queue *cq, int wanted, struct ibv_wc *wc, uint64_t now_ns,
@@ -139,7 +141,16 @@ int cq_poll(struct ibv_cq *verbs, int wanted, struct ibv_wc *wc)
     if (count || ++poller.empty_polls <= FREE_POLLS)
         return count;
     int saved = errno;
-    doze(context->node, doorbell, now_ns, wakeup);
+    if (!poller.is_prompt)
+        wake_promptly();
+    poller.is_prompt = true;
+    // A message rings the doorbell as it leaves, and is due a little later.
+    for (int naps = 0; !count && naps < 2 && (!naps || wakeup.at_ns < now_ns + WAKING_NS); naps++) {
+        doze(context->node, doorbell, now_ns, wakeup);
+        doorbell = context->node->doorbell;
+        now_ns = clock_ns();
+        count = collect(cq, wanted, wc, now_ns, &wakeup);
+    }
     errno = saved;
-    return collect(cq, wanted, wc, clock_ns(), &wakeup);
+    return count;
 }

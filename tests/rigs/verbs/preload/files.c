@@ -25,12 +25,12 @@ static const char *moved(char buffer[PATH_MAX], const char *path)
 }
 
 // Defines `name` as the real function, given the moved `path` among its arguments.
-#define MOVE(type, name, parameters, arguments)                                                    \
+#define MOVE(type, name, parameters, ...)                                                          \
     OVERRIDE type name parameters                                                                  \
     {                                                                                              \
         char buffer[PATH_MAX];                                                                     \
         path = moved(buffer, path);                                                                \
-        return REAL(name) arguments;                                                               \
+        return REAL(name)(__VA_ARGS__);                                                            \
     }
 
 typedef int filter(const struct dirent *);
@@ -38,16 +38,16 @@ typedef int order(const struct dirent **, const struct dirent **);
 typedef int complain(const char *, int);
 
 // clang-format off
-MOVE(FILE *, fopen, (const char *path, const char *mode), (path, mode))
-MOVE(DIR *, opendir, (const char *path), (path))
+MOVE(FILE *, fopen, (const char *path, const char *mode), path, mode)
+MOVE(DIR *, opendir, (const char *path), path)
 MOVE(int, scandir, (const char *path, struct dirent ***list, filter *keep, order *compare),
-     (path, list, keep, compare))
+     path, list, keep, compare)
 MOVE(int, glob, (const char *path, int flags, complain *handler, glob_t *found),
-     (path, flags, handler, found))
-MOVE(int, stat, (const char *path, struct stat *status), (path, status))
-MOVE(int, lstat, (const char *path, struct stat *status), (path, status))
-MOVE(ssize_t, readlink, (const char *path, char *target, size_t size), (path, target, size))
-MOVE(char *, realpath, (const char *path, char *resolved), (path, resolved))
+     path, flags, handler, found)
+MOVE(int, stat, (const char *path, struct stat *status), path, status)
+MOVE(int, lstat, (const char *path, struct stat *status), path, status)
+MOVE(ssize_t, readlink, (const char *path, char *target, size_t size), path, target, size)
+MOVE(char *, realpath, (const char *path, char *resolved), path, resolved)
 // clang-format on
 
 static bool is_refused(const char *path)

@@ -91,7 +91,7 @@ static size_t in_whole_pages(size_t bytes)
 int host_pin(size_t bytes)
 {
     rlim_t limit = memlock_bytes();
-    if ((pinned_bytes += in_whole_pages(bytes)) <= limit)
+    if (atomic_fetch_add(&pinned_bytes, in_whole_pages(bytes)) + in_whole_pages(bytes) <= limit)
         return 0;
     host_unpin(bytes);
     return limit ? ENOMEM : EPERM;

@@ -41,7 +41,8 @@ static void reset(struct queue_pair *qp)
     struct endpoint *shared = qp->shared;
     shared->state = qp->verbs.state = IBV_QPS_RESET;
     flow_cancel(shared);
-    qp->receives_reaped = qp->receives_polled = shared->receives_taken = shared->receives_posted;
+    qp->receives_reaped = qp->receives_polled = shared->receives_posted;
+    shared->receives_taken = qp->receives_reaped;
     qp->transmitted = qp->retired = qp->polled = qp->posted;
     qp->timeouts = qp->rnr_naks = qp->retry_ns = qp->wire_free_ns = 0;
     qp->halted = false;
@@ -145,7 +146,7 @@ static bool is_allowed(enum ibv_qp_state from, enum ibv_qp_state to, int mask)
 
 static void merge(struct ibv_qp_attr *into, const struct ibv_qp_attr *given, int mask)
 {
-#define TAKE(bit, field) into->field = mask & (bit) ? given->field : into->field
+#define TAKE(bit, field) (into->field = mask & (bit) ? given->field : into->field)
     TAKE(IBV_QP_STATE, qp_state);
     TAKE(IBV_QP_ACCESS_FLAGS, qp_access_flags);
     TAKE(IBV_QP_PKEY_INDEX, pkey_index);

@@ -32,6 +32,11 @@ def colon_groups(value: int, count: int) -> str:
     return ":".join(f"{value >> 16 * i & 0xFFFF:04x}" for i in reversed(range(count)))
 
 
+def ipv4_address(port: Port) -> ipaddress.IPv4Address:
+    """Each net file is one /16, in a range that is set aside for such use."""
+    return ipaddress.IPv4Address("100.64.0.0") + (port.node.file << 16) + port.index % 2**16
+
+
 class Adapter:
     """One device of one host. `slot` counts the host's devices."""
 
@@ -52,6 +57,11 @@ class Adapter:
     def interface(self, port: Port) -> Path:
         kind = "eth" if self.world.get(port, "is_ethernet") else "ib"
         return self.pci[0] / "net" / f"{kind}{self.slot * len(self.ports) + port.number - 1}"
+
+    def add_interface(self, port: Port) -> None:
+        folder = self.interface(port)
+        write(folder, type=1 if self.world.get(port, "is_ethernet") else 32, operstate="up")
+        write(folder, dev_port=port.number - 1, ipv4=ipv4_address(port))
 
     def device_nodes(self) -> dict[Path, int]:
         """Each node in /dev is a file that holds the row of the world that it stands for."""
@@ -82,7 +92,7 @@ class Adapter:
         for port in self.ports:
             write(classes / "infiniband_mad" / self.umad_name(port), ibdev=self.name, port=port.number)
             if port.number:
-                write(self.interface(port), type=32, operstate="up", dev_port=port.number - 1)
+                self.add_interface(port)
             self.publish(port)
 
     @staticmethod
@@ -135,7 +145,7 @@ class Adapter:
 def set_gids(world: World, port: Port, entries: dict[int, tuple[str, int]]) -> None:
     """Each entry is an index, "local" or "ipv4", and a type."""
     guid = world.get(port.node, "guid") + port.number
-    values = {"local": 0xFE80 << 112 | guid, "ipv4": 0xFFFF << 32 | 10 << 24 | port.index}
+    values = {"local": 0xFE80 << 112 | guid, "ipv4": 0xFFFF << 32 | int(ipv4_address(port))}
     gids, types = [0] * 256, [0] * 16
     for index, (family, kind) in entries.items():
         gids[16 * index : 16 * index + 16] = values[family].to_bytes(16, "big")

@@ -224,7 +224,7 @@ class HostLines(Lines):
             for port in set(adapter.ports) & set(self.topology.ports(ports)):
                 shutil.rmtree(adapter.interface(port))
                 self.world.set(port, is_ethernet=1)
-                hosts.write(adapter.interface(port), type=1, operstate="up", dev_port=port.number - 1)
+                adapter.add_interface(port)
                 v1, v2 = hosts.GID_ROCE_V1, hosts.GID_ROCE_V2
                 entries = {0: ("local", v1), 1: ("local", v2), gid_index - 1: ("ipv4", v1)}
                 hosts.set_gids(self.world, port, entries | {gid_index: ("ipv4", v2)})
@@ -267,7 +267,7 @@ class HostLines(Lines):
             adapter.set_pcie_maximum(adapter.pci[level], generation, lanes)
 
     def sysfs(self, adapters: str, file: str, text: str) -> None:
-        """writes a file such as fw_ver, device/numa_node or device/net/ib0/operstate"""
+        """writes a file such as fw_ver, device/numa_node or device/net/ib0/{operstate,ipv4}"""
         for adapter in self.fabric.adapters_of(adapters):
             path = adapter.folder / file
             hosts.write(path.parent, **{path.name: text})

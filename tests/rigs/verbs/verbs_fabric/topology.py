@@ -40,6 +40,7 @@ class Node:
     name: str
     is_switch: bool
     settings: list[str]
+    file: int = 0
     host: str = ""
     device: str = ""
     # Port 0 first, which only a switch uses.
@@ -55,8 +56,11 @@ class Topology:
         self.nodes: list[Node] = []
         self.port_rows = 1
         self.hosts: dict[str, list[Node]] = {}
-        for file in files:
+        for number, file in enumerate(files):
+            known = len(self.nodes)
             self._read(file)
+            for node in self.nodes[known:]:
+                node.file = number
         self._name_hosts()
 
     def _add_node(self, match: re.Match[str], settings: list[str]) -> Node:
