@@ -8,7 +8,7 @@ static uint64_t model(const struct roster_port *port)
 
 static uint32_t version(const struct roster_port *port)
 {
-    return *port->firmware && port->device_id ? (uint32_t)(text_hash(port->firmware) >> 33) : 0;
+    return *port->firmware && port->has_verbs ? (uint32_t)(text_hash(port->firmware) >> 33) : 0;
 }
 
 static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
