@@ -16,6 +16,14 @@ foreach(source ${programs})
   endif()
 endforeach()
 
+# Always compiled, so that it cannot rot, but only fuzz/run's build has libFuzzer to link it to.
+add_library(fuzz_target OBJECT fuzz/fuzz_readers.c)
+target_link_libraries(fuzz_target PUBLIC test_support)
+if(IBMATRIX_FUZZ)
+  add_executable(fuzz_readers $<TARGET_OBJECTS:fuzz_target>)
+  target_link_libraries(fuzz_readers PRIVATE test_support -fsanitize=fuzzer)
+endif()
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/rigs/CMakeLists.txt AND NOT IBMATRIX_SANITIZE)
   add_subdirectory(rigs)
 endif()

@@ -7,8 +7,7 @@ enum {
 
 static uint64_t key_in(uint16_t subnet, uint64_t key)
 {
-    uint64_t seed = subnet;
-    return key ^ random_next(&seed);
+    return random_next(&key) + subnet;
 }
 
 bool draft_enter_subnet(struct draft *draft, unsigned subnet)
@@ -164,12 +163,8 @@ bool draft_build(struct draft *draft, struct fabric *fabric)
     ARRAY_EACH (said, draft->ports)
         if (said->peer_key && !check_both_ends(draft, said, fabric, first_node))
             return false;
-    for (uint32_t index = first_port; index < fabric->ports.count; index++) {
-        struct fabric_port *port = &fabric->ports.items[index];
-        fabric_set_port_guid(fabric, index, port->guid);
-        if (!port->speed && port->lanes && port->peer != NONE)
-            port->speed = fabric->ports.items[port->peer].speed;
-    }
+    for (uint32_t port = first_port; port < fabric->ports.count; port++)
+        fabric_set_port_guid(fabric, port, fabric->ports.items[port].guid);
     return true;
 }
 

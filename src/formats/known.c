@@ -2,6 +2,8 @@
 #include "ibmatrix/formats.h"
 #include "lines.h"
 
+#include <strings.h>
+
 #define SEPARATORS " \t,;\""
 #define EXAMPLE "as in: reduced-link 0x0002c903007b78b0 12 old cable to the archive"
 
@@ -9,13 +11,17 @@ enum {
     ODDITIES_MAX = 100000
 };
 
-static bool read_oddity(struct lines *lines, struct known_oddity *oddity)
+static bool read_oddity(struct lines *lines, known_list *known)
 {
     char *at = lines->text;
     char *kind = scan_field(&at, SEPARATORS), *guid = scan_field(&at, SEPARATORS);
     char *port = scan_field(&at, SEPARATORS), *rest = guid;
     unsigned number = 0;
-    if (!kind || !guid || !port)
+    /* A spreadsheet's empty row, or its heading. */
+    if (!kind || (guid && !strcasecmp(kind, "kind") && !strcasecmp(guid, "guid")))
+        return true;
+    struct known_oddity *oddity = ARRAY_ADD(*known);
+    if (!guid || !port)
         return lines_fail(lines, "expected a kind, a GUID, a port and a reason, " EXAMPLE);
     if (strlen(kind) >= sizeof oddity->kind || kind[strspn(kind, "abcdefghijklmnopqrstuvwxyz-")])
         return lines_fail(lines, "'%.60s' is not a kind of finding, " EXAMPLE, kind);
@@ -44,7 +50,7 @@ bool formats_read_known(const char *path, known_list *known, struct error *error
         if (known->count == ODDITIES_MAX)
             lines_fail(&lines, "there are more than %d oddities", ODDITIES_MAX);
         else if (*lines.text != '#')
-            read_oddity(&lines, ARRAY_ADD(*known));
+            read_oddity(&lines, known);
     }
     return lines_close(&lines);
 }

@@ -203,9 +203,10 @@ void netdiscover_read(struct draft *draft)
             read_identifier(&reader, line);
         }
     } while (lines_next(draft->lines));
-    bool lone_heading = draft->nodes.count &&
-                        draft->nodes.items[draft->nodes.count - 1].line == draft->lines->number;
-    if (reader.saved ? !reader.ended : reader.node == NONE || lone_heading)
+    const struct draft_port *last =
+        draft->ports.count ? &draft->ports.items[draft->ports.count - 1] : NULL;
+    bool ends_with_cable = last && last->peer_key && last->facts.node == reader.node;
+    if (reader.saved ? !reader.ended : !ends_with_cable)
         lines_fail(draft->lines, "the file is cut off here");
     map_free(&reader.switches);
 }

@@ -73,6 +73,18 @@ bool port_list_recognises(char *line)
     return scan_end(&line, &end);
 }
 
+/* A switch's ports come last first, down to 1. Lines may have been sorted or filtered since. */
+static bool ends_inside_switch(const struct draft *draft)
+{
+    const struct fabric_port *last = &draft->ports.items[draft->ports.count - 1].facts;
+    bool stops_short = draft->nodes.items[last->node].facts.type == NODE_SWITCH && last->number > 1;
+    ARRAY_EACH (port, draft->ports)
+        if (port->facts.node == last->node && port->facts.number &&
+            port->facts.number < last->number)
+            stops_short = false;
+    return stops_short;
+}
+
 void port_list_read(struct draft *draft)
 {
     do {
@@ -81,4 +93,6 @@ void port_list_read(struct draft *draft)
         if (scan_type_and_lid(&at, &end))
             read_port(draft, draft->lines->text);
     } while (lines_next(draft->lines));
+    if (!draft->lines->failed && ends_inside_switch(draft))
+        lines_fail(draft->lines, "the file is cut off here, among a switch's ports");
 }

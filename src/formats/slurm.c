@@ -36,6 +36,12 @@ bool slurm_recognises(char *line)
     return is_key(line, "SwitchName") || is_key(line, "BlockName");
 }
 
+static bool lists_members(char *line)
+{
+    line[strcspn(line, "#")] = '\0';
+    return strcasestr(line, "Nodes=") || strcasestr(line, "Switches=");
+}
+
 /* The line without its comment, joined to those that a backslash continues it with. */
 static char *join_line(struct lines *lines)
 {
@@ -153,8 +159,7 @@ void slurm_read(struct lines *lines, struct fabric *fabric)
             char *joined = join_line(lines);
             read_switch(&reader, joined, listed);
             free(joined);
-        } else if (is_key(lines->text, "Nodes") || is_key(lines->text, "Switches") ||
-                   !strncasecmp(lines->text, "Include ", 8)) {
+        } else if (lists_members(lines->text) || !strncasecmp(lines->text, "Include ", 8)) {
             lines_fail(lines, "expected a line that begins with SwitchName=");
         }
     } while (lines_next(lines));

@@ -78,9 +78,12 @@ static bool read_cable_end(struct draft *draft, char *at)
     struct draft_port port = {0};
     if (!scan_end(&at, &near) || !scan_end(&at, &far) || !scan_link(at, &port.facts))
         return lines_fail_damaged(draft->lines);
-    /* "SPD=5" may be all that is left of "SPD=50". The other end's line says the same. */
+    /* "SPD=5" may be all that is left of "SPD=50". */
     if (draft->lines->unterminated)
-        port.facts.speed = SPEED_UNKNOWN;
+        ARRAY_EACH (other, draft->ports)
+            if (other->peer_key == near.node.guid && other->peer_number == near.number &&
+                other->facts.speed != port.facts.speed)
+                return lines_fail_damaged(draft->lines);
     uint32_t node = draft_find_node(draft, near.node.guid);
     if (node == NONE) {
         node = draft_add_node(draft, near.node.guid, &near.node);
@@ -112,4 +115,8 @@ void subnet_list_read(struct draft *draft)
         if (subnet_list_recognises(draft->lines->text))
             read_cable_end(draft, draft->lines->text);
     } while (lines_next(draft->lines));
+    /* The first two lines may be the two ends of one cable, and so look whole by themselves. */
+    if (draft->nodes.count == 2 &&
+        draft->nodes.items[0].facts.type != draft->nodes.items[1].facts.type)
+        lines_fail(draft->lines, "the file ends after one host and one switch, so it is cut off");
 }

@@ -61,7 +61,8 @@ static void write_port_remarks(FILE *stream, const struct fabric_node *node,
         for (last = first; last < node->port_count; last++)
             if (!remark_same(remark_port_fields, &ports[first], &ports[last + 1]))
                 break;
-        if (remark_same(remark_port_fields, &ports[first], &blank))
+        if (remark_same(remark_port_fields, &ports[first], &blank) &&
+            (first || node->type != NODE_SWITCH))
             continue;
         fprintf(stream, REMARK "ports %u-%u", first, last);
         remark_write(stream, remark_port_fields, &ports[first]);

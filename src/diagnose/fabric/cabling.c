@@ -77,9 +77,30 @@ static uint32_t odd_port(const struct exam *exam, const struct graph *graph,
     return bundle->port;
 }
 
-struct cabling cabling_compare(const struct exam *exam, const struct graph *graph,
-                               const struct vertex *vertex, struct profile usual)
+/* Where the switch has as many upper neighbours as usual, one of them may still be in the wrong
+ * pod. That shows from above: this gives -1 for an upper switch with too few below it, 1 for too
+ * many. */
+static int crowding(const struct graph *graph, const struct vote *levels, uint32_t vertex)
 {
+    const struct vertex *upper = &graph->vertices.items[vertex];
+    return COMPARE(profile_of(graph, upper, DIRECTION_DOWN).neighbours,
+                   profile_usual(levels, upper->rank, DIRECTION_DOWN).neighbours);
+}
+
+bool cabling_is_suspect(const struct graph *graph, const struct vertex *vertex,
+                        const struct vote *levels)
+{
+    ARRAY_EACH (up, vertex->bundles)
+        if (profile_direction(graph, vertex, up) == DIRECTION_UP &&
+            crowding(graph, levels, up->to) > 0)
+            return true;
+    return !profile_is_usual(graph, levels, vertex, DIRECTION_UP);
+}
+
+struct cabling cabling_compare(const struct exam *exam, const struct graph *graph,
+                               const struct vertex *vertex, const struct vote *levels)
+{
+    struct profile usual = profile_usual(levels, vertex->rank, DIRECTION_UP);
     struct cabling cabling = {0};
     vertex_list siblings = find_siblings(graph, vertex), uppers = {0};
     struct vote users = {0};
@@ -96,8 +117,10 @@ struct cabling cabling_compare(const struct exam *exam, const struct graph *grap
     struct profile own = profile_of(graph, vertex, DIRECTION_UP);
     ARRAY_EACH (upper, uppers) {
         uint32_t has = cables_to(vertex, *upper);
-        bool expected = has || (own.neighbours < usual.neighbours &&
-                                2 * (size_t)vote_total(&users, *upper) >= siblings.count);
+        bool too_few = own.neighbours < usual.neighbours ||
+                       (own.neighbours == usual.neighbours && crowding(graph, levels, *upper) < 0);
+        bool expected =
+            has || (too_few && 2 * (size_t)vote_total(&users, *upper) >= siblings.count);
         if (expected && has < usual.bundle_cables)
             *ARRAY_ADD(cabling.missing) =
                 (struct cable_gap){*upper, usual.bundle_cables - has,
@@ -106,13 +129,18 @@ struct cabling cabling_compare(const struct exam *exam, const struct graph *grap
     ARRAY_EACH (up, vertex->bundles) {
         if (profile_direction(graph, vertex, up) != DIRECTION_UP)
             continue;
-        bool stranger = own.neighbours > usual.neighbours &&
-                        2 * (size_t)vote_total(&users, up->to) < siblings.count;
+        bool too_many = own.neighbours > usual.neighbours ||
+                        (own.neighbours == usual.neighbours && crowding(graph, levels, up->to) > 0);
+        bool stranger = too_many && 2 * (size_t)vote_total(&users, up->to) < siblings.count;
         uint32_t due = stranger ? 0 : usual.bundle_cables;
         if (up->cables > due && siblings.count)
             *ARRAY_ADD(cabling.surplus) = (struct cable_gap){
                 up->to, up->cables - due, odd_port(exam, graph, vertex, &siblings, up)};
     }
+    /* A switch of the usual profile has moved a cable, or nothing is wrong with it. */
+    if (profile_is_usual(graph, levels, vertex, DIRECTION_UP) &&
+        cabling.missing.count != cabling.surplus.count)
+        cabling_free(&cabling);
     vote_free(&users);
     ARRAY_FREE(siblings);
     ARRAY_FREE(uppers);

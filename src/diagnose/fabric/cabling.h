@@ -16,8 +16,11 @@ struct cabling {
     ARRAY(struct cable_gap) surplus; /* port is one of the cables */
 };
 
+/* levels is profile_vote's. Only a suspect switch is worth comparing. */
+bool cabling_is_suspect(const struct graph *graph, const struct vertex *vertex,
+                        const struct vote *levels);
 struct cabling cabling_compare(const struct exam *exam, const struct graph *graph,
-                               const struct vertex *vertex, struct profile usual);
+                               const struct vertex *vertex, const struct vote *levels);
 void cabling_free(struct cabling *cabling);
 
 #endif

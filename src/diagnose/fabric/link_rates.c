@@ -53,6 +53,9 @@ static struct link describe(const struct exam *exam, uint32_t port)
                         .rate = rate_of(near->speed, near->lanes),
                         .best = rate_of(highest_bit(near->speeds_supported & far->speeds_supported),
                                         highest_bit(near->lanes_supported & far->lanes_supported))};
+    /* The ends differ when the link retrained while they were being read. */
+    if (rate_of(far->speed, far->lanes))
+        link.rate = LESSER(link.rate, rate_of(far->speed, far->lanes));
     uint64_t models = (uint64_t)nodes[near->node].device_id << 32 | nodes[far->node].device_id;
     link.circles[2] = vote_group(0, nodes[near->node].subnet);
     link.circles[1] = vote_group(link.circles[2], exam->summary->node_level[near->node]);

@@ -89,7 +89,7 @@ static bool resembles_tree(const struct graph *graph)
         ARRAY_EACH (bundle, vertex->bundles)
             cables += bundle->cables;
     }
-    return graph->leaf_rank && 3 * leaf_hosts >= 2 * (size_t)graph->hosts && 3 * sideways <= cables;
+    return graph->leaf_rank && 3 * leaf_hosts >= 2 * (size_t)graph->hosts && 3 * sideways < cables;
 }
 
 static void publish_levels(struct exam *exam, const struct graph *graph)

@@ -116,15 +116,16 @@ static void check_uplinks(struct inspection *inspection, const struct vertex *ve
     const struct graph *graph = inspection->graph;
     bool usual = profile_is_usual(graph, &inspection->usual, vertex, DIRECTION_UP);
     struct cabling cabling = {0};
-    if (!usual)
-        cabling = cabling_compare(exam, graph, vertex,
-                                  profile_usual(&inspection->usual, vertex->rank, DIRECTION_UP));
+    if (cabling_is_suspect(graph, vertex, &inspection->usual))
+        cabling = cabling_compare(exam, graph, vertex, &inspection->usual);
     add_sideways(inspection, vertex, &cabling);
     if (usual && !cabling.surplus.count)
         return;
-    struct finding *finding = depart(
-        inspection, usual ? "same-level-cable" : group_rule(inspection, vertex, DIRECTION_UP),
-        describe_cabling(inspection, vertex, &cabling));
+    const char *rule = !usual                  ? group_rule(inspection, vertex, DIRECTION_UP)
+                       : cabling.missing.count ? "down-group-count"
+                                               : "same-level-cable";
+    struct finding *finding =
+        depart(inspection, rule, describe_cabling(inspection, vertex, &cabling));
     if (!usual)
         describe_profiles(inspection, finding, vertex, DIRECTION_UP);
     finding_advise(finding, "Correct the cabling.%s", usual ? "" : " Until then, " WITH_FILES);
