@@ -54,6 +54,15 @@ set_source_files_properties(src/job/mpi_network.c PROPERTIES
 add_executable(ibmatrix src/cli/main.c)
 target_link_libraries(ibmatrix PRIVATE ibmatrix_core)
 
+include(GNUInstallDirs)
+add_executable(make_man docs/man/make_man.c)
+target_include_directories(make_man PRIVATE src)
+target_link_libraries(make_man PRIVATE ibmatrix_core)
+add_custom_command(OUTPUT ibmatrix.1 DEPENDS make_man docs/man/ibmatrix.1.in VERBATIM
+                   COMMAND make_man ${PROJECT_SOURCE_DIR}/docs/man/ibmatrix.1.in ibmatrix.1)
+add_custom_target(man ALL DEPENDS ibmatrix.1)
+install(FILES ${PROJECT_BINARY_DIR}/ibmatrix.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
 if(IBMATRIX_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -8,6 +8,7 @@ struct diff_side {
     const char *path;
     struct record record;
     struct diagnosis diagnosis;
+    bool cabling_only; /* set by diff_compare: a plan, or a run whose measurements were dropped */
 };
 
 enum pair_change {

@@ -100,7 +100,8 @@ struct comparison *diff_compare(struct diff_side *before, struct diff_side *afte
     comparison->after = after;
     comparison->against_plan = against_plan;
     unsigned earlier_tests = before->record.settings.tests;
-    if (earlier_tests && !after->record.settings.tests)
+    before->cabling_only = against_plan || (earlier_tests && !after->record.settings.tests);
+    if (before->cabling_only && !against_plan)
         drop_measurements(&before->record);
     if (!against_plan)
         diagnose(&before->record, &before->diagnosis);

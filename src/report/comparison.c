@@ -55,11 +55,11 @@ static void print_pairs(FILE *stream, const struct comparison *comparison, enum 
     free(text);
 }
 
-static void print_side(FILE *stream, const char *tag, const struct diff_side *side, bool is_plan)
+static void print_side(FILE *stream, const char *tag, const struct diff_side *side)
 {
     const char *started = side->record.started;
     terminal_row(stream, NULL, "%-6s %s: %s%s%s", tag, side->path,
-                 is_plan ? "the intended cabling" : verdict_names[side->diagnosis.verdict],
+                 side->cabling_only ? "the fabric only" : verdict_names[side->diagnosis.verdict],
                  *started ? ", " : "", started);
 }
 
@@ -86,8 +86,8 @@ void report_comparison(FILE *stream, const struct comparison *comparison,
         return;
     }
     bool color = options->color;
-    print_side(stream, "from", comparison->before, comparison->against_plan);
-    print_side(stream, "to", comparison->after, false);
+    print_side(stream, "from", comparison->before);
+    print_side(stream, "to", comparison->after);
     fputc('\n', stream);
     print_list(stream, &comparison->changes, CHANGE_LINES_MAX, color, INK_RED, "WORSE", "OTHER");
     for (unsigned change = 0; change < PAIR_CHANGE_COUNT; change++)

@@ -2,12 +2,13 @@
 #include "json.h"
 #include "writers.h"
 
-static cJSON *side_json(const struct diff_side *side, bool is_plan)
+static cJSON *side_json(const struct diff_side *side)
 {
     cJSON *object = cJSON_CreateObject();
     json_add(object, "path", json_text(side->path));
     json_add(object, "started", json_text(*side->record.started ? side->record.started : NULL));
-    json_add(object, "verdict", json_text(is_plan ? NULL : verdict_names[side->diagnosis.verdict]));
+    json_add(object, "verdict",
+             json_text(side->cabling_only ? NULL : verdict_names[side->diagnosis.verdict]));
     return object;
 }
 
@@ -56,8 +57,8 @@ void comparison_write_json(FILE *stream, const struct comparison *comparison)
     json_add(root, "verdict", json_text(verdict_names[comparison->verdict]));
     json_add(root, "differences", json_integer(comparison->difference_count));
     json_add(root, "regressions", json_integer(comparison->regression_count));
-    json_add(root, "old", side_json(comparison->before, comparison->against_plan));
-    json_add(root, "new", side_json(comparison->after, false));
+    json_add(root, "old", side_json(comparison->before));
+    json_add(root, "new", side_json(comparison->after));
     json_add(root, "changes", changes_json(&comparison->changes));
     cJSON *routes = json_add(root, "routes", cJSON_CreateObject());
     json_add(routes, "compared", json_integer(comparison->routes.compared));

@@ -6,8 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 struct run_folder {
@@ -117,24 +115,6 @@ static bool write_report_json(const char *folder, const char *text, struct error
     return output_commit(&output, error);
 }
 
-static char *make_dated_folder(struct error *error)
-{
-    char name[32];
-    time_t now = time(NULL);
-    strftime(name, sizeof name, "ibmatrix-%Y%m%d-%H%M", localtime_r(&now, &(struct tm){0}));
-    for (unsigned attempt = 1;; attempt++) {
-        char *path = text_format(attempt == 1 ? "%s" : "%s-%u", name, attempt);
-        if (mkdir(path, 0777) == 0)
-            return path;
-        free(path);
-        if (errno != EEXIST) {
-            error_set(error, "cannot make a run folder here: %s. Choose another place with --out",
-                      strerror(errno));
-            return NULL;
-        }
-    }
-}
-
 /* report.json comes last in the table. Making it settles a race between two runs. */
 static bool claim(const char *path, struct error *error)
 {
@@ -157,44 +137,15 @@ static bool claim(const char *path, struct error *error)
     return free_so_far;
 }
 
-static char *make_named_folder(const char *wanted, struct error *error)
-{
-    char *path = text_format("%s", wanted);
-    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
-        path[--length] = '\0';
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        (void)mkdir(path, 0777); /* a failure shows at the last step */
-        *slash = '/';
-    }
-    if (mkdir(path, 0777) == 0 || errno == EEXIST)
-        return path;
-    error_set(error, "cannot make the run folder %s: %s", path, strerror(errno));
-    free(path);
-    return NULL;
-}
-
-static bool check_metrics_path(const char *path, struct error *error)
-{
-    struct stat status;
-    struct output output;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return error_set(error, "--metrics must name a regular file, and %s is not one", path);
-    if (!output_open(&output, NULL, path, error))
-        return false;
-    output_discard(&output);
-    return true;
-}
-
 struct run_folder *run_folder_create(const char *path, const struct report_options *options,
                                      struct error *error)
 {
     struct run_folder *folder = memory_new(1, sizeof *folder);
     *folder = (struct run_folder){.options = *options, .pairs_descriptor = -1};
-    folder->path = path ? make_named_folder(path, error) : make_dated_folder(error);
+    folder->path = output_make_folder(path, error);
     char *unfinished = report_json_text(NULL);
     bool made = folder->path &&
-                (!options->metrics_path || check_metrics_path(options->metrics_path, error)) &&
+                (!options->metrics_path || output_check_file(options->metrics_path, error)) &&
                 claim(folder->path, error) && write_report_json(folder->path, unfinished, error);
     free(unfinished);
     if (made)

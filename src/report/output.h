@@ -6,6 +6,11 @@
 
 #include <stdio.h>
 
+/* Makes the folder and its parents, or a new dated one for NULL. The caller frees its path. */
+char *output_make_folder(const char *wanted, struct error *error);
+/* Whether a file could be written there. Leaves nothing behind. */
+bool output_check_file(const char *path, struct error *error);
+
 struct output {
     FILE *stream;
     char *path, *temporary_path;

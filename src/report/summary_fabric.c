@@ -49,7 +49,10 @@ static void print_routes(FILE *stream, const struct record *record,
     else
         terminal_row(stream, "routes", "no pair of host ports is unrouted");
     struct trunk_loads loads = fabric_trunk_loads(&record->fabric, summary->link_load);
-    if (loads.directions)
+    if (loads.directions && loads.least == loads.most)
+        terminal_row(stream, "load", "%s on every link between switches",
+                     words_counted(loads.most, "pair", "pairs").text);
+    else if (loads.directions)
         terminal_row(
             stream, "load",
             "%s to %s pairs on a link between switches, mean %s; %s of %s directions unused",

@@ -13,7 +13,7 @@ report_writer write_ports_csv, write_links_csv, write_switch_pairs_csv, write_ro
 /* The text of report.json; for NULL, that of a run that has not ended. The caller frees it. */
 char *report_json_text(const struct report *report);
 void summary_print(FILE *stream, const struct report *report, const struct report_options *options);
-void summary_print_fabric(FILE *stream, const struct report *report);
+report_writer summary_print_tests, summary_print_fabric;
 void comparison_write_json(FILE *stream, const struct comparison *comparison);
 
 enum host_health {
