@@ -18,6 +18,8 @@ enum {
     BUSY_PAUSE_MS = 10,
     /* The kernel reports no send error but a timeout. */
     DEADLINE_MS = 3000,
+    /* After so many silences in a row the local link is gone, and the queue could take hours. */
+    SILENCES_MAX = 10 * SLOT_COUNT,
     UNREGISTERED = INT32_MIN
 };
 
@@ -40,6 +42,7 @@ struct window {
     int pkey_index;
     void *packet;
     uint32_t sent_count;
+    size_t silences_in_a_row;
     ARRAY(struct request) queue;
     size_t queue_head;
     struct slot slots[SLOT_COUNT];
@@ -141,9 +144,11 @@ static bool transmit(struct window *window, const struct request *request, uint3
                      IB_MAD_SIZE, KERNEL_TIMEOUT_MS, KERNEL_RETRIES) >= 0;
 }
 
-static void finish(struct slot *slot, void *context, enum answer answer, uint8_t *data)
+static void finish(struct window *window, struct slot *slot, void *context, enum answer answer,
+                   uint8_t *data)
 {
     slot->state = SLOT_FREE;
+    window->silences_in_a_row = answer == ANSWER_NONE ? window->silences_in_a_row + 1 : 0;
     slot->request.handler(context, &slot->request, answer, data);
 }
 
@@ -154,8 +159,9 @@ static void attempt(struct window *window, struct slot *slot, void *context, int
     slot->state = SLOT_SENT;
     slot->attempts++;
     slot->due_ns = now_ns + DEADLINE_MS * NS_PER_MS;
-    if (!transmit(window, &slot->request, slot->transaction))
-        finish(slot, context, ANSWER_NONE, NULL);
+    if (window->silences_in_a_row >= SILENCES_MAX ||
+        !transmit(window, &slot->request, slot->transaction))
+        finish(window, slot, context, ANSWER_NONE, NULL);
 }
 
 static struct request take_next(struct window *window)
@@ -210,11 +216,11 @@ static void take_packet(struct window *window, void *context, int64_t now_ns)
         if (lost)
             attempt(window, slot, context, now_ns);
     } else if (lost || !mad_get_field(mad, 0, IB_MAD_RESPONSE_F)) {
-        finish(slot, context, ANSWER_NONE, NULL);
+        finish(window, slot, context, ANSWER_NONE, NULL);
     } else if (status) {
-        finish(slot, context, ANSWER_REFUSED, NULL);
+        finish(window, slot, context, ANSWER_REFUSED, NULL);
     } else {
-        finish(slot, context, ANSWER_GIVEN, mad + data_offset(class));
+        finish(window, slot, context, ANSWER_GIVEN, mad + data_offset(class));
     }
 }
 
@@ -225,12 +231,13 @@ static void handle_overdue(struct window *window, void *context, int64_t now_ns,
         if (slot->state == SLOT_PAUSED && now_ns >= slot->due_ns)
             attempt(window, slot, context, now_ns);
         else if (slot->state == SLOT_SENT && now_ns >= slot->due_ns && idle)
-            finish(slot, context, ANSWER_NONE, NULL);
+            finish(window, slot, context, ANSWER_NONE, NULL);
     }
 }
 
 void window_drain(struct window *window, void *context)
 {
+    window->silences_in_a_row = 0;
     while (window->queue.count || window->slot_end) {
         int64_t before_ns = clock_now_ns();
         send_what_fits(window, context, before_ns);

@@ -133,14 +133,13 @@ def test_oddities_that_do_not_stop_a_port_are_warnings_and_notes(verbs_fabric):
         f"sysfs {HOSTS[0]} device/numa_node 1",
         f"sysfs {HOSTS[0]} device/local_cpulist 9000-9003",
         f"sysfs {HOSTS[1]} device/net/ib0/operstate down",
-        # The only interface of these hosts that has an address.
-        f"sysfs {HOSTS[0]} device/net/lo/operstate up",
+        f"sysfs {HOSTS[3]} device/net/ib0/ipv4 none",
         f"sysfs {HOSTS[2]} fw_ver 16.20.1010",
         f"sysfs {HOSTS[3]} ../../../bus/pci/devices/0000:81:00.0/class 0x030200",
     ).ibmatrix()
     assert_passed(run)
     down, no_address = about(run, "ipoib")
-    assert (down["severity"], hosts_of(no_address)) == ("warning", HOSTS[2:])
+    assert (down["severity"], hosts_of(no_address)) == ("warning", HOSTS[3:])
     found = about(run, "numa") + [down] + run.findings("mixed-firmware") + about(run, "gpu")
     assert [hosts_of(finding) for finding in found] == [[host] for host in HOSTS]
 

@@ -349,6 +349,22 @@ TEST(a_dead_leaf_costs_the_counters_a_few_seconds)
     ARRAY_FREE(items);
 }
 
+TEST(a_dead_local_link_does_not_cost_a_wait_for_every_port)
+{
+    enum {
+        PORTS = 20000
+    };
+    build(2, 1, 2);
+    true_port("leaf0", 1)->peer_silent = true;
+    struct survey_counters *items = memory_new(PORTS, sizeof *items);
+    for (unsigned i = 0; i < PORTS; i++)
+        items[i] = (struct survey_counters){.lid = (uint16_t)(i + 2), .number = 1};
+    survey_read_counters(survey, items, PORTS);
+    assert_false(items[0].reading.valid || items[PORTS - 1].reading.valid);
+    assert_true(fake.now_ns < 12 * NS_PER_S);
+    free(items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -367,6 +383,7 @@ int main(void)
         cmocka_unit_test(asking_again_goes_round_a_cable_that_has_failed),
         cmocka_unit_test(counters_are_wide_where_they_can_be_and_invalid_when_stuck),
         cmocka_unit_test(a_dead_leaf_costs_the_counters_a_few_seconds),
+        cmocka_unit_test(a_dead_local_link_does_not_cost_a_wait_for_every_port),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
 }

@@ -89,11 +89,13 @@ void host_check_partitions(const struct record *record, struct findings *finding
     ARRAY_EACH (port, record->roster.ports) {
         if (!takes_part(port))
             continue;
-        if (map_get(&memberships.by_key, membership_key(port)) == NONE) {
+        uint32_t index = map_get(&memberships.by_key, membership_key(port));
+        if (index < memberships.all.count) {
+            memberships.all.items[index].port_count++;
+        } else {
             map_put(&memberships.by_key, membership_key(port), (uint32_t)memberships.all.count);
-            ARRAY_ADD(memberships.all)->first = port;
+            *ARRAY_ADD(memberships.all) = (struct membership){.first = port, .port_count = 1};
         }
-        memberships.all.items[map_get(&memberships.by_key, membership_key(port))].port_count++;
     }
     ARRAY_EACH (membership, memberships.all)
         find_stranger(membership, &memberships, (uint16_t)record->settings.pkey);
