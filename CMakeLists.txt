@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(ibmatrix VERSION 0.1.0 LANGUAGES C)
 
 option(IBMATRIX_TESTS "Build the tests, rigs and benchmarks" OFF)
+option(IBMATRIX_RIGS "Build the rigs without the tests, as the demo does" OFF)
 option(IBMATRIX_WERROR "Treat warnings as errors" OFF)
 option(IBMATRIX_SANITIZE "Build with ASan and UBSan" OFF)
 
@@ -66,4 +67,8 @@ install(FILES ${PROJECT_BINARY_DIR}/ibmatrix.1 DESTINATION ${CMAKE_INSTALL_MANDI
 if(IBMATRIX_TESTS)
   enable_testing()
   add_subdirectory(tests)
+elseif(IBMATRIX_RIGS)
+  add_subdirectory(tests/rigs)
 endif()
+
+include(cmake/install.cmake)
