@@ -41,6 +41,14 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+def need_namespaces():
+    if os.geteuid() != 0:
+        pytest.skip("shaped-cluster needs root")
+    need("ip", "tc", "mpiexec")
+    if subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("shaped-cluster needs network namespaces, which this machine refuses")
+
+
 def net_file(folder, net):
     """`net` is a path, the text of a net file, or fat-tree's arguments such as "4 2 2"."""
     if isinstance(net, Path):
@@ -192,11 +200,7 @@ def on_routed_fabric(cwd, net, hosts, *arguments, options=()):
 
 def on_shaped_cluster(cwd, *arguments, options=()):
     """ibmatrix under mpiexec on every host."""
-    if os.geteuid() != 0:
-        pytest.skip("shaped-cluster needs root")
-    need("ip", "tc", "mpiexec")
-    if subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode:
-        pytest.skip("shaped-cluster needs network namespaces, which this machine refuses")
+    need_namespaces()
     folder = run_folder(cwd)
     job = ["sh", "-c", 'mpiexec -machinefile "$HOSTS" "$@"', "sh", IBMATRIX, *arguments]
     command = [RIGS / "shaped-cluster", *options, "--", *job, "--out", folder]

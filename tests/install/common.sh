@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Shared by the checks in this folder. Each works on a clone of HEAD in a scratch folder.
+set -euo pipefail
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+scratch=$(mktemp -d)
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+cd "$scratch"
+unset IBMATRIX IBMATRIX_BUILD
+git clone --quiet "file://$root" source
+source/tests/rigs/fat-tree 3 2 2 >tree.net
+
+# build [CMAKE_OPTION]...    into ./build, with the rigs, which then find it
+# shellcheck disable=SC2120
+build() {
+    export IBMATRIX_BUILD=$scratch/build
+    cmake -S source -B build -DIBMATRIX_RIGS=ON -DCMAKE_INSTALL_PREFIX="$scratch/prefix" "$@" >/dev/null
+    cmake --build build --parallel "$(nproc)" >/dev/null
+}
+
+# expect_bad_cable FOLDER
+expect_bad_cable() {
+    jq -e '[.findings[] | select(.severity == "fault") | [.kind, .where[].name]]
+           == [["slow-link", "leaf1", "spine0"]]' "$1/report.json" >/dev/null
+    echo "ok: $1 names the bad cable"
+}
+
+# main_job FOLDER COMMAND...    runs COMMAND --out FOLDER on tree.net, with one bad cable
+main_job() {
+    "$root/tests/rigs/verbs-fabric" -f 'slow leaf1>spine0 25' tree.net -- "${@:2}" --out "$1" ||
+        (($? == 1))
+    expect_bad_cable "$1"
+}
