@@ -32,6 +32,8 @@ static bool read_oddity(struct lines *lines, known_list *known)
     if (!any && (!scan_decimal(&rest, UINT8_MAX, &number) || *rest))
         return lines_fail(lines, "'%.60s' is not a port number, or - for any port", port);
     at += strspn(at, SEPARATORS);
+    while (*at && strchr(",;", at[strlen(at) - 1]))
+        at[strlen(at) - 1] = '\0';
     if (*at && at[strlen(at) - 1] == '"' && strchr(at, '"') == at + strlen(at) - 1)
         at[strlen(at) - 1] = '\0';
     oddity->port = any ? -1 : (int)number;

@@ -12,9 +12,8 @@ bool lines_open(struct lines *lines, const char *path, struct error *error)
     *lines = (struct lines){.path = path, .error = error, .stream = fopen(path, "r")};
     if (!lines->stream)
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
-    lines->buffer = memory_resize(NULL, LINE_BYTES_MAX + READ_BYTES + 1, 1);
+    lines->buffer = memory_new(1, 1);
     lines->text = lines->next = lines->end = lines->buffer;
-    *lines->end = '\0';
     lines->number = 1;
     lines->after_newline = true;
     return true;
@@ -26,7 +25,8 @@ static bool refill(struct lines *lines)
     size_t kept = (size_t)(lines->end - lines->next);
     if (kept > LINE_BYTES_MAX)
         return lines_fail(lines, "the line is longer than %d bytes", LINE_BYTES_MAX);
-    lines->next = memmove(lines->buffer, lines->next, kept);
+    memmove(lines->buffer, lines->next, kept);
+    lines->next = lines->buffer = memory_resize(lines->buffer, kept + READ_BYTES + 1, 1);
     size_t added = fread(lines->buffer + kept, 1, READ_BYTES, lines->stream);
     lines->end = lines->buffer + kept + added;
     *lines->end = '\0';
@@ -61,6 +61,27 @@ static bool skip_to_text(struct lines *lines)
     }
 }
 
+/* Drops the control sequences that a terminal's log holds, and turns the no-break spaces of text
+ * copied from a page into spaces. Returns the new end. */
+static char *undo_display(char *text, const char *end)
+{
+    char *kept = text;
+    for (const char *at = text; at < end; at++) {
+        char character = *at;
+        if (at[0] == '\033' && at[1] == '[') {
+            at += 2 + strspn(at + 2, "0123456789;?");
+            continue;
+        }
+        if (at[0] == '\xc2' && at[1] == '\xa0') {
+            character = ' ';
+            at++;
+        }
+        if (kept > text || !is_blank(character))
+            *kept++ = character;
+    }
+    return kept;
+}
+
 bool lines_next(struct lines *lines)
 {
     size_t previous = lines->number;
@@ -72,9 +93,16 @@ bool lines_next(struct lines *lines)
         return false;
     }
     size_t length = 0;
-    do
-        length += strcspn(lines->next + length, "\r\n");
-    while (lines->next + length == lines->end && refill(lines));
+    bool plain = true;
+    for (;;) {
+        length += strcspn(lines->next + length, "\r\n\033\xc2");
+        if (lines->next[length] == '\033' || lines->next[length] == '\xc2') {
+            plain = false;
+            length++;
+        } else if (lines->next + length < lines->end || !refill(lines)) {
+            break;
+        }
+    }
     char *stop = lines->next + length;
     lines->unterminated = stop == lines->end;
     if (!*stop && !lines->unterminated)
@@ -84,6 +112,8 @@ bool lines_next(struct lines *lines)
     lines->next = stop + !lines->unterminated;
     lines->newline_pending = *stop == '\n';
     lines->after_newline = false;
+    if (!plain)
+        stop = undo_display(lines->text, stop);
     while (stop > lines->text && is_blank(stop[-1]))
         stop--;
     *stop = '\0';

@@ -15,7 +15,7 @@ enum {
 struct lines {
     const char *path;
     struct error *error;
-    char *text; /* the current line, without blanks at either end; may be edited */
+    char *text; /* the current line, without blanks at either end; valid until the next call */
     size_t number;
     bool unterminated; /* the file ends inside this line */
     bool failed;
@@ -26,7 +26,7 @@ struct lines {
 };
 
 bool lines_open(struct lines *lines, const char *path, struct error *error);
-/* Skips blank lines. False at the end, and after any failure. */
+/* Skips empty lines. False at the end, and after any failure. */
 bool lines_next(struct lines *lines);
 /* False if anything failed. */
 bool lines_close(struct lines *lines);

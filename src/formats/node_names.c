@@ -39,7 +39,7 @@ bool formats_apply_node_names(const char *path, struct fabric *fabric, struct er
     while (lines_next(&lines)) {
         char *at = lines.text;
         uint64_t guid;
-        if (*at == '#')
+        if (!*at || *at == '#')
             continue;
         if (names.count == NAMES_MAX)
             lines_fail(&lines, "there are more than %d names", NAMES_MAX);

@@ -222,3 +222,37 @@ def test_analyze_gives_the_same_findings(ibmatrix, tmp_path):
     again = harness.run_folder(tmp_path)
     analysis = harness.Run([ibmatrix, "analyze", run.folder, "--out", again], tmp_path, folder=again)
     assert analysis.findings() == run.findings()
+
+
+def test_ftree_takes_a_cable_within_a_level_with_the_files(tmp_path):
+    net = harness.net_file(tmp_path, "4 2 2").read_text()
+    for near, far in ("leaf0", "leaf1"), ("leaf1", "leaf0"):
+        net = net.replace(f'Switch 4 "{near}"\n', f'Switch 5 "{near}"\n[5] "{far}"[5]\n')
+    before = live(tmp_path, net)
+    (departure,) = before.findings("not-fat-tree")
+    assert departure["evidence"]["rule"] == "same-level-cable"
+    assert sorted(ends(departure)) == ["leaf0[5]", "leaf1[5]"]
+    assert live(tmp_path, net, *with_guid_files(before)).status == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_opensm_agrees_on_trees_with_random_cables_missing(tmp_path, seed):
+    chance = random.Random(seed)
+    shape = chance.choice(["5 3 2", "4 2 3 --parallel 2", "4 4", "6 3"])
+    text = harness.net_file(tmp_path, shape).read_text()
+    trunks = [
+        f"{record[0]}={far}"
+        for record in (re.findall(r'"(.*?)"', block) for block in text.strip().split("\n\n"))
+        for far in sorted(set(record[1:]))
+        if record[0] < far and "node" not in record[0] + far
+    ]
+    missing = chance.sample(trunks, seed % 4)
+    net = shape + "".join(f" --missing {cable}" for cable in missing)
+    before = live(tmp_path, net)
+    assert bool(before.findings("not-fat-tree")) == bool(before.findings("routing-fallback"))
+    told = [{place["name"] for place in f["where"]} for f in before.findings("not-fat-tree")]
+    assert all(any(set(cable.split("=")) <= names for names in told) for cable in missing)
+    after = live(tmp_path, net, *with_guid_files(before))
+    foretold = sum(f["evidence"]["pairs"] for f in before.findings("no-up-down-path"))
+    assert not after.findings("routing-fallback")
+    assert after.report["fabric"]["unrouted_pairs"] == foretold

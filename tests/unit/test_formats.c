@@ -92,10 +92,11 @@ TEST(every_format_gives_the_same_path)
 static char *as_saved_by_hand(char *text, uint64_t *seed)
 {
     static const char *const habits[][2] = {
-        {"\t", ""},      {"\t", "        "},
-        {"\n", "  \n"},  {"\n", "\n\n"},
-        {"\n", "\n   "}, {"\n", "\nibwarn: [811] mad_rpc: _do_madrpc failed; dport (Lid 9)\n"},
-        {"\n", "\r\n"},  {"\n", "\r"},
+        {"\t", ""},        {"\t", "        "},
+        {"\n", "  \n"},    {"\n", "\n\n"},
+        {" ", "\xc2\xa0"}, {"\n", "\033[0m\n\033[1;32m"},
+        {"\n", "\n   "},   {"\n", "\nibwarn: [811] mad_rpc: _do_madrpc failed; dport (Lid 9)\n"},
+        {"\n", "\r\n"},    {"\n", "\r"},
     };
     for (size_t i = 0; i < COUNT_OF(habits); i++)
         if (!random_below(seed, 3))

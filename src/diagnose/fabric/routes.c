@@ -81,7 +81,10 @@ void check_routes(struct exam *exam, const struct graph *graph)
         "down-up-turn", "Routes go down the tree and then up again",
         "Such turns make credit loops possible. Route with ftree or updn and a root file."};
     if (!has_tables(exam, graph)) {
-        if (graph->vertices.count && !exam->is_run)
+        if (graph->extent == EXTENT_OUTLINE && !exam->is_run)
+            findings_add(exam->findings, "not-checked", SEVERITY_NOTE,
+                         "A Slurm topology has no links, addresses or routes to check");
+        else if (graph->vertices.count && !exam->is_run)
             finding_advise(findings_add(exam->findings, "not-checked", SEVERITY_NOTE,
                                         "Routes were not checked, because no tables were read"),
                            "Give --routes with the output of dump_fts.");
