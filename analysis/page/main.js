@@ -110,7 +110,7 @@ function main() {
   const reportText = byId("report-json").textContent ?? "";
   /** @type {PageData} */
   const data = JSON.parse(byId("data-json").textContent ?? "");
-  new Page(JSON.parse(reportText), data);
+  const page = new Page(JSON.parse(reportText), data);
   for (const section of document.querySelectorAll("section:not([hidden])")) {
     const link = make("a", "", section.querySelector("h2")?.textContent ?? "");
     link.href = `#${section.id}`;
@@ -120,4 +120,5 @@ function main() {
   download.href = URL.createObjectURL(new Blob([reportText], { type: "application/json" }));
   download.download = "report.json";
   byId("footer").append(`Made by ibmatrix ${data.run.version}. The verdict and findings as `, download, ".");
+  return page;
 }

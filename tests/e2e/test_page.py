@@ -1,0 +1,196 @@
+"""report.html in headless Chromium."""
+import contextlib
+import subprocess
+from pathlib import Path
+
+import harness
+import pytest
+
+pytest.importorskip("selenium")
+import browser
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+
+SLOW, FAILED = [245, 158, 11], [104, 0, 30]
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver, self.run = driver, driver.execute_script
+
+    def open(self, path):
+        self.driver.get(Path(path).as_uri())
+        return self
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def text(self, selector):
+        return self.find(selector).text
+
+    def texts(self, selector):
+        return [element.text for element in self.driver.find_elements(By.CSS_SELECTOR, selector)]
+
+    def press(self, within, label):
+        button = self.find(within).find_element(By.XPATH, f".//button[.='{label}']")
+        self.run("arguments[0].scrollIntoView({block: 'center'})", button)
+        button.click()
+
+    def middle(self, heatmap, row, column):
+        return self.run(
+            f"""const map = page.pairs.{heatmap};
+            map.canvas.scrollIntoView({{block: 'center'}});
+            return [map.canvas, map.pixel({column} + 0.5, map.left), map.pixel({row} + 0.5, map.top)]"""
+        )
+
+    def point_at(self, row, column, heatmap="portMap"):
+        canvas, x, y = self.middle(heatmap, row, column)
+        half = canvas.size["width"] / 2
+        return ActionChains(self.driver, 0).move_to_element_with_offset(canvas, x - half, y - half)
+
+    def colour(self, row, column):
+        """Near the cell's corner, clear of its caption."""
+        script = """const [canvas, x, y] = arguments;
+            return [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3)"""
+        return self.run(script, *self.middle("portMap", row - 0.3, column - 0.3))
+
+    def lit(self):
+        return set(self.run("return [...page.tree.lit.links].map(l => page.fabric.linkName(l))"))
+
+    def position(self, name):
+        return self.run("return page.data.ports.map(port => port.name)").index(name)
+
+
+@pytest.fixture(scope="module")
+def driver():
+    harness.need("chromium", "chromedriver")
+    with browser.start() as started:
+        yield started
+
+
+@pytest.fixture
+def page(driver):
+    yield Page(driver)
+    assert driver.get_log("browser") == []
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """A real run with a slow trunk and a dead host cable."""
+    with contextlib.ExitStack() as stack:
+        lines = "slow leaf1>spine0 25", "dead node00005"
+        fabric = harness.VerbsFabric(stack, tmp_path_factory.mktemp("page"), "3 2 2", *lines)
+        return fabric.ibmatrix("--size", "8,64K")
+
+
+def offline(tmp_path, *arguments):
+    folder = tmp_path / "out"
+    subprocess.run([harness.IBMATRIX, *arguments, "--out", folder], check=False)
+    return folder / "report.html"
+
+
+def test_the_scripts_are_well_typed():
+    harness.need("tsc")
+    subprocess.run(["tsc", "-p", harness.ROOT / "analysis/page"], check=True)
+
+
+def test_the_verdict_and_findings_come_first(page, faulty):
+    page.open(faulty.folder / "report.html")
+    assert page.text("#verdict h1") == "FAIL"
+    assert page.texts("nav a") == "Findings,Pairs,Fabric,Message sizes,Ports,Coverage".split(",")
+    assert page.texts(".finding h3") == [finding["message"] for finding in faulty.findings()]
+    for text, finding in zip(page.texts(".finding"), faulty.faults):
+        assert finding["advice"] in text and finding["where"][0]["guid"] in text
+    assert "Rate tested" in page.text("#coverage")
+    assert page.run("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_every_cell_agrees_with_pairs_csv(page, faulty):
+    page.open(faulty.folder / "report.html")
+    cells = page.run(
+        """const matrix = page.mains.find(({test}) => test === 'bandwidth'), ports = page.data.ports;
+        return Object.fromEntries(ports.flatMap((from, row) => ports.map((to, column) =>
+            [`${from.name} ${to.name}`, matrix.cell(row, column).value])))"""
+    )
+    rows = faulty.rows(test="bandwidth", size="65536")
+    standing = {f"{row['src']} {row['dst']}": float(row["gbps"] or 0) for row in rows}
+    assert len(standing) == 30
+    assert cells == pytest.approx(dict.fromkeys(cells, 0) | standing, rel=1e-4)
+
+
+def test_a_cell_shows_its_details_and_lights_its_path(page, faulty):
+    page.open(faulty.folder / "report.html").press("#tests", "Bandwidth")
+    script = "return page.pairs.matrix.cell(2, arguments[0]).grade"
+    slow = next(column for column in (0, 1) if page.run(script, column) == 1)
+    assert (page.colour(2, slow), page.colour(0, 5)) == (SLOW, FAILED)
+    assert page.colour(2, 2) == [255] * 3 and page.colour(0, 1) not in (SLOW, FAILED, [255] * 3)
+    page.point_at(2, slow).perform()
+    assert "leaf1 → leaf0\nSlow: " in page.text("#tooltip") and "expected" in page.text("#tooltip")
+    page.point_at(2, slow).click().perform()
+    assert len(page.lit()) == 4 and "leaf1[3] → spine0[2]" in page.lit()
+    assert "Way back" in page.text("#selection") and "Chosen pair" in page.text("#curves")
+
+
+def test_a_finding_lights_its_link(page, faulty):
+    page.open(faulty.folder / "report.html")
+    index = [finding["kind"] for finding in faulty.findings()].index("slow-link")
+    page.press(f".finding:nth-of-type({index + 1})", "Show in fabric")
+    assert "leaf1[3] → spine0[2]" in page.lit() and "spine0[2] → leaf1[3]" not in page.lit()
+    assert page.text("#selection h3") == faulty.findings()[index]["message"]
+
+
+def test_zoom_and_search(page, faulty):
+    page.open(faulty.folder / "report.html")
+    page.point_at(2, 0, "switchMap").click().perform()
+    view = "const map = page.pairs.portMap; return [map.top, map.left, map.span]"
+    assert page.run(view) == [2, 0, 4]
+    page.point_at(4, 3).click_and_hold().move_by_offset(-250, 0).release().perform()
+    assert page.run(view) == [2, 2, 4]
+    page.press("#port-map", "Fit")
+    assert page.run(view) == [0, 0, 6]
+    page.find("#search").send_keys("NODE00003", Keys.ENTER)
+    assert [row.split(":")[0] for row in page.texts("#ports tbody tr")] == ["node00003"]
+    assert page.colour(3, 5) == FAILED != page.colour(0, 5)
+
+
+def test_a_fabric_folder_traces_paths_as_the_command_does(page, tmp_path, shared):
+    avakas = shared / "fabrics/avakas"
+    files = ["--topology", avakas / "ports.txt", "--routes", avakas / "routes"]
+    page.open(offline(tmp_path, "fabric", *files))
+    assert page.texts("nav a") == ["Findings", "Fabric", "Ports"]
+    first, last = page.run("return [page.data.ports[3], page.data.ports[277]]")
+    page.find("#from").send_keys(first["name"])
+    page.find("#to").send_keys(last["name"])
+    ends = ["--from", first["guid"], "--to", last["guid"], "--out", tmp_path / "paths"]
+    told = subprocess.run([harness.IBMATRIX, "fabric", *files, *ends], capture_output=True, text=True)
+    trunks = [link for link in page.lit() if first["name"].split(":")[0] not in link]
+    assert len(trunks) == 3
+    assert all(link.split(" → ")[0] in told.stdout for link in trunks)
+
+
+def test_others_text_stays_text(page, tmp_path):
+    name = "</script><img/src=x><!--&amp;"
+    results = tmp_path / "results.csv"
+    results.write_text(f"src,dst,gbps,status\n{name},b,,failed\nb,{name},,failed\nb,c,90,ok\n")
+    page.open(offline(tmp_path, "analyze", results))
+    assert name in page.texts("#ports td")
+    assert page.run("return document.images.length") == 0
+    assert not page.find("#fabric").is_displayed() and not page.find("#switch-map").is_displayed()
+    page.point_at(page.position(name), page.position("b")).click().perform()
+    assert page.text("#selection h3") == f"{name} → b"
+
+
+def test_a_large_run_keeps_its_bad_pairs_exact(page, tmp_path):
+    hosts = [f"n{i:03d}" for i in range(720)]
+    rates = {("n007", "n500"): 12.5}
+    rows = (f"{a},{b},{rates.get((a, b), 96)}\n" for a in hosts for b in hosts if a != b)
+    results, conf = tmp_path / "results.csv", tmp_path / "topology.conf"
+    results.write_text("src,dst,gbps\n" + "".join(rows))
+    leaves = [f"SwitchName=s{i} Nodes=n[{i * 20:03d}-{i * 20 + 19:03d}]\n" for i in range(36)]
+    conf.write_text("".join(leaves) + "SwitchName=top Switches=s[0-35]\n")
+    path = offline(tmp_path, "analyze", results, "--topology", conf, "--expect", "100Gb/s")
+    assert path.stat().st_size < 500_000
+    page.open(path).point_at(0, 25, "switchMap").click().perform()
+    assert "n007 → n500" in page.text("#selection") and "Slow: 12.5 Gb/s" in page.text("#selection")
+    page.point_at(8, 500).perform()
+    assert "400 pairs: 1 slow; 12.5 to 96.0 Gb/s" in page.text("#tooltip")
