@@ -32,9 +32,11 @@ function showTiles(fabric, mains) {
   for (const matrix of mains) {
     const size = matrix.source.size ? ` at ${sizeText(matrix.source.size)}` : "";
     const range = matrix.most ? quantity(matrix.test, matrix.least, matrix.most) + size : "";
-    tile([matrix.test, matrix.troubleText(matrix.totals) || "All good",
+    const missing = matrix.test === "load" ? 0 : Math.max(0, run.pairsPlanned - matrix.measured);
+    const trouble = [matrix.troubleText(matrix.totals), missing ? `${whole(missing)} not measured` : ""];
+    tile([matrix.test, trouble.filter(Boolean).join(", ") || "All good",
       `${whole(matrix.totals[GOOD])} of ${counted(matrix.measured, "pair")} good`, range],
-    matrix.bad ? "fault" : matrix.totals[UNJUDGED] ? "warning" : "");
+    matrix.bad ? "fault" : matrix.totals[UNJUDGED] || missing ? "warning" : "");
   }
   if (run.bisectionGbps) {
     tile(["Bisection", quantity("load", run.bisectionGbps),

@@ -62,7 +62,6 @@ function badPairsByPort(matrix) {
 function showPorts(fabric, mains) {
   const { data } = fabric, detailed = mains.filter((matrix) => matrix.rows), bad = detailed.map(badPairsByPort);
   const badness = (/** @type {number} */ index) => bad.reduce((sum, counts) => sum + (counts[index] ?? 0), 0);
-  const most = bad.map((counts) => counts.reduce((a, b) => Math.max(a, b), 0));
   const order = [...data.ports.keys()].sort((a, b) => badness(b) - badness(a));
   const rows = order.map((index) => {
     const port = data.ports[index], link = fabric.linkOf(port), isTested = index < data.testedPorts;
@@ -72,15 +71,16 @@ function showPorts(fabric, mains) {
       { text: [port.link, port.gbps ? quantity("load", port.gbps) : ""].filter(Boolean).join(", "), key: port.gbps },
       { text: port.mtu ? String(port.mtu) : "" }, { text: port.firmware },
       { text: link ? fabric.endName(link.back) : "" },
-      ...bad.map((counts, column) => ({
-        text: isTested ? whole(counts[index]) : "", key: -(counts[index] ?? 0), className: 2 * counts[index] > most[column] ? "fault" : "",
+      ...bad.map((counts) => ({
+        text: isTested ? whole(counts[index]) : "", key: -(counts[index] ?? 0),
       })),
     ];
   });
   const table = new Table(["Port", "GUID", "LID", "State", "Link", "MTU", "Firmware", "Cabled to",
     ...detailed.map((matrix) => `Bad ${matrix.test} pairs`)], rows);
   byId("ports").hidden = !rows.length;
-  byId("ports").append(table.element);
+  byId("ports").append(table.element, mains.some((matrix) => matrix.bad) ? make("p", "hint",
+    "A healthy port has bad pairs too when its routes cross a bad link. The findings say what to repair.") : "");
   return table;
 }
 

@@ -64,6 +64,21 @@ class Tree {
       24 + (this.rows.length - 1 - this.rowOf[node]) * TREE_ROW_PIXELS];
   }
 
+  /**
+   * From the edge of one box to the edge of the other.
+   * @param {Link} link
+   */
+  endsOf(link) {
+    const [x0, y0] = this.position(link.node), [x1, y1] = this.position(link.back.node);
+    const inset = (/** @type {number} */ node) => Math.sign(y1 - y0) * this.boxHeight(node) / 2;
+    return [x0, y0 + inset(link.node), x1, y1 - inset(link.back.node)];
+  }
+
+  /** @param {number} node */
+  boxHeight(node) {
+    return this.fabric.nodes[node].level ? 20 : 10;
+  }
+
   /** @param {number} factor @param {number} x */
   zoom(factor, x) {
     const before = this.width;
@@ -92,7 +107,7 @@ class Tree {
     if (nearest !== undefined) return nearest;
     distance = 4;
     for (const link of this.fabric.cables) {
-      const [x0, y0] = this.position(link.node), [x1, y1] = this.position(link.back.node);
+      const [x0, y0, x1, y1] = this.endsOf(link);
       if (y < Math.min(y0, y1) || y > Math.max(y0, y1) || y0 === y1) continue;
       const marked = [link, link.back].some((way) => this.blamed.has(way) || this.lit.links.has(way));
       const away = Math.abs((x - x0) * (y1 - y0) - (y - y0) * (x1 - x0)) / Math.hypot(x1 - x0, y1 - y0);
@@ -144,7 +159,7 @@ class Tree {
     context.strokeStyle = context.fillStyle = colour;
     context.lineWidth = width;
     for (const link of links) {
-      const [x0, y0] = this.position(link.node), [x1, y1] = this.position(link.back.node);
+      const [x0, y0, x1, y1] = this.endsOf(link);
       if (Math.max(x0, x1) < 0 || Math.min(x0, x1) > this.canvas.clientWidth) continue;
       const lift = y0 === y1 ? 22 : 0;
       context.beginPath();
@@ -152,13 +167,22 @@ class Tree {
       if (lift) context.bezierCurveTo(x0, y0 - lift / 0.75, x1, y0 - lift / 0.75, x1, y1);
       else context.lineTo(x1, y1);
       context.stroke();
-      if (width < 2) continue;
+      if (width < 2 || !this.isDirected(link)) continue;
       context.save();
       context.translate(x0 + 0.6 * (x1 - x0), y0 + 0.6 * (y1 - y0) - lift);
       context.rotate(Math.atan2(y1 - y0, x1 - x0));
       context.fill(new Path2D("M7 0L-6 6L-6 -6Z"));
       context.restore();
     }
+  }
+
+  /**
+   * A finding that is not about one direction gets no arrow.
+   * @param {Link} link
+   */
+  isDirected(link) {
+    const finding = this.blamed.get(link);
+    return !finding || finding.evidence.direction === "one" || /loop|hole/.test(finding.kind);
   }
 
   draw() {
@@ -174,7 +198,7 @@ class Tree {
     this.drawLinks(context, this.lit.links, COLOURS.path, this.lit.links.size > 40 ? 1 : 2.5);
     for (const [part, finding] of this.blamed) {
       if (typeof part === "number") continue;
-      if (this.lit.links.has(part)) this.drawLinks(context, [part], COLOURS.path, 7);
+      if (this.lit.links.has(part) || this.lit.links.has(part.back)) this.drawLinks(context, [part], COLOURS.path, 8);
       this.drawLinks(context, [part], SEVERITY_COLOURS[finding.severity], 3);
     }
     this.drawNodes(context);
@@ -194,7 +218,7 @@ class Tree {
     for (const node of [...this.rows.flat().filter((other) => !notable.has(other)), ...notable]) {
       const [x, y] = this.position(node), finding = this.blamed.get(node), isSwitch = nodes[node].level > 0;
       if (x < -100 || x > this.canvas.clientWidth + 100) continue;
-      const width = Math.max(this.boxWidth(node), notable.has(node) ? 5 : 0), height = isSwitch ? 20 : 10;
+      const width = Math.max(this.boxWidth(node), notable.has(node) ? 5 : 0), height = this.boxHeight(node);
       context.fillStyle = finding ? SEVERITY_COLOURS[finding.severity] : lit.has(node) ? COLOURS.path : "#566373";
       context.fillRect(x - width / 2, y - height / 2, width, height);
       if (!isRoomy(node)) continue;

@@ -26,7 +26,7 @@ static void add_coverage(cJSON *data, const struct coverage *coverage)
     static const char *const meanings[LINK_COVERAGE_COUNT] = {
         [LINK_NOT_A_LINK] = "",
         [LINK_NO_ROUTE] = "On no route between the tested ports",
-        [LINK_NOT_MEASURED] = "On a route, but no such pair was measured",
+        [LINK_NOT_MEASURED] = "On a route, but no measurement got across it",
         [LINK_PATH_UNKNOWN] = "Not known to be crossed: routing is adaptive or unknown",
         [LINK_BUSY] = "Inconclusive: busy with others' traffic",
         [LINK_FAILED] = "Tested, and nothing got across",
