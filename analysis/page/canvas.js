@@ -15,6 +15,19 @@ function freshContext(canvas) {
 }
 
 /**
+ * Takes off what all the names share, such as a device or a switch's make, to leave short labels.
+ * @param {string[]} names
+ */
+function withoutCommonEnds(names) {
+  const known = names.filter(Boolean), first = known[0] ?? "";
+  const endings = [...first.matchAll(/[: ]/g)].map((match) => first.slice(match.index));
+  const ending = endings.find((text) => known.every((name) => name.endsWith(text) && name !== text)) ?? "";
+  const opening = first.slice(0, first.slice(0, first.length - ending.length - 1).indexOf(";") + 1);
+  const start = known.every((name) => name.startsWith(opening)) ? opening.length : 0;
+  return names.map((name) => name.slice(start, name.length - ending.length));
+}
+
+/**
  * Drops the middle, since names tend to differ at their ends.
  * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width
  */

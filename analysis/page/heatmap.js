@@ -1,6 +1,6 @@
 // Draws a Grid. Where cells are smaller than a dot, the worst of them shows.
 
-const DOT_PIXELS = 2.5, LABEL_PIXELS = 14, MAP_MARGIN_MAX = 132;
+const DOT_PIXELS = 2.5, LABEL_PIXELS = 14, MAP_MARGIN_MAX = 156, RINGED_DOTS_MAX = 120;
 
 class Heatmap {
   /** @param {HTMLElement} parent @param {(row: number, column: number) => void} onChoose */
@@ -146,6 +146,25 @@ class Heatmap {
     sheet.getContext("2d")?.putImageData(image, 0, 0);
     context.imageSmoothingEnabled = false;
     context.drawImage(sheet, this.margin, this.margin, this.side, this.side);
+    if (this.cellPixels < 5) this.ringBadDots(context, grades);
+  }
+
+  /**
+   * A few bad dots among thousands are easily missed.
+   * @param {CanvasRenderingContext2D} context @param {Uint8Array} grades
+   */
+  ringBadDots(context, grades) {
+    const bad = [...grades.keys()].filter((dot) => grades[dot] === POOR || grades[dot] === FAILED);
+    const dots = this.dots, middle = (/** @type {number} */ dot) => this.margin + (dot + 0.5) * this.side / dots;
+    context.save();
+    context.lineWidth = 2;
+    for (const dot of bad.length <= RINGED_DOTS_MAX ? bad : []) {
+      context.beginPath();
+      context.arc(middle(dot % dots), middle(Math.floor(dot / dots)), 5, 0, 2 * Math.PI);
+      context.strokeStyle = css(COLOURS.grades[grades[dot]][1]);
+      context.stroke();
+    }
+    context.restore();
   }
 
   /** @param {Grid} grid @param {number} first @param {boolean} byCell */

@@ -11,6 +11,8 @@ class PairsSection {
     this.mains = mains;
     this.matrices = new Map(mains.map((matrix) => [matrix.source, matrix]));
     this.switchNames = this.data.ports.map((port) => fabric.switchName(port));
+    this.portLabels = withoutCommonEnds(this.data.ports.slice(0, this.data.testedPorts).map((port) => port.name));
+    this.switchLabels = withoutCommonEnds(this.switchNames);
     this.groups = this.data.groups.map((group) => ({ ...group, label: this.groupLabel(group) }));
     this.portMap = new Heatmap(byId("port-map"), onChoose);
     this.switchMap = new Heatmap(byId("switch-map"), (row, column) => {
@@ -26,7 +28,7 @@ class PairsSection {
 
   /** @param {{start: number, end: number}} group */
   groupLabel(group) {
-    const ends = [group.start, group.end - 1].map((at) => this.switchNames[at] || this.data.ports[at].name);
+    const ends = [group.start, group.end - 1].map((at) => this.switchLabels[at] || this.portLabels[at]);
     return [...new Set(ends)].join(" to ");
   }
 
@@ -62,7 +64,7 @@ class PairsSection {
     return {
       size: matrix.size,
       sections: this.groups,
-      label: (index) => ports[index].name,
+      label: (index) => this.portLabels[index],
       matches: (index, query) => this.portMatches(index, query),
       paintRow: (...range) => matrix.paintRow(...range),
       badShare: () => 1,
@@ -96,7 +98,7 @@ class PairsSection {
       },
       badShare: (row, column) => {
         const { alike, pairs } = matrix.worstOfGroups(row * size + column);
-        return alike / pairs;
+        return pairs ? alike / pairs : 0;
       },
       caption: (row, column) => {
         const cell = row * size + column, { alike, pairs } = matrix.worstOfGroups(cell);

@@ -29,6 +29,13 @@ function showTiles(fabric, mains) {
   tile(["Fabric", counted(data.ports.length, "port"),
     switches ? `${counted(switches, "switch", "switches")}, ${counted(fabric.cables.length, "cable")}` : "No switches known",
     rates.filter(Boolean).join(", ")]);
+  if (!run.sendsTraffic && switches) {
+    tile(["Shape", run.isFatTree ? "Fat tree" : "Not a regular fat tree",
+      `${counted(run.leaves, "leaf", "leaves")}, ${counted(run.roots, "root")}`,
+      run.oversubscription > 1 ? `Oversubscribed up to ${figure(run.oversubscription)} to 1` : ""]);
+    tile(["Routes", !run.hasRoutes ? "No tables read" : run.unroutedPairs ? `${counted(run.unroutedPairs, "pair")} unrouted`
+      : "No pair unrouted"], run.unroutedPairs ? "fault" : "");
+  }
   for (const matrix of mains) {
     const size = matrix.source.size ? ` at ${sizeText(matrix.source.size)}` : "";
     const range = matrix.most ? quantity(matrix.test, matrix.least, matrix.most) + size : "";
@@ -73,16 +80,16 @@ function findingElement(finding, onShow) {
 
 /** @param {Finding[]} findings @param {Fabric} fabric @param {(finding: Finding) => void} onShow */
 function showFindings(findings, fabric, onShow) {
-  const SHOWN_AT_FIRST = 12;
+  const shown = clamp(findings.filter(({ severity }) => severity !== "note").length, 4, 12);
   const elements = (/** @type {Finding[]} */ some) => some.map((finding) => {
     const marks = fabric.marksOf(finding.where);
     return findingElement(finding, marks.links.size + marks.nodes.size ? () => onShow(finding) : null);
   });
   const section = byId("findings");
   section.hidden = !findings.length;
-  section.append(...elements(findings.slice(0, SHOWN_AT_FIRST)));
-  if (findings.length <= SHOWN_AT_FIRST) return;
-  const more = button(`Show ${whole(findings.length - SHOWN_AT_FIRST)} more`, () =>
-    more.replaceWith(...elements(findings.slice(SHOWN_AT_FIRST))));
+  section.append(...elements(findings.slice(0, shown)));
+  if (findings.length <= shown) return;
+  const more = button(`Show ${whole(findings.length - shown)} more`, () =>
+    more.replaceWith(...elements(findings.slice(shown))));
   section.append(more);
 }

@@ -1,6 +1,6 @@
 // Draws the fabric level by level, with hosts at the bottom. It zooms sideways only.
 
-const TREE_PADDING = 14, TREE_ROW_PIXELS = 112, TREE_LABEL_PIXELS = 84;
+const TREE_PADDING = 14, TREE_ROW_PIXELS = 112, TREE_LABEL_PIXELS = 116;
 /** @type {Record<string, string>} */
 const SEVERITY_COLOURS = { fault: "#b00030", warning: "#f5a623" };
 
@@ -27,8 +27,11 @@ class Tree {
     this.place = new Float64Array(fabric.nodes.length);
     this.rowOf = new Uint8Array(fabric.nodes.length);
     this.rows = this.arrange();
+    /** @type {string[]} */
+    this.labels = [];
+    for (const row of this.rows)
+      withoutCommonEnds(row.map((node) => fabric.nodes[node].name)).forEach((label, at) => (this.labels[row[at]] = label));
     this.canvas = zoomableCanvas(byId("tree"), this);
-    this.canvas.style.height = `${(this.rows.length - 1) * TREE_ROW_PIXELS + 24 + TREE_LABEL_PIXELS}px`;
     this.draw();
   }
 
@@ -186,6 +189,9 @@ class Tree {
   }
 
   draw() {
+    const hostPixels = this.width / this.rows[0].length;
+    const below = hostPixels >= 12 && hostPixels < 110 ? TREE_LABEL_PIXELS : 32;
+    this.canvas.style.height = `${24 + (this.rows.length - 1) * TREE_ROW_PIXELS + below}px`;
     const context = freshContext(this.canvas), { cables, data } = this.fabric;
     const isTested = (/** @type {Link} */ link) => !data.run.sendsTraffic
       || (data.coverage[link.coverage].tested && data.coverage[link.back.coverage].tested);
@@ -229,7 +235,7 @@ class Tree {
       context.textAlign = slanted ? "right" : "center";
       context.fillStyle = isSwitch && finding?.severity !== "warning" ? "#fff" : COLOURS.ink;
       const room = isSwitch ? width - 6 : slanted ? TREE_LABEL_PIXELS - 10 : 106;
-      context.fillText(shortened(context, nodes[node].name, room), slanted ? -9 : 0, isSwitch || slanted ? 1 : 18);
+      context.fillText(shortened(context, this.labels[node], room), slanted ? -9 : 0, isSwitch || slanted ? 1 : 18);
       context.restore();
     }
     this.drawTags(context, [...notable].filter((node) => !isRoomy(node)).slice(0, 200));
@@ -241,7 +247,7 @@ class Tree {
     const taken = [];
     context.textAlign = "center";
     for (const node of nodes) {
-      const text = shortened(context, this.fabric.nodes[node].name, 170), half = context.measureText(text).width / 2 + 4;
+      const text = shortened(context, this.labels[node] ?? "", 170), half = context.measureText(text).width / 2 + 4;
       const [nodeX, nodeY] = this.position(node), y = nodeY + (this.rowOf[node] ? -17 : 17);
       const x = clamp(nodeX, half, this.canvas.clientWidth - half);
       if (Math.abs(x - nodeX) > half || taken.some((tag) => tag[1] === y && Math.abs(tag[0] - x) < tag[2] + half)) continue;

@@ -42,7 +42,8 @@ interface PageData {
     version: string; started: string; seconds: number; sendsTraffic: boolean; transport: string;
     quick: boolean; bidirectional: boolean; thresholdPercent: number; pairsPlanned: number;
     roundsPlanned: number; routing: string; judgedByPeers: boolean; leastLossRate: number;
-    bisectionGbps: number; bisectionExpectedGbps: number;
+    bisectionGbps: number; bisectionExpectedGbps: number; isFatTree: boolean; leaves: number;
+    roots: number; oversubscription: number; hasRoutes: boolean; unroutedPairs: number;
   };
   coverage: { meaning: string; directions: number; tested: boolean }[];
   /** In the order of the heatmaps, which show the first testedPorts. */

@@ -19,6 +19,12 @@ static void add_run(cJSON *data, const struct record *record, const struct diagn
     cJSON_AddNumberToObject(run, "leastLossRate", diagnosis->coverage.least_loss_rate);
     cJSON_AddNumberToObject(run, "bisectionGbps", diagnosis->load.bisection_gbps);
     cJSON_AddNumberToObject(run, "bisectionExpectedGbps", diagnosis->load.bisection_expected_gbps);
+    cJSON_AddBoolToObject(run, "isFatTree", diagnosis->fabric.is_fat_tree);
+    cJSON_AddNumberToObject(run, "leaves", (double)diagnosis->fabric.leaves);
+    cJSON_AddNumberToObject(run, "roots", (double)diagnosis->fabric.roots);
+    cJSON_AddNumberToObject(run, "oversubscription", diagnosis->fabric.worst_oversubscription);
+    cJSON_AddBoolToObject(run, "hasRoutes", fabric_has_routes(&record->fabric));
+    cJSON_AddNumberToObject(run, "unroutedPairs", (double)diagnosis->fabric.unrouted_pairs);
 }
 
 static void add_coverage(cJSON *data, const struct coverage *coverage)

@@ -161,7 +161,7 @@ def test_a_fabric_folder_traces_paths_as_the_command_does(page, tmp_path, shared
     first, last = page.run("return [page.data.ports[3], page.data.ports[277]]")
     page.find("#from").send_keys(first["name"])
     page.find("#to").send_keys(last["name"])
-    ends = ["--from", first["guid"], "--to", last["guid"], "--out", tmp_path / "paths"]
+    ends = ["--from", first["guid"], "--to", last["guid"]]
     told = subprocess.run([harness.IBMATRIX, "fabric", *files, *ends], capture_output=True, text=True)
     trunks = [link for link in page.lit() if first["name"].split(":")[0] not in link]
     assert len(trunks) == 3
