@@ -116,6 +116,17 @@ class Fabric {
   }
 
   /**
+   * The pair that a finding gives as an example, if its path can be drawn.
+   * @param {Finding} finding
+   */
+  witnessOf(finding) {
+    const ports = this.data.ports, names = String(finding.evidence.witness ?? "").split(" -> ");
+    if (names.length !== 2) return null;
+    const pair = names.map((name) => ports.findIndex((port) => port.name === name));
+    return pair.every((at) => at >= 0 && at < this.data.testedPorts && this.linkOf(ports[at])) ? pair : null;
+  }
+
+  /**
    * A place with a cable marks that link; a link's two ends mark its direction.
    * @param {Place[]} places
    */

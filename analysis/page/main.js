@@ -80,6 +80,8 @@ class Page {
    */
   chooseFinding(finding) {
     const named = this.fabric.marksOf(finding.where), links = new Set(named.links);
+    const witness = this.fabric.witnessOf(finding);
+    if (witness && !links.size && !named.nodes.size) return this.choosePair(witness[0], witness[1]);
     let traced = 0, lit = 0;
     const worst = [...this.mains].sort((a, b) => b.bad - a.bad)[0];
     worst?.eachBadRun((source, start, end) => {

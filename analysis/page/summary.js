@@ -83,7 +83,8 @@ function showFindings(findings, fabric, onShow) {
   const shown = clamp(findings.filter(({ severity }) => severity !== "note").length, 4, 12);
   const elements = (/** @type {Finding[]} */ some) => some.map((finding) => {
     const marks = fabric.marksOf(finding.where);
-    return findingElement(finding, marks.links.size + marks.nodes.size ? () => onShow(finding) : null);
+    const canShow = marks.links.size + marks.nodes.size > 0 || fabric.witnessOf(finding);
+    return findingElement(finding, canShow ? () => onShow(finding) : null);
   });
   const section = byId("findings");
   section.hidden = !findings.length;

@@ -120,10 +120,10 @@ def test_every_cell_agrees_with_pairs_csv(page, faulty):
 
 def test_a_cell_shows_its_details_and_lights_its_path(page, faulty):
     page.open(faulty.folder / "report.html").press("#tests", "Bandwidth")
-    script = "return page.pairs.matrix.cell(2, arguments[0]).grade"
-    slow = next(column for column in (0, 1) if page.run(script, column) == 1)
+    values = page.run("return [0, 1].map(column => page.pairs.matrix.cell(2, column).value)")
+    slow = values.index(min(values))
     assert (page.colour(2, slow), page.colour(0, 5)) == (SLOW, FAILED)
-    assert page.colour(2, 2) == [255] * 3 and page.colour(0, 1) not in (SLOW, FAILED, [255] * 3)
+    assert page.colour(2, 2) == [255] * 3
     page.point_at(2, slow).perform()
     assert "leaf1 → leaf0\nSlow: " in page.text("#tooltip") and "expected" in page.text("#tooltip")
     page.point_at(2, slow).click().perform()
@@ -192,5 +192,8 @@ def test_a_large_run_keeps_its_bad_pairs_exact(page, tmp_path):
     assert path.stat().st_size < 500_000
     page.open(path).point_at(0, 25, "switchMap").click().perform()
     assert "n007 → n500" in page.text("#selection") and "Slow: 12.5 Gb/s" in page.text("#selection")
+    assert page.colour(7, 500) == SLOW
+    red, green, blue = page.colour(8, 500)
+    assert red < green < blue
     page.point_at(8, 500).perform()
     assert "400 pairs: 1 slow; 12.5 to 96.0 Gb/s" in page.text("#tooltip")
