@@ -127,6 +127,13 @@ def test_without_umad_the_verbs_tests_run(verbs_fabric, line, reason):
     assert reason in note["message"] and "routes" in note["message"]
 
 
+def test_with_umad_alone_the_pings_run_and_the_rest_is_incomplete(routed_fabric):
+    run = routed_fabric(TREE, HOSTS)
+    assert (run.verdict, run.status) == ("incomplete", 2)
+    assert len(run.pairs(test="ping", status="ok")) == 12
+    assert about(run, "device-node")[0]["kind"] == "left-out"
+
+
 def test_oddities_that_do_not_stop_a_port_are_warnings_and_notes(verbs_fabric):
     run = verbs_fabric(
         TREE,

@@ -21,10 +21,19 @@ struct mishaps {
     uint32_t *by_port; /* how many each port took part in */
 };
 
+/* The host checks have judged such a port already. */
+static bool can_only_ping(const struct telling *telling, uint16_t index)
+{
+    const struct roster_port *port = &telling->record->roster.ports.items[index];
+    return port->has_mad && !port->has_verbs;
+}
+
 static enum mishap mishap_of(const struct telling *telling, const struct measurement *measurement)
 {
+    bool no_verbs =
+        can_only_ping(telling, measurement->src) || can_only_ping(telling, measurement->dst);
     if (measurement->status == STATUS_SKIPPED)
-        return measurement->failure == FAILURE_SETUP ? MISHAP_SETUP : MISHAP_SKIPPED;
+        return measurement->failure == FAILURE_SETUP && !no_verbs ? MISHAP_SETUP : MISHAP_SKIPPED;
     if (measurement->failure == FAILURE_WRONG_PORT)
         return MISHAP_WRONG_PORT;
     if (measurement->failure == FAILURE_COMPLETION)
