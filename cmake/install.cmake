@@ -8,7 +8,7 @@ foreach(launcher openmpi slurm)
   install(PROGRAMS mpi_launch/${launcher} TYPE BIN RENAME ibmatrix-${launcher})
 endforeach()
 
-install(DIRECTORY docs/ TYPE DOC PATTERN "*.1" EXCLUDE PATTERN "*.in" EXCLUDE)
+install(DIRECTORY docs/ TYPE DOC PATTERN man EXCLUDE)
 install(DIRECTORY hostfiles TYPE DOC)
 install(DIRECTORY analysis DESTINATION ${CMAKE_INSTALL_DATADIR}/ibmatrix PATTERN page EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
