@@ -27,6 +27,9 @@ void host_refresh_port(struct roster_port *port);
 /* NULL with errno set on failure. */
 struct ibv_context *host_open_device(const char *device);
 
+/* A launcher gives a whole rank one core, which its threads would fight over. This frees the
+ * calling thread from that; the kernel still keeps it within the cgroup. */
+void host_allow_every_cpu(void);
 /* Binds the calling thread, and the memory that it touches from now on, near the adapter: beyond
  * the launcher's binding, but within the cgroup. False when no near CPU is allowed. */
 bool host_bind_near(const struct roster_port *port);

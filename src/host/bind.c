@@ -20,9 +20,7 @@ static void load_topology(void)
         topology = loaded;
 }
 
-/* The launcher gave the whole rank one core, which its workers would fight over. The kernel
- * narrows this request to the cgroup. */
-static void allow_every_cpu(void)
+void host_allow_every_cpu(void)
 {
     cpu_set_t every;
     memset(&every, 0xff, sizeof every);
@@ -31,7 +29,7 @@ static void allow_every_cpu(void)
 
 bool host_bind_near(const struct roster_port *port)
 {
-    allow_every_cpu();
+    host_allow_every_cpu();
     if (port->numa_node < 0)
         return true;
     struct sysfs_value list =

@@ -36,6 +36,14 @@ struct message *leader_await(struct job *job, enum lane lane)
     return reply;
 }
 
+void leader_catch_up(struct job *job)
+{
+    void (*work)(void *) = job->meanwhile;
+    job->meanwhile = NULL;
+    if (work)
+        work(job->meanwhile_context);
+}
+
 struct message *leader_exchange(struct job *job, struct message *order)
 {
     enum lane lane = order->lane;
@@ -45,6 +53,8 @@ struct message *leader_exchange(struct job *job, struct message *order)
         free(order);
     else
         mailbox_put(&job->rank->inbox, order);
+    if (lane == LANE_MEASURE)
+        leader_catch_up(job);
     return leader_await(job, lane);
 }
 

@@ -22,6 +22,9 @@ struct job {
     index_list surveyors;     /* by subnet: the roster port that discovered it */
     index_list counted_ports; /* the fabric ports whose counters are read */
     int64_t counted_ns;
+    /* Done once, while the next measuring order is under way. */
+    void (*meanwhile)(void *context);
+    void *meanwhile_context;
     uint32_t serial, rounds_used, batches_used;
     struct map troubled_links; /* see links.c */
 };
@@ -35,6 +38,8 @@ void leader_address(const struct job *job, struct message **order, uint32_t port
 struct message *leader_exchange(struct job *job, struct message *order);
 /* The same, for an order whose reply says nothing. */
 bool leader_command(struct job *job, struct message *order);
+/* Does now what was left for meanwhile. */
+void leader_catch_up(struct job *job);
 struct message *leader_await(struct job *job, enum lane lane);
 /* Records why, when the job is broken. */
 bool leader_is_broken(struct job *job);

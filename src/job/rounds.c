@@ -17,7 +17,8 @@ struct running {
     struct batch *batch;
     uint8_t *timeouts_in_a_row; /* by series, port and side */
     uint8_t *turns_taken;       /* by port: a mask, during one step */
-    bool has_timed_out;
+    sample_list finished;       /* the last round's, until they are saved */
+    bool has_timed_out, cannot_save;
 };
 
 /* In some steps a port must not send and answer at once: its pingpong would wait for the other's,
@@ -106,24 +107,44 @@ static bool run_series(struct running *running, size_t round, size_t series, str
     return done;
 }
 
-static bool run_batch(struct running *running)
+static void save_finished(void *context)
+{
+    struct running *running = context;
+    running->cannot_save |=
+        !course_save(running->course, running->finished.items, running->finished.count);
+    ARRAY_FREE(running->finished);
+}
+
+static bool run_round(struct running *running, size_t round)
 {
     const struct course *course = running->course;
-    bool done = reach_batch(course, running->batch);
     sample_list samples = {0};
-    for (size_t round = running->batch->first_round; done && round < running->batch->end_round;
-         round++) {
-        done = leader_may_go_on(course->job);
-        samples.count = 0;
-        for (size_t series = 0; done && series < course->series.count; series++)
-            done = run_series(running, round, series,
-                              ARRAY_EXTEND(samples, plan_round(course->plan, round).count));
-        done = done && course_save(course, samples.items, samples.count);
-        if (done && course->listener->progress)
-            course->listener->progress(course->listener->context, round + 1);
+    bool done = leader_may_go_on(course->job);
+    for (size_t series = 0; done && series < course->series.count; series++)
+        done = run_series(running, round, series,
+                          ARRAY_EXTEND(samples, plan_round(course->plan, round).count));
+    leader_catch_up(course->job);
+    if (!done || running->cannot_save) {
+        ARRAY_FREE(samples);
+        return false;
     }
-    ARRAY_FREE(samples);
-    return done;
+    /* On a large fabric, saving a round takes as long as measuring one. */
+    running->finished = samples;
+    course->job->meanwhile = save_finished;
+    course->job->meanwhile_context = running;
+    if (course->listener->progress)
+        course->listener->progress(course->listener->context, round + 1);
+    return true;
+}
+
+static bool run_batch(struct running *running)
+{
+    const struct batch *batch = running->batch;
+    bool done = reach_batch(running->course, running->batch);
+    for (size_t round = batch->first_round; done && round < batch->end_round; round++)
+        done = run_round(running, round);
+    leader_catch_up(batch->job);
+    return done && !running->cannot_save;
 }
 
 static void prepare(const struct course *course, size_t first_round, size_t index,

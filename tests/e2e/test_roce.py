@@ -1,0 +1,45 @@
+"""The kernel's own RC transport, on Soft-RoCE. One boot serves every test."""
+import itertools
+
+import harness
+import pytest
+
+SCRIPT = """
+mpiexec -n 2 "$IBMATRIX" --device rxe0,rxe3 --size 2,3000,128K --qps 2 --expect 1Mb/s --out ranks
+for i in 0 1 2 3 4 5 6 7; do shape eth$i 20; done
+"$IBMATRIX" --expect 20Mb/s --tests bandwidth --out shaped
+tc qdisc add dev leaf0-spine1 root netem loss 100%
+"$IBMATRIX" --expect 20Mb/s --out cut
+"""
+PORTS = [f"guest:rxe{i}:1" for i in range(8)]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    cwd = tmp_path_factory.mktemp("roce")
+    harness.in_soft_roce(cwd, SCRIPT)
+    return lambda name: harness.Run(["true"], cwd, folder=cwd / name)
+
+
+def test_two_ranks_measure_every_size(runs):
+    rows = runs("ranks").rows(retest="0")
+    assert len(rows) == 2 * (1 + 3 + 3)
+    assert {row["status"] for row in rows} == {"ok"}
+
+
+def test_shaped_ports_read_their_rate(runs):
+    run = runs("shaped")
+    rates = {(row["src"], row["dst"]): float(row["gbps"]) for row in run.rows()}
+    assert rates.keys() == set(itertools.permutations(PORTS, 2))
+    assert all(0.018 <= gbps <= 0.021 for gbps in rates.values())
+    assert run.verdict == "pass"
+
+
+def test_a_dead_link_fails_exactly_the_pairs_that_need_it(runs):
+    # The rig sends what leaves leaf 0 (ports 0 and 1) for an odd port through spine 1.
+    crossing = {(PORTS[src], PORTS[dst]) for src in (0, 1) for dst in (3, 5, 7)}
+    affected = crossing | {(dst, src) for src, dst in crossing}
+    run = runs("cut")
+    for test in "ping", "latency", "bandwidth":
+        assert run.pairs(test=test, status="failed") == affected
+    assert run.verdict == "fail"
