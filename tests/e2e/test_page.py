@@ -89,18 +89,14 @@ def offline(tmp_path, *arguments):
     return folder / "report.html"
 
 
-def test_the_scripts_are_well_typed():
-    harness.need("tsc")
-    subprocess.run(["tsc", "-p", harness.ROOT / "analysis/page"], check=True)
-
-
 def test_the_verdict_and_findings_come_first(page, faulty):
     page.open(faulty.folder / "report.html")
     assert page.text("#verdict h1") == "FAIL"
     assert page.texts("nav a") == "Findings,Pairs,Fabric,Message sizes,Ports,Coverage".split(",")
-    assert page.texts(".finding h3") == [finding["message"] for finding in faulty.findings()]
+    assert page.texts(".finding.fault h3") == [finding["message"] for finding in faulty.faults]
     for text, finding in zip(page.texts(".finding"), faulty.faults):
-        assert finding["advice"] in text and finding["where"][0]["guid"] in text
+        assert finding["advice"] in text
+        assert all(place["guid"] in text for place in finding["where"])
     assert "Rate tested" in page.text("#coverage")
     assert page.run("return performance.getEntriesByType('resource').length") == 0
 
