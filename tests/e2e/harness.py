@@ -21,6 +21,10 @@ BUILD = Path(os.environ.get("IBMATRIX_BUILD", ROOT / "build")).resolve()
 IBMATRIX = Path(os.environ.get("IBMATRIX_PROGRAM", BUILD / "ibmatrix"))
 RIGS = ROOT / "tests/rigs"
 TIMEOUT_S = 180
+SHAPED_TOPOLOGY = """SwitchName=leaf0 Nodes=node[00-03]
+SwitchName=leaf1 Nodes=node[04-07]
+SwitchName=spine Switches=leaf[0-1]
+"""
 
 sys.path.insert(0, str(RIGS / "verbs"))
 from verbs_fabric import launch, lines

@@ -6,10 +6,6 @@ import statistics
 import harness
 import pytest
 
-TOPOLOGY = """SwitchName=leaf0 Nodes=node[00-03]
-SwitchName=leaf1 Nodes=node[04-07]
-SwitchName=spine Switches=leaf[0-1]
-"""
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 
@@ -22,7 +18,7 @@ def mpiexec(cwd, ranks, *arguments, env=()):
 
 @pytest.fixture
 def topology(tmp_path):
-    (tmp_path / "topology.conf").write_text(TOPOLOGY)
+    (tmp_path / "topology.conf").write_text(harness.SHAPED_TOPOLOGY)
     return "--transport", "mpi", "--topology", tmp_path / "topology.conf"
 
 
