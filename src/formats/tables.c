@@ -150,9 +150,8 @@ static bool check_destination(struct reader *reader, unsigned lid, uint64_t guid
     struct fabric *fabric = tables->fabric;
     uint32_t named = fabric_find_port(fabric, guid);
     uint32_t owner = map_get(&tables->owners, (uint64_t)owner_of(reader)->subnet << 16 | lid);
-    struct fabric_port *port = named == NONE ? NULL : &fabric->ports.items[named];
     tables->vouched[lid] = guid;
-    if (port && port->lid == lid)
+    if (named != NONE && fabric->ports.items[named].lid == lid)
         return true;
     if (owner != NONE && fabric->ports.items[owner].guid == guid)
         return true;
@@ -161,8 +160,9 @@ static bool check_destination(struct reader *reader, unsigned lid, uint64_t guid
                           "LID %u is port " GUID_FORMAT
                           " here but %s in the topology, " OTHER_FABRIC,
                           lid, guid, fabric_node_of(fabric, owner)->name);
-    if (!port || !is_assigned(port->lid))
+    if (named == NONE || !is_assigned(fabric->ports.items[named].lid))
         return true;
+    struct fabric_port *port = &fabric->ports.items[named];
     /* Only plain ibnetdiscover output states the LMC; for the others it shows here. */
     unsigned lmc = 32 - (unsigned)__builtin_clz(lid ^ port->lid);
     if (lmc > 7 || port->lid % (1U << lmc))

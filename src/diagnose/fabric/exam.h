@@ -64,10 +64,11 @@ void graphs_free(struct graph *graphs, size_t count);
  * NULL, gets the vertices as they were reached. Returns how many those are. */
 size_t graph_spread(const struct graph *graph, uint32_t *distances, uint32_t *order);
 
+/* From port 1 up. */
 #define EACH_PORT_OF(port, fabric, node)                                                           \
-    for (uint32_t port = (fabric)->nodes.items[node].first_port + 1, /* NOLINT */                  \
-         last_##port = port - 1 + (fabric)->nodes.items[node].port_count;                          \
-         port <= last_##port; port++) /* NOLINT */
+    for (uint32_t(port) = (fabric)->nodes.items[node].first_port + 1,                              \
+        last_##port = (port)-1 + (fabric)->nodes.items[node].port_count;                           \
+         (port) <= last_##port; (port)++)
 
 bool exam_is_switch_port(const struct exam *exam, uint32_t port);
 /* Between hosts, switches or routers: not the link inside a switch to its aggregation node. */

@@ -161,11 +161,12 @@ typedef ARRAY(struct crowd) crowd_list;
 static void join_crowd(const struct exam *exam, crowd_list *crowds, struct map *index, uint64_t key,
                        const struct link *link, uint32_t against)
 {
-    if (map_get(index, key) == NONE) {
-        map_put(index, key, (uint32_t)crowds->count);
-        *ARRAY_ADD(*crowds) = (struct crowd){.example = *link, .against = against};
+    uint32_t known = map_get(index, key);
+    struct crowd *crowd = known < crowds->count ? &crowds->items[known] : ARRAY_ADD(*crowds);
+    if (known == NONE) {
+        map_put(index, key, (uint32_t)crowds->count - 1);
+        *crowd = (struct crowd){.example = *link, .against = against};
     }
-    struct crowd *crowd = &crowds->items[map_get(index, key)];
     crowd->count++;
     crowd->mixed |= link->rate != crowd->example.rate || against != crowd->against;
     crowd->in_scope |= exam->marks[link->ends[0]] & MARK_IN_SCOPE;

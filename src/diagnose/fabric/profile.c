@@ -28,17 +28,25 @@ static uint64_t group_of(uint32_t rank, enum direction direction, bool of_cables
     return (uint64_t)rank << 3 | direction << 1 | of_cables;
 }
 
+static void survey_levels(const struct graph *graph, struct vote *vote,
+                          void (*count)(struct vote *, uint64_t, uint32_t))
+{
+    ARRAY_EACH (vertex, graph->vertices) {
+        for (enum direction direction = DIRECTION_UP; direction <= DIRECTION_DOWN; direction++)
+            count(vote, group_of(vertex->rank, direction, false),
+                  profile_of(graph, vertex, direction).neighbours);
+        ARRAY_EACH (bundle, vertex->bundles)
+            count(vote, group_of(vertex->rank, profile_direction(graph, vertex, bundle), true),
+                  bundle->cables);
+    }
+}
+
 struct vote profile_vote(const struct graph *graph)
 {
     struct vote vote = {0};
-    ARRAY_EACH (vertex, graph->vertices) {
-        for (enum direction direction = DIRECTION_UP; direction <= DIRECTION_DOWN; direction++)
-            vote_cast(&vote, group_of(vertex->rank, direction, false),
-                      profile_of(graph, vertex, direction).neighbours);
-        ARRAY_EACH (bundle, vertex->bundles)
-            vote_cast(&vote, group_of(vertex->rank, profile_direction(graph, vertex, bundle), true),
-                      bundle->cables);
-    }
+    survey_levels(graph, &vote, vote_cast);
+    /* Cables go missing far more often than they are added, and most switches may lack one. */
+    survey_levels(graph, &vote, vote_favour_larger);
     return vote;
 }
 

@@ -45,7 +45,7 @@ static void describe_profiles(const struct inspection *inspection, struct findin
 {
     struct profile own = profile_of(inspection->graph, vertex, direction);
     struct profile usual = profile_usual(&inspection->usual, vertex->rank, direction);
-    finding_detail(finding, "It has %s %s to %s; most on its level have %u to %u.",
+    finding_detail(finding, "It has %s %s to %s; others on its level have %u to %u.",
                    words_counted(own.cables, "cable", "cables").text,
                    direction == DIRECTION_UP ? "up" : "down",
                    words_counted(own.neighbours, "switch", "switches").text, usual.cables,

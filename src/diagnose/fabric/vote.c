@@ -36,6 +36,13 @@ void vote_cast(struct vote *vote, uint64_t group, uint32_t value)
         map_put(&vote->winners, group, value);
 }
 
+void vote_favour_larger(struct vote *vote, uint64_t group, uint32_t value)
+{
+    uint32_t count = vote_count(vote, group, value);
+    if (value > vote_winner(vote, group) && count > 1 && count >= vote_total(vote, group) / 4.0)
+        map_put(&vote->winners, group, value);
+}
+
 void vote_free(struct vote *vote)
 {
     map_free(&vote->counts);

@@ -16,6 +16,9 @@ void vote_cast(struct vote *vote, uint64_t group, uint32_t value);
 uint32_t vote_winner(const struct vote *vote, uint64_t group);
 uint32_t vote_count(const struct vote *vote, uint64_t group, uint32_t value);
 uint32_t vote_total(const struct vote *vote, uint64_t group);
+/* After the votes are cast: a value above the winner takes its place if two or more votes, and a
+ * quarter of all, are for it. */
+void vote_favour_larger(struct vote *vote, uint64_t group, uint32_t value);
 void vote_free(struct vote *vote);
 
 #endif
