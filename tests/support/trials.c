@@ -163,7 +163,8 @@ static void plant_visible(struct trials *trials, unsigned count)
 }
 
 static void print_trial(const struct trials *trials, uint64_t seed,
-                        const struct diagnosis *diagnosis)
+                        const struct diagnosis *diagnosis, const bool *is_named,
+                        const bool *is_right)
 {
     static const char *const harms[] = {"dead", "slow", "lossy", "corrupting", "late", "size"};
     static const char *const sites[] = {"link", "cable", "switch", "entry"};
@@ -173,11 +174,14 @@ static void print_trial(const struct trials *trials, uint64_t seed,
     ARRAY_EACH (fault, trials->simulation.faults) {
         struct place place = fault->site >= SITE_SWITCH ? place_of_node(fabric, fault->at)
                                                         : place_of_port(fabric, NULL, fault->at);
-        printf("  planted %s %s %s (%.3g)\n", harms[fault->harm], sites[fault->site],
-               place_label(place).text, fault->amount);
+        printf("  %s %s %s %s (%.3g)\n",
+               is_named[fault - trials->simulation.faults.items] ? "named" : "MISSED",
+               harms[fault->harm], sites[fault->site], place_label(place).text, fault->amount);
     }
     ARRAY_EACH (finding, diagnosis->findings.all)
-        if (finding->severity != SEVERITY_NOTE && strcmp(finding->kind, "intermittent") != 0)
+        if (finding->severity != SEVERITY_NOTE &&
+            !is_right[finding - diagnosis->findings.all.items] &&
+            strcmp(finding->kind, "intermittent") != 0)
             printf("  %s %s: %s. %s\n", severity_names[finding->severity], finding->kind,
                    finding->message, finding->detail ? finding->detail : "");
 }
@@ -198,18 +202,19 @@ void trials_run(struct trials *trials, uint64_t seed, unsigned fault_count,
     size_t findings = findings_count(&diagnosis.findings, SEVERITY_FAULT), named = 0;
     diagnosis.verdict = findings ? VERDICT_FAIL : complete ? VERDICT_PASS : VERDICT_INCOMPLETE;
     bool *is_named = memory_new(fault_count, sizeof *is_named);
+    bool *is_right = memory_new(diagnosis.findings.all.count, sizeof *is_right);
     ARRAY_EACH (finding, diagnosis.findings.all) {
         for (size_t i = 0; i < fault_count && finding->severity == SEVERITY_FAULT; i++) {
             if (is_named[i] || !trials_finding_names(trials, finding, &simulation->faults.items[i]))
                 continue;
-            is_named[i] = true;
+            is_named[i] = is_right[finding - diagnosis.findings.all.items] = true;
             named++;
             break;
         }
     }
     bool exact = named == fault_count && named == findings;
     if (trials->verbose && (!exact || diagnosis.verdict == VERDICT_INCOMPLETE))
-        print_trial(trials, seed, &diagnosis);
+        print_trial(trials, seed, &diagnosis, is_named, is_right);
     score->trials++;
     score->exact += exact;
     score->planted += fault_count;
@@ -220,5 +225,6 @@ void trials_run(struct trials *trials, uint64_t seed, unsigned fault_count,
     score->passes += simulation->passes;
     score->not_passed += !fault_count && diagnosis.verdict != VERDICT_PASS;
     free(is_named);
+    free(is_right);
     diagnosis_free(&diagnosis);
 }

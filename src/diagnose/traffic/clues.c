@@ -146,28 +146,32 @@ static void file_clue(struct hearing *hearing, struct clue clue)
     }
 }
 
+unsigned clues_lost_pings(const struct measurement *ping, unsigned legs)
+{
+    unsigned sent = ping->ping.sent, answered = LESSER(ping->ping.answered, sent);
+    unsigned arrived = LESSER(GREATER(ping->ping.arrived, answered), sent);
+    if (ping->arrivals_known == (legs == LEG_BOTH))
+        return 0;
+    return legs == LEG_OUT ? sent - arrived : (legs == LEG_BACK ? arrived : sent) - answered;
+}
+
 /* Where the responder counted arrivals, lost requests and lost replies are separate clues. */
 static void file_losses(struct hearing *hearing, struct measurement_span span, struct clue clue)
 {
-    unsigned lost[LEG_BOTH + 1] = {0};
+    unsigned lost[LEG_BOTH + 1] = {0}, bad_retests[LEG_BOTH + 1] = {0};
     for (const struct measurement *ping = span.items; ping < span.items + span.count; ping++) {
         if (!shows(hearing, ping, (struct norm){0}))
             continue;
-        unsigned arrived =
-            LESSER(GREATER(ping->ping.arrived, ping->ping.answered), ping->ping.sent);
-        if (ping->arrivals_known) {
-            lost[LEG_OUT] += ping->ping.sent - arrived;
-            lost[LEG_BACK] += arrived - ping->ping.answered;
-        } else {
-            lost[LEG_BOTH] += ping->ping.sent - ping->ping.answered;
+        for (unsigned legs = LEG_OUT; legs <= LEG_BOTH; legs++) {
+            lost[legs] += clues_lost_pings(ping, legs);
+            bad_retests[legs] += ping->retest && clues_lost_pings(ping, legs);
         }
     }
     for (clue.legs = LEG_OUT; clue.legs <= LEG_BOTH; clue.legs++) {
         clue.weight = (float)lost[clue.legs];
-        if (lost[clue.legs]) {
+        clue.bad_retests = (uint8_t)bad_retests[clue.legs];
+        if (lost[clue.legs])
             file_clue(hearing, clue);
-            clue.bad_retests = 0; /* so that one retest does not confirm twice */
-        }
     }
 }
 

@@ -101,3 +101,33 @@ void docket_free(struct docket *docket)
     free(docket->of_part);
     free(docket->part_starts);
 }
+
+void suspect_trace(const struct hearing *hearing, struct suspect *suspect)
+{
+    uint32_t sole_member = NONE;
+    bool first = true;
+    ARRAY_EACH (index, suspect->clues) {
+        const struct clue *clue = &hearing->clues.items[*index];
+        unsigned members = 0;
+        uint32_t member = NONE;
+        for (unsigned leg = LEG_OUT; leg <= LEG_BACK; leg++) {
+            struct route route;
+            parts_route(hearing->parts, pair_of_leg(pair_of(clue->measurement), leg), &route);
+            for (unsigned i = 0; clue->legs & leg && i < route.count; i++) {
+                if (!parts_contains(hearing->parts, suspect->part, route.parts[i]))
+                    continue;
+                suspect->only_target =
+                    first || suspect->only_target == route.pair.dst ? route.pair.dst : NONE;
+                first = false;
+                member = route.parts[i];
+                members++;
+            }
+        }
+        if (members == 1) {
+            suspect->both_ways |= sole_member != NONE && sole_member != member;
+            sole_member = member;
+        }
+    }
+    if (first)
+        suspect->only_target = NONE;
+}

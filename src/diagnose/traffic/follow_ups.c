@@ -8,6 +8,7 @@ enum {
     PORTS_FOR_EACH_FURTHER_PROBE = 8,
     TRACES_A_PASS = 1 << 21,
     SIZE_PROBE_CAUSES = 4,
+    SLOW_LINK_PING_PASSES = 4,
     SUSPECT_PAIRS_MAX = 256,
     SUSPECT_PAIRS_OF_A_KIND = 32
 };
@@ -60,9 +61,9 @@ static void ping_slow_links(const struct inquiry *inquiry, struct probing *probi
         return;
     ARRAY_EACH (cause, inquiry->causes) {
         uint32_t links[2];
-        unsigned passes = cause->explained[SYMPTOM_LOSS] > 0 ? PASSES_MAX / 2 + 2 : 2;
-        if (cause->effect == EFFECT_SLOW && cause->confirmed && probing->pass <= passes &&
-            parts_links(inquiry->parts, cause->part, links))
+        unsigned passes = loss_among_witnesses(inquiry, cause) ? PASSES_MAX : SLOW_LINK_PING_PASSES;
+        if (cause->effect == EFFECT_SLOW && (cause->confirmed || cause->bad > 1) &&
+            probing->pass < passes && parts_links(inquiry->parts, cause->part, links))
             for (unsigned i = 0; i < cause->witness_count; i++)
                 probing_ask(probing, cause->witnesses[i], TEST_PING, 0);
     }

@@ -3,9 +3,6 @@
 /* On a slow fabric, a pair must fall this far below the others to be a matter of its own. */
 static const double slower_still = 0.8;
 
-/* Lost pings for each pair that may be only a busy responder's. */
-static const double stray_losses = 0.05;
-
 static enum effect effect_of(const struct hearing *hearing, const struct suspect *suspect)
 {
     const struct judge *judge = hearing->inquiry->judge;
@@ -35,30 +32,6 @@ static int compare_by_value(const void *left, const void *right, void *clues)
     return order ? order : COMPARE(a, b);
 }
 
-/* Notes which basic parts of the cause a clue crosses, and to which port it was heading there. */
-static void trace_clue(const struct hearing *hearing, const struct clue *clue, struct cause *cause,
-                       bool first, uint32_t *sole_member)
-{
-    unsigned members = 0;
-    uint32_t member = NONE;
-    for (unsigned leg = LEG_OUT; leg <= LEG_BACK; leg++) {
-        struct route route;
-        parts_route(hearing->parts, pair_of_leg(pair_of(clue->measurement), leg), &route);
-        for (unsigned i = 0; clue->legs & leg && i < route.count; i++) {
-            if (!parts_contains(hearing->parts, cause->part, route.parts[i]))
-                continue;
-            bool same = (first && !members) || cause->only_target == route.pair.dst;
-            cause->only_target = same ? route.pair.dst : NONE;
-            member = route.parts[i];
-            members++;
-        }
-    }
-    if (members == 1) {
-        cause->both_ways |= *sole_member != NONE && *sole_member != member;
-        *sole_member = member;
-    }
-}
-
 static void add_cause(struct hearing *hearing, struct suspect *suspect)
 {
     const struct clue *clues = hearing->clues.items;
@@ -77,20 +50,23 @@ static void add_cause(struct hearing *hearing, struct suspect *suspect)
     const struct clue *median = &clues[own->items[own->count / 2]];
     cause->value = judge_value(median->measurement);
     cause->expected = median->expected;
+    cause->worst_value = clues[own->items[0]].measurement->value;
     if (suspect->strict && parts_kind(hearing->parts, cause->part) == PART_LINK)
         cause->opposite_is_good =
             hearing->tallies[parts_opposite(hearing->parts, cause->part)].proved >=
             median->needs[0];
-    uint32_t sole_member = NONE;
+    cause->only_target = suspect->only_target;
+    cause->both_ways = suspect->both_ways;
     ARRAY_EACH (index, *own) {
         const struct clue *clue = &clues[*index];
-        trace_clue(hearing, clue, cause, index == own->items, &sole_member);
+
         cause->bad_retests += clue->bad_retests;
         if (clue->bad_retests && cause->witness_count < WITNESSES_MAX)
             cause->witnesses[cause->witness_count++] = pair_of(clue->measurement);
     }
-    if (!cause->witness_count)
-        cause->witnesses[cause->witness_count++] = pair_of(median->measurement);
+    for (size_t i = own->count / 2; i < own->count && cause->witness_count < WITNESSES_MAX; i++)
+        if (!clues[own->items[i]].bad_retests)
+            cause->witnesses[cause->witness_count++] = pair_of(clues[own->items[i]].measurement);
     cause->confirmed = cause->bad_retests >= symptom_retests_needed(hearing->symptom);
 }
 
@@ -130,12 +106,19 @@ static void hear(struct inquiry *inquiry, struct series *series, enum symptom sy
         cover_strict(&hearing);
         spray_widen(&hearing);
         odds_weigh(&hearing);
+        ARRAY_EACH (suspect, hearing.suspects)
+            suspect_trace(&hearing, suspect);
         if (probes)
             probes_for_hearing(&hearing);
     }
-    ARRAY_EACH (suspect, hearing.suspects)
-        if (sitting == SITTING_FULL || !suspect->alternatives.count)
+    ARRAY_EACH (suspect, hearing.suspects) {
+        if (suspect->weak) {
+            ARRAY_EACH (clue, suspect->clues)
+                hearing.covers[*clue]--;
+        } else if (sitting == SITTING_FULL || !suspect->alternatives.count) {
             add_cause(&hearing, suspect);
+        }
+    }
     /* Pings that failed and then got through are lost pings, which have their own hearing. */
     if (sitting == SITTING_FULL && !(series->test == TEST_PING && symptom == SYMPTOM_FAILED)) {
         for (size_t i = 0; i < hearing.clues.count; i++)
@@ -177,24 +160,6 @@ static void hear_test(struct inquiry *inquiry, enum test test, enum symptom symp
              series++)
             if (series->planned && series->size_bytes == size_bytes)
                 hear_series(inquiry, series, symptom, sitting);
-    }
-}
-
-/* Loss on a link first shows as slowness or failure; lost pings or errors give it its name. */
-static void recognise_loss(struct inquiry *inquiry)
-{
-    ARRAY_EACH (cause, inquiry->causes) {
-        if (!cause->series || cause->series->test == TEST_PING ||
-            (cause->effect != EFFECT_SLOW && cause->effect > EFFECT_SIZE))
-            continue;
-        uint32_t links[2];
-        uint64_t errors = 0;
-        for (unsigned i = parts_links(inquiry->parts, cause->part, links); i--;)
-            errors += counters_errors(inquiry->judge, links[i]);
-        bool is_link = parts_links(inquiry->parts, cause->part, links) > 0;
-        if ((is_link && cause->explained[SYMPTOM_LOSS] >= GREATER(2, stray_losses * cause->bad)) ||
-            (errors && cause->effect == EFFECT_SLOW))
-            cause->effect = EFFECT_LOSSY;
     }
 }
 
@@ -244,7 +209,7 @@ struct inquiry *inquiry_hold(struct judge *judge, struct probing *probing)
         hear_test(inquiry, TEST_LOAD, SYMPTOM_CORRUPT, SITTING_FULL);
         hear_test(inquiry, TEST_LOAD, SYMPTOM_SLOW, SITTING_FULL);
     }
-    recognise_loss(inquiry);
+    loss_recognise(inquiry);
     sightings_after(inquiry);
     blame_spread(inquiry, 0, true);
     drop_explained_leftovers(inquiry);

@@ -7,7 +7,9 @@
 
 enum {
     WITNESSES_MAX = 4,
-    ALTERNATIVES_MAX = 16
+    ALTERNATIVES_MAX = 16,
+    /* Fewer may be only a busy responder's. */
+    LOST_PINGS_BELIEVED = 3
 };
 
 /* What a measurement shows. */
@@ -72,10 +74,12 @@ struct cause {
     enum symptom symptom;
     bool confirmed; /* by enough retests */
     bool both_ways; /* of a cable: each direction has clues of its own */
+    bool withdrawn; /* a cause that was found later explains it */
     bool opposite_is_good;
     bool began_midway;
-    uint32_t only_target;   /* the roster port to which all its clues were heading, or NONE */
-    double bad, good;       /* pairs that cross it; pings for EFFECT_LOSSY */
+    uint32_t only_target; /* the roster port to which all its clues were heading, or NONE */
+    double bad, good;     /* pairs that cross it; pings for EFFECT_LOSSY */
+    double worst_value;
     double value, expected; /* of its median clue */
     unsigned bad_retests;
     struct pair witnesses[WITNESSES_MAX];
@@ -120,8 +124,11 @@ struct suspect {
     uint32_t part;
     index_list clues; /* those that no other suspect explains */
     index_list alternatives;
-    double bad;  /* the weight of all the clues that cross it */
-    bool strict; /* nothing good crossed it */
+    double bad;           /* the weight of all the clues that cross it */
+    uint32_t only_target; /* the roster port to which all its clues were heading there, or NONE */
+    bool both_ways;       /* of a cable: each direction has clues of its own */
+    bool weak;            /* worth probing, but chance would explain it too */
+    bool strict;          /* nothing good crossed it */
     bool began_midway;
 };
 
@@ -167,6 +174,8 @@ unsigned blame_entries(const struct inquiry *inquiry, const struct route *route,
 void clues_gather(struct hearing *hearing);
 struct norm clues_norm(const struct hearing *hearing, const struct measurement *measurement,
                        const struct route *route);
+/* Those lost on exactly these legs: LEG_BOTH stands for losses that cannot be placed. */
+unsigned clues_lost_pings(const struct measurement *ping, unsigned legs);
 /* Whether a pair passed a test at any size. */
 bool clues_pair_passed(const struct judge *judge, enum test test, struct pair pair);
 bool clues_verbs_passed(const struct judge *judge, struct pair pair);
@@ -176,6 +185,8 @@ void tallies_count_entries(struct hearing *hearing, const bool *included);
 /* Appends the parts that a clue crosses, each once; with strict, only those not cleared. */
 void clue_parts(const struct hearing *hearing, const struct clue *clue, bool strict,
                 index_list *parts);
+/* Sets only_target and both_ways. */
+void suspect_trace(const struct hearing *hearing, struct suspect *suspect);
 /* How many bad retests it takes to believe a symptom. */
 unsigned symptom_retests_needed(enum symptom symptom);
 
@@ -208,6 +219,9 @@ bool ties_have_hint(const struct hearing *hearing, uint32_t part);
 /* cover.c and odds.c: first the parts that nothing good crossed, then those that stand out. */
 void cover_strict(struct hearing *hearing);
 void odds_weigh(struct hearing *hearing);
+/* loss.c */
+void loss_recognise(struct inquiry *inquiry);
+unsigned loss_among_witnesses(const struct inquiry *inquiry, const struct cause *cause);
 /* spray.c */
 void spray_widen(struct hearing *hearing);
 
@@ -238,7 +252,8 @@ static inline uint32_t measurement_time(const struct measurement *measurement)
 
 static inline bool clue_is_confirmed(const struct clue *clue)
 {
-    return !clue->recovered && clue->bad_retests >= symptom_retests_needed(clue->symptom);
+    return !clue->recovered && clue->bad_retests >= symptom_retests_needed(clue->symptom) &&
+           2 * clue->bad_retests > clue->retests;
 }
 
 static inline bool indices_have(const index_list *list, uint32_t index)

@@ -12,6 +12,7 @@ enum {
 /* Scores are natural logarithms of likelihood ratios. */
 static const double least_score = 7; /* about 1,000 to 1 */
 static const double tie_margin = 3;  /* about 20 to 1 */
+static const double least_loss_score = 11;
 static const double clear_margin = 7;
 static const double hint_bonus = 7;
 /* A part that failed only after its last good result is one more thing assumed; so is a group. */
@@ -122,6 +123,10 @@ static bool add_suspect(struct odds *odds, struct standing *standings)
         return false;
     struct suspect suspect = {.bad = standings[best].bad,
                               .began_midway = standings[best].began_midway};
+    /* Among many links, one will lose a few pings by chance. Other symptoms repeat exactly. */
+    double links = 4.0 * (double)hearing->parts->record->roster.ports.count;
+    suspect.weak =
+        hearing->symptom == SYMPTOM_LOSS && standings[best].score < least_loss_score + log(links);
     index_list tied = {0};
     find_rivals(odds, standings, best, &tied);
     ties_settle(hearing, &tied, &suspect);

@@ -116,6 +116,14 @@ static inline bool parts_paths_known(const struct parts *parts)
     return parts->tables_hold && parts->has_tables;
 }
 
+static inline bool route_crosses(const struct route *route, uint32_t part)
+{
+    for (unsigned i = 0; i < route->count; i++)
+        if (route->parts[i] == part)
+            return true;
+    return false;
+}
+
 static inline struct pair pair_of(const struct measurement *measurement)
 {
     return (struct pair){measurement->src, measurement->dst};

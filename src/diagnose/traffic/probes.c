@@ -48,6 +48,7 @@ static void call_witnesses(const struct hearing *hearing, const struct suspect *
     unsigned needed = symptom_retests_needed(hearing->symptom),
              had = bad_retests_of(hearing, suspect);
     unsigned pass = hearing->inquiry->probing->pass;
+    had = suspect->weak ? 0 : had;
     if (had >= needed || (hearing->symptom == SYMPTOM_CORRUPT && pass >= OPENING_PASSES))
         return;
     size_t count = hearing->symptom == SYMPTOM_LOSS ? LOSS_WITNESSES : needed - had;
@@ -101,6 +102,7 @@ static struct search search_for(const struct targets *targets, const struct clue
                            .doubts = targets->doubts,
                            .link = link,
                            .suspect = NONE,
+                           .not_to = NONE,
                            .legs = clue->legs == LEG_BOTH ? LEG_BOTH : LEG_OUT,
                            .least_gbps = clue->symptom == SYMPTOM_SLOW ? clue->needs[0] : 0};
 }
@@ -139,6 +141,10 @@ static void note_target(struct targets *targets, const struct clue *clue, struct
         return;
     struct target target = {.search = search_for(targets, clue, link), .start = pair};
     target.search.suspect = suspect ? suspect->part : NONE;
+    /* While all its failures head for one port, a table entry may be at fault instead. */
+    if (suspect && !in_group && clue->symptom == SYMPTOM_FAILED &&
+        targets->hearing->parts->owner[link] == NONE)
+        target.search.not_to = suspect->only_target;
     target.cost = search_cost(&target.search, pair);
     target.wants_more = in_group && suspect->clues.count < GROUP_CLUES_ENOUGH;
     uint32_t index = map_get(&targets->by_link, link);
@@ -218,6 +224,30 @@ static void ask_neighbours(const struct hearing *hearing, const struct clue *clu
     }
 }
 
+/* Entries tie where every failed pair uses them all, so ask pairs that use only some. */
+static void split_entries(const struct hearing *hearing, const struct suspect *suspect)
+{
+    const struct inquiry *inquiry = hearing->inquiry;
+    const struct roster *roster = &hearing->parts->record->roster;
+    uint16_t target = inquiry->entries.items[parts_index(hearing->parts, suspect->part)].target;
+    unsigned asked = 0;
+    for (size_t src = 0; src < roster->ports.count && asked < SURROUNDED_MAX; src++) {
+        struct pair pair = {(uint16_t)src, target};
+        struct route route;
+        uint32_t entries[ROUTE_PARTS_MAX];
+        size_t used = 0;
+        parts_route(hearing->parts, pair, &route);
+        for (unsigned i = blame_entries(inquiry, &route, entries); i--;)
+            used += entries[i] == suspect->part || indices_have(&suspect->alternatives, entries[i]);
+        if (used && used <= suspect->alternatives.count &&
+            roster_pair_is_tested(roster, src, target) &&
+            !results_of_pair(hearing->series->span, pair).count) {
+            ask(hearing, pair);
+            asked++;
+        }
+    }
+}
+
 /* No link of this clue is wholly bad, so send other pairs over each, to see which is at times. */
 static void surround(struct targets *targets, const struct clue *clue)
 {
@@ -285,6 +315,9 @@ void probes_for_hearing(struct hearing *hearing)
         if (suspect->strict || !doubtful ||
             (pass >= OPENING_PASSES && !suspect->alternatives.count))
             continue;
+        if (parts_kind(hearing->parts, suspect->part) == PART_ENTRY &&
+            !hearing->parts->record->settings.chosen_pairs)
+            split_entries(hearing, suspect);
         for (size_t i = 0; i < LESSER(count, SURROUNDED_MAX); i++)
             surround(&targets, &hearing->clues.items[suspect->clues.items[(pass + i) % count]]);
     }

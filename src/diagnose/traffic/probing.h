@@ -26,6 +26,7 @@ struct search {
     uint32_t link;         /* which the pair must cross on its way out */
     uint32_t suspect;      /* blamed links within this part count as merely uncleared; or NONE */
     unsigned legs;         /* those whose other links matter */
+    uint32_t not_to;       /* a roster port that the pair must not end at, or NONE */
     float least_gbps;      /* a slower pair could not clear the link */
 };
 

@@ -187,7 +187,7 @@ void tell_causes(struct telling *telling)
             cause->symptom == SYMPTOM_LATE ||
             (cause->symptom == SYMPTOM_SLOW && cause->series &&
              cause->series->test == TEST_BANDWIDTH && !series_streams(cause->series));
-        if (cause->series && !is_told_elsewhere(telling, cause) &&
+        if (cause->series && !cause->withdrawn && !is_told_elsewhere(telling, cause) &&
             (!needs_retests || cause->confirmed || cause->bad >= 3))
             tell_cause(telling, cause);
     }
