@@ -18,8 +18,8 @@ static uint32_t peer_of(const struct fabric *fabric, uint32_t port)
     return port == NONE ? NONE : fabric->ports.items[port].peer;
 }
 
-/* Each cable is taken once: from its host's end, or else from its first. Those to aggregation
- * nodes lie inside a switch. */
+/* Each cable is taken once: from its host's end, or else from the first by name. Those to
+ * aggregation nodes lie inside a switch. */
 static bool starts_cable(const struct fabric *fabric, uint32_t port)
 {
     uint32_t peer = peer_of(fabric, port);
@@ -27,8 +27,11 @@ static bool starts_cable(const struct fabric *fabric, uint32_t port)
         return false;
     if (fabric_is_host_port(fabric, port))
         return !fabric_is_host_port(fabric, peer) || port < peer;
-    return fabric_node_of(fabric, port)->type != NODE_ADAPTER &&
-           fabric_node_of(fabric, peer)->type != NODE_ADAPTER && port < peer;
+    const struct fabric_node *near = fabric_node_of(fabric, port),
+                             *far = fabric_node_of(fabric, peer);
+    int order = strverscmp(near->name, far->name);
+    return near->type != NODE_ADAPTER && far->type != NODE_ADAPTER &&
+           (order ? order < 0 : port < peer);
 }
 
 /* Whether a side that shows no cable on a port can be believed. The port may be NONE. */

@@ -22,13 +22,13 @@ static uint64_t finding_key(const struct finding *finding)
 }
 
 static void copy_unmatched(const struct findings *own, const struct findings *other,
-                           struct findings *unmatched)
+                           enum severity mildest, struct findings *unmatched)
 {
     struct map others = {0};
     ARRAY_EACH (finding, other->all)
         map_put(&others, finding_key(finding), 0);
     ARRAY_EACH (finding, own->all)
-        if (finding->severity != SEVERITY_NOTE && map_get(&others, finding_key(finding)) == NONE)
+        if (finding->severity <= mildest && map_get(&others, finding_key(finding)) == NONE)
             findings_append_copies(unmatched, &(struct findings){.all = {finding, 1, 1}});
     map_free(&others);
 }
@@ -75,8 +75,7 @@ static void conclude(struct comparison *comparison)
     comparison->difference_count =
         comparison->changes.all.count + appeared->all.count + comparison->gone.all.count;
     comparison->regression_count =
-        findings_count(&comparison->changes, SEVERITY_FAULT) +
-        (comparison->against_plan ? findings_count(appeared, SEVERITY_FAULT) : appeared->all.count);
+        findings_count(&comparison->changes, SEVERITY_FAULT) + appeared->all.count;
     for (unsigned test = 0; test < TEST_COUNT; test++) {
         for (unsigned change = 0; change < PAIR_CHANGE_COUNT; change++) {
             bool any = comparison->pairs[test][change].count;
@@ -106,8 +105,12 @@ struct comparison *diff_compare(struct diff_side *before, struct diff_side *afte
     if (!against_plan)
         diagnose(&before->record, &before->diagnosis);
     diagnose(&after->record, &after->diagnosis);
-    copy_unmatched(&after->diagnosis.findings, &before->diagnosis.findings, &comparison->appeared);
-    copy_unmatched(&before->diagnosis.findings, &after->diagnosis.findings, &comparison->gone);
+    /* A plan says nothing of firmware, MTU and the other matters of warnings. */
+    enum severity mildest = against_plan ? SEVERITY_FAULT : SEVERITY_WARNING;
+    copy_unmatched(&after->diagnosis.findings, &before->diagnosis.findings, mildest,
+                   &comparison->appeared);
+    copy_unmatched(&before->diagnosis.findings, &after->diagnosis.findings, mildest,
+                   &comparison->gone);
 
     struct match match;
     match_make(&before->record, &after->record, &match);

@@ -1,5 +1,8 @@
 /* Forwarding entries that changed, and what that did to the balance. */
+#include "ibmatrix/words.h"
 #include "match.h"
+
+#include <stdio.h>
 
 /* Engines differ by a few routes on a link without anyone's job noticing. */
 static const double balance_tolerance = 1.1;
@@ -54,10 +57,18 @@ static void compare_tables(const struct match *match, struct comparison *compari
         ARRAY_FREE(lids);
     }
     if (routes->changed)
-        DIFF_ADD(comparison, "routes-changed", false,
-                 "%" PRIu64 " of %" PRIu64 " table entries changed, on %zu switch%s",
-                 routes->changed, routes->compared, routes->switches_changed,
-                 routes->switches_changed == 1 ? "" : "es");
+        DIFF_ADD(comparison, "routes-changed", false, "%s of %s table entries changed, on %s",
+                 words_count(routes->changed).text, words_count(routes->compared).text,
+                 words_counted(routes->switches_changed, "switch", "switches").text);
+}
+
+static struct words range_of(struct trunk_loads loads)
+{
+    struct words words = words_count(loads.most);
+    if (loads.least != loads.most)
+        snprintf(words.text, sizeof words.text, "%.28s to %.28s", words_count(loads.least).text,
+                 words_count(loads.most).text);
+    return words;
 }
 
 static void compare_balance(struct comparison *comparison)
@@ -75,9 +86,8 @@ static void compare_balance(struct comparison *comparison)
     bool worse =
         (double)is.most > (double)was.most * balance_tolerance * GREATER(growth * growth, 1);
     struct finding *change = DIFF_ADD(comparison, "balance", worse,
-                                      "a link between switches carries %" PRIu64 " to %" PRIu64
-                                      " pairs; it was %" PRIu64 " to %" PRIu64,
-                                      is.least, is.most, was.least, was.most);
+                                      "a link between switches carries %s pairs; it was %s",
+                                      range_of(is).text, range_of(was).text);
     finding_number(change, "old_min", (double)was.least);
     finding_number(change, "old_max", (double)was.most);
     finding_number(change, "new_min", (double)is.least);

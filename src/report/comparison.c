@@ -44,12 +44,12 @@ static void print_pairs(FILE *stream, const struct comparison *comparison, enum 
     const struct pair_example *example = changes->examples;
     const struct roster_port *ports = comparison->after->record.roster.ports.items;
     char *text =
-        text_format("%s: %s of %s %s, as %s -> %s (%s, was %s)", test_names[test],
+        text_format("%s: %s of %s %s, as %s -> %s (%s before, now %s)", test_names[test],
                     words_count(changes->count).text,
                     words_counted(comparison->pairs_compared[test], "pair", "pairs").text,
                     test == TEST_PING && change == PAIRS_SLOWER ? "newly lossy" : verbs[change],
                     ports[example->after->src].name, ports[example->after->dst].name,
-                    result_of(example->after).text, result_of(example->before).text);
+                    result_of(example->before).text, result_of(example->after).text);
     bool better = change == PAIRS_MENDED;
     print_line(stream, color, better ? INK_GREEN : INK_RED, better ? "BETTER" : "WORSE", text);
     free(text);

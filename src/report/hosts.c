@@ -38,13 +38,19 @@ static bool names_host(const place_list *places, const char *host)
 
 static void mark_fault(struct marking *marking, const struct finding *fault)
 {
-    /* These name hosts only as the ends of a path, or as places in the tree. */
-    static const char *const not_about_hosts[] = {"routing-hole", "routing-loop", "credit-loop",
-                                                  "not-fat-tree", NULL};
+    /* These name hosts only as places in the tree or in a table. */
+    static const char *const not_about_hosts[] = {
+        "routing-hole", "routing-loop",    "bad-route", "credit-loop",
+        "not-fat-tree", "no-up-down-path", NULL};
+    /* These name the hosts that suffer, and the cause may lie between them. */
+    static const char *const about_pairs[] = {"unexplained", "fails-under-load", "wrong-port",
+                                              "split-fabric", NULL};
     if (settings_find_name(not_about_hosts, fault->kind) != NONE)
         return;
+    bool names_cause =
+        settings_find_name(about_pairs, fault->kind) == NONE && !strstr(fault->kind, "-path");
     ARRAY_EACH (place, fault->where) {
-        bool certain = strcmp(fault->kind, "unexplained") != 0;
+        bool certain = names_cause;
         ARRAY_EACH (alternative, fault->alternatives)
             certain &= names_host(alternative, place->host);
         mark(marking, place->host, certain ? BLAMED : SUSPECTED);

@@ -4,11 +4,10 @@
 #include "report/writers.h"
 #include "scan.h"
 #include "tree.h"
+#include "workdir.h"
 
-#include <ftw.h>
 #include <sys/resource.h>
 #include <time.h>
-#include <unistd.h>
 
 static struct error error;
 
@@ -104,8 +103,9 @@ static void analyze(const char *source, const char *target)
     require(run_folder_begin(folder, &record, &error) &&
             run_folder_adopt(folder, &record, source, &error));
     diagnose(&record, &diagnosis);
+    /* Keeps the summary out of the table. */
     diagnosis.verdict = VERDICT_PASS;
-    findings_free(&diagnosis.findings); /* keeps the summary out of the table */
+    findings_free(&diagnosis.findings);
     require(run_folder_finish(folder, &record, &diagnosis, &error));
     run_folder_close(folder);
     diagnosis_free(&diagnosis);
@@ -122,12 +122,6 @@ static void compare(const char *before, const char *after)
         diagnosis_free(&sides[i].diagnosis);
         record_free(&sides[i].record);
     }
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
 }
 
 static void bench(unsigned leaves, unsigned spines, unsigned hosts_per_leaf, unsigned rounds)
@@ -151,7 +145,7 @@ static void bench(unsigned leaves, unsigned spines, unsigned hosts_per_leaf, uns
     diagnosis_free(&diagnosis);
     record_free(&record);
     TIME("analyze, in all", 0, analyze("run", "again"));
-    nftw("again", remove_entry, 4, FTW_DEPTH);
+    workdir_remove("again");
     record = (struct record){.settings = settings_default()};
     TIME("read as a foreign CSV", record.results.all.count,
          require(report_import_csv("run/pairs.csv", &record, &error)));
@@ -160,15 +154,13 @@ static void bench(unsigned leaves, unsigned spines, unsigned hosts_per_leaf, uns
     getrusage(RUSAGE_SELF, &usage);
     TIME("diff, in all", 0, compare("run", "run"));
     printf("  %-28s %8ld MB\n", "peak memory before diff", usage.ru_maxrss / 1024);
-    nftw("run", remove_entry, 4, FTW_DEPTH);
+    workdir_remove("run");
 }
 
 int main(int argc, char **argv)
 {
-    char *scratch =
-        text_format("%s/bench_report.XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    error_set(&error, "cannot work in %s", scratch);
-    require(mkdtemp(scratch) && chdir(scratch) == 0);
+    error_set(&error, "cannot make a temporary folder");
+    require(workdir_enter(NULL) == 0);
     if (argc == 5) {
         unsigned given[4];
         for (size_t i = 0; i < COUNT_OF(given); i++)
@@ -179,7 +171,5 @@ int main(int argc, char **argv)
         bench(108, 108, 108, 8);
         bench(72, 48, 48, 0);
     }
-    rmdir(scratch);
-    free(scratch);
-    return EXIT_SUCCESS;
+    return workdir_leave(NULL);
 }

@@ -43,6 +43,7 @@ static void measure(struct sample *sample, const struct fabric_path *path, bool 
     }
     if (sample->test == TEST_PING) {
         sample->sent = 3;
+        sample->arrivals_known = true;
         sample->arrived = sample->answered = dead ? 0 : 3;
     }
     sample_round(sample);

@@ -98,18 +98,27 @@ static struct roster_port port_from_name(const char *name, uint64_t guid)
     return port;
 }
 
-static uint32_t find_in_fabric(const struct import_ports *ports, const char *name, uint64_t guid)
+static uint32_t find_in_fabric(struct import_ports *ports, const char *name, uint64_t guid)
 {
-    if (guid)
-        return map_get(&ports->fabric_keys, guid);
-    uint32_t index = map_get(&ports->fabric_keys, name_key(name, false));
-    if (index != NONE)
+    uint32_t index = map_get(&ports->fabric_keys, guid ? guid : name_key(name, false));
+    if (guid || index != NONE)
         return index;
+    struct roster_port named = port_from_name(name, 0);
     index = map_get(&ports->fabric_keys, name_key(name, true));
-    bool other_domain =
-        index < AMBIGUOUS &&
-        !text_same_host(ports->of_fabric.ports.items[index].host, port_from_name(name, 0).host);
-    return other_domain ? NONE : index;
+    bool by_host = index == NONE;
+    if (by_host)
+        index = map_get(&ports->fabric_keys, name_key(named.host, true));
+    if (index >= AMBIGUOUS)
+        return by_host ? NONE : index;
+    struct roster_port *port = &ports->of_fabric.ports.items[index];
+    if (!text_same_host(port->host, named.host))
+        return NONE;
+    /* A description may give the host alone. The first device named for it is then its own. */
+    if (by_host && !*port->device)
+        TEXT_COPY(port->device, named.device);
+    bool same =
+        strcmp(port->device, named.device) == 0 && (!named.number || named.number == port->number);
+    return !by_host || same ? index : NONE;
 }
 
 static bool is_rounded_number(const char *name)
@@ -134,6 +143,8 @@ static uint32_t take_port(struct import_ports *ports, struct csv *csv, const cha
     if (is_rounded_number(shown))
         csv_fail(csv, "a spreadsheet has made a number, '%.40s', of a GUID: write GUIDs with 0x",
                  shown);
+    else if (found == NONE && strcspn(name, ":") >= HOST_NAME_SIZE)
+        csv_fail(csv, "the name '%.40s...' is longer than %d bytes", name, HOST_NAME_SIZE - 1);
     else if (!guid && !*name)
         csv_fail(csv, "the row does not name both of its ports");
     else if (found == AMBIGUOUS)

@@ -1,0 +1,41 @@
+"""Commands that need no rig, and the checks that their outputs share."""
+import json
+
+import harness
+import jsonschema
+
+SAVED_RUN = harness.ROOT / "tests/data/format-1"
+SCHEMAS = {p.name: json.loads(p.read_text()) for p in (harness.ROOT / "docs").glob("*.schema.json")}
+
+
+def validate(name, value):
+    schema = SCHEMAS[f"{name}.schema.json"]
+    resolver = jsonschema.RefResolver.from_schema(schema, store=SCHEMAS)
+    jsonschema.Draft202012Validator(schema, resolver=resolver).validate(value)
+    return value
+
+
+def validate_folder(folder):
+    for name in "report", "run", "matrix":
+        if name != "matrix" or (folder / "pairs.csv").exists():
+            validate(name, json.loads((folder / f"{name}.json").read_text()))
+
+
+def analyze(cwd, source, *arguments):
+    folder = harness.run_folder(cwd)
+    command = [harness.IBMATRIX, "analyze", source, *arguments, "--out", folder]
+    return harness.Run(command, cwd, folder=folder).wait()
+
+
+def diff(cwd, old, new):
+    """The run of `diff` as text. Its `json` is the same comparison, held to the schema."""
+    run = harness.Run([harness.IBMATRIX, "diff", old, new], cwd).wait()
+    as_json = harness.Run([harness.IBMATRIX, "diff", old, new, "--json"], cwd)
+    assert as_json.status == run.status
+    run.json = validate("diff", json.loads(as_json.stdout))
+    run.kinds = [change["kind"] for change in run.json["changes"]]
+    return run
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}

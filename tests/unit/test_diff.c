@@ -1,0 +1,248 @@
+#include "scan.h"
+#include "tree.h"
+#include "unit.h"
+
+static struct diff_side before, after;
+static struct comparison *comparison;
+
+static int prepare(void **state __attribute__((unused)))
+{
+    before = (struct diff_side){.path = "old"};
+    after = (struct diff_side){.path = "new"};
+    scan_prepare(&before.record, 4, 2, 2);
+    scan_prepare(&after.record, 4, 2, 2);
+    return 0;
+}
+
+static int release(void **state __attribute__((unused)))
+{
+    diff_free(comparison);
+    diagnosis_free(&before.diagnosis);
+    diagnosis_free(&after.diagnosis);
+    record_free(&before.record);
+    record_free(&after.record);
+    return 0;
+}
+
+static void compare_fabrics(bool against_plan)
+{
+    before.record.settings.tests = after.record.settings.tests = 0;
+    roster_free(&after.record.roster);
+    roster_from_fabric(&after.record.roster, &after.record.fabric);
+    comparison = diff_compare(&before, &after, against_plan);
+}
+
+static void compare_scans(struct scan_faults earlier, struct scan_faults later)
+{
+    scan_all(&before.record, earlier, NULL);
+    scan_all(&after.record, later, NULL);
+    comparison = diff_compare(&before, &after, false);
+}
+
+/* Leaves out the balance, which moving a cable under fixed tables upsets. */
+static void assert_changes(const char *expected)
+{
+    char text[1024] = "", *at = text;
+    ARRAY_EACH (change, comparison->changes.all)
+        if (strcmp(change->kind, "balance") != 0)
+            at += snprintf(at, 200, "%s%s: %s\n", change->severity == SEVERITY_FAULT ? "!" : "",
+                           change->kind, change->message);
+    assert_string_equal(text, expected);
+}
+
+static uint32_t later(const char *name, unsigned number)
+{
+    return tree_port(&after.record.fabric, name, number);
+}
+
+static void unplug(struct fabric *fabric, uint32_t port)
+{
+    struct fabric_port *ends[] = {&fabric->ports.items[port],
+                                  &fabric->ports.items[fabric->ports.items[port].peer]};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        ends[i]->peer = NONE;
+        ends[i]->state = PORT_DOWN;
+    }
+}
+
+static void swap_cables(uint32_t a, uint32_t b)
+{
+    struct fabric *fabric = &after.record.fabric;
+    uint32_t peer_of_a = fabric->ports.items[a].peer;
+    fabric_connect(fabric, a, fabric->ports.items[b].peer);
+    fabric_connect(fabric, b, peer_of_a);
+}
+
+TEST(lids_that_moved_are_no_difference)
+{
+    struct fabric *fabric = &after.record.fabric;
+    fabric->ports.items[later("node0 mlx5_0", 1)].lid = 8;
+    fabric->ports.items[later("node7 mlx5_0", 1)].lid = 1;
+    ARRAY_EACH (node, fabric->nodes) {
+        if (node->routes) {
+            uint8_t first = node->routes[1];
+            node->routes[1] = node->routes[8];
+            node->routes[8] = first;
+        }
+    }
+    compare_fabrics(false);
+    assert_int_equal(comparison->routes.compared, 6 * 8);
+    assert_int_equal(comparison->difference_count, 0);
+}
+
+TEST(cables_and_hosts_that_came_and_went_are_named)
+{
+    unplug(&before.record.fabric, later("leaf3", 4));
+    unplug(&before.record.fabric, later("leaf3", 2));
+    unplug(&after.record.fabric, later("leaf0", 1));
+    unplug(&after.record.fabric, later("leaf1", 3));
+    after.record.fabric.ports.items[later("leaf2", 3)].lanes = 1;
+    compare_fabrics(false);
+    assert_changes("!link-slower: leaf2[3] <-> spine0[3] went from 4x EDR to 1x EDR\n"
+                   "!host-lost: node0 mlx5_0[1] is missing from leaf0[1]\n"
+                   "!cable-lost: the cable leaf1[3] <-> spine0[2] is missing\n"
+                   "host-added: node7 mlx5_0[1] is new on leaf3[2]\n"
+                   "cable-added: the cable leaf3[4] <-> spine1[4] is new\n");
+    assert_int_equal(comparison->verdict, VERDICT_FAIL);
+}
+
+TEST(swapped_cables_depart_from_a_plan)
+{
+    swap_cables(later("leaf0", 1), later("leaf1", 1));
+    swap_cables(later("leaf2", 3), later("leaf2", 4));
+    compare_fabrics(true);
+    assert_changes("!host-moved: node0 mlx5_0[1] is cabled to leaf1[1] instead of leaf0[1]\n"
+                   "!host-moved: node2 mlx5_0[1] is cabled to leaf0[1] instead of leaf1[1]\n"
+                   "!cable-moved: leaf2[3] is cabled to spine1[3] instead of spine0[3]\n"
+                   "!cable-moved: leaf2[4] is cabled to spine0[3] instead of spine1[3]\n");
+}
+
+TEST(a_replaced_switch_is_one_line)
+{
+    uint32_t port = later("spine1", 0);
+    fabric_node_of(&after.record.fabric, port)->guid = after.record.fabric.ports.items[port].guid =
+        0xabc;
+    compare_fabrics(false);
+    assert_changes(
+        "node-replaced: spine1 was replaced: 0x00000000001000e0 is now 0x0000000000000abc\n");
+    assert_int_equal(comparison->verdict, VERDICT_PASS);
+}
+
+TEST(what_a_job_did_not_read_is_not_lost)
+{
+    uint32_t port = later("leaf1", 3), peer = after.record.fabric.ports.items[port].peer;
+    after.record.fabric.subnets.items[0].extent = EXTENT_PATHS;
+    unplug(&after.record.fabric, port);
+    after.record.fabric.ports.items[port].state = after.record.fabric.ports.items[peer].state =
+        PORT_UNKNOWN;
+    compare_fabrics(false);
+    assert_changes("");
+}
+
+TEST(noise_is_no_difference)
+{
+    compare_scans((struct scan_faults){.noise = 0.08, .seed = 1},
+                  (struct scan_faults){.noise = 0.08, .seed = 2});
+    assert_int_equal(comparison->pairs_compared[TEST_BANDWIDTH], 56);
+    assert_int_equal(comparison->difference_count, 0);
+}
+
+TEST(wide_noise_under_a_lenient_threshold_is_no_difference)
+{
+    before.record.settings.threshold_percent = after.record.settings.threshold_percent = 40;
+    compare_scans((struct scan_faults){.noise = 0.3, .seed = 1},
+                  (struct scan_faults){.noise = 0.3, .seed = 2});
+    assert_int_equal(comparison->difference_count, 0);
+}
+
+TEST(a_fabric_wide_slowdown_shows_even_where_both_runs_pass)
+{
+    before.record.settings.threshold_percent = after.record.settings.threshold_percent = 40;
+    compare_scans((struct scan_faults){.noise = 0.03},
+                  (struct scan_faults){.noise = 0.03, .rate_scale = -0.2});
+    assert_int_equal(after.diagnosis.verdict, VERDICT_PASS);
+    assert_int_equal(comparison->pairs[TEST_BANDWIDTH][PAIRS_SLOWER].count, 56);
+    assert_int_equal(comparison->verdict, VERDICT_FAIL);
+}
+
+TEST(a_mended_link_is_no_regression)
+{
+    compare_scans((struct scan_faults){.slow_link = later("leaf1", 3)}, (struct scan_faults){0});
+    assert_int_equal(comparison->pairs[TEST_BANDWIDTH][PAIRS_MENDED].count, 6);
+    assert_int_equal(comparison->gone.all.count, 1);
+    assert_int_equal(comparison->verdict, VERDICT_PASS);
+}
+
+TEST(a_fault_that_was_not_looked_for_is_not_gone)
+{
+    after.record.settings.tests = 0;
+    compare_scans((struct scan_faults){.slow_link = later("leaf1", 3)}, (struct scan_faults){0});
+    assert_int_equal(comparison->difference_count, 0);
+    assert_int_equal(comparison->not_compared.count, 1);
+}
+
+TEST(an_unfinished_run_cannot_pass)
+{
+    after.record.finished = false;
+    compare_scans((struct scan_faults){0}, (struct scan_faults){0});
+    assert_int_equal(comparison->verdict, VERDICT_INCOMPLETE);
+}
+
+TEST(text_is_as_expected)
+{
+    TEXT_COPY(before.record.sm_engine_used, "ftree");
+    TEXT_COPY(after.record.sm_engine_used, "updn");
+    compare_scans((struct scan_faults){.dead_link = later("leaf3", 4)},
+                  (struct scan_faults){.slow_link = later("leaf1", 3)});
+    /* The findings' own words are the diagnosis's to test. */
+    findings_free(&comparison->appeared);
+    findings_free(&comparison->gone);
+    findings_add(&comparison->appeared, "slow-link", SEVERITY_FAULT,
+                 "leaf1[3] -> spine0[2] is slow");
+    findings_add(&comparison->gone, "dead-link", SEVERITY_FAULT, "leaf3[4] <-> spine1[4] is dead");
+    comparison->regression_count = 2;
+    comparison->difference_count = 7;
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    report_comparison(stream, comparison, &(struct report_options){0});
+    fclose(stream);
+    assert_string_equal(text, "from   old: fail, 2027-01-02T05:15:00Z\n"
+                              "to     new: fail, 2027-01-02T05:15:00Z\n"
+                              "\n"
+                              "OTHER  the routing engine went from ftree to updn\n"
+                              "WORSE  bandwidth: 5 of 56 pairs slower, as node2:mlx5_0:1 -> "
+                              "node0:mlx5_0:1 (99 Gb/s before, now 24.8 Gb/s)\n"
+                              "BETTER ping: 12 of 56 pairs mended, as node1:mlx5_0:1 -> "
+                              "node6:mlx5_0:1 (failed before, now 3 answers)\n"
+                              "BETTER latency: 12 of 56 pairs mended, as node1:mlx5_0:1 -> "
+                              "node6:mlx5_0:1 (failed before, now 1.33 us)\n"
+                              "BETTER bandwidth: 12 of 56 pairs mended, as node1:mlx5_0:1 -> "
+                              "node6:mlx5_0:1 (failed before, now 99 Gb/s)\n"
+                              "NEW    leaf1[3] -> spine0[2] is slow\n"
+                              "GONE   leaf3[4] <-> spine1[4] is dead\n"
+                              "\n"
+                              "FAIL: 2 regressions in 7 differences.\n");
+    free(text);
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, prepare, release)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(lids_that_moved_are_no_difference),
+        CASE(cables_and_hosts_that_came_and_went_are_named),
+        CASE(swapped_cables_depart_from_a_plan),
+        CASE(a_replaced_switch_is_one_line),
+        CASE(what_a_job_did_not_read_is_not_lost),
+        CASE(noise_is_no_difference),
+        CASE(wide_noise_under_a_lenient_threshold_is_no_difference),
+        CASE(a_fabric_wide_slowdown_shows_even_where_both_runs_pass),
+        CASE(a_mended_link_is_no_regression),
+        CASE(a_fault_that_was_not_looked_for_is_not_gone),
+        CASE(an_unfinished_run_cannot_pass),
+        CASE(text_is_as_expected),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
