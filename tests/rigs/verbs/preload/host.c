@@ -18,7 +18,9 @@ static _Atomic size_t pinned_bytes;
 
 static const char *host_name(void)
 {
+    // Two variables, because MPICH's launcher gives every rank the values that it has itself.
     const char *name = getenv("VERBS_FABRIC_HOST");
+    name = name ? name : getenv("VERBS_FABRIC_LOGIN");
     return name ? name : "localhost";
 }
 
@@ -132,6 +134,12 @@ OVERRIDE int uname(struct utsname *names)
 {
     int result = REAL(uname)(names);
     return result ? result : gethostname(names->nodename, sizeof names->nodename);
+}
+
+// Open MPI warns when its ssh has started before it could set the group, which that has done too.
+OVERRIDE int setpgid(pid_t pid, pid_t group)
+{
+    return REAL(setpgid)(pid, group) && !(errno == EACCES && getpgid(pid) == group) ? -1 : 0;
 }
 
 // No name leaves the machine. A rank finds every host on loopback, or Open MPI would not connect

@@ -39,3 +39,5 @@ int host_pin(size_t bytes);
 void host_unpin(size_t bytes);
 
 int umad_device_open(const char *path);
+// Every ioctl that is not a umad device's.
+int interface_ioctl(int fd, unsigned long request, void *argument);

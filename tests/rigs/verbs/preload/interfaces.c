@@ -7,6 +7,7 @@
 #include <net/if.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 enum {
     MAX_INTERFACES = 64
@@ -62,5 +63,14 @@ OVERRIDE int getifaddrs(struct ifaddrs **list)
         last = last->ifa_next;
     if (last && interface_count)
         last->ifa_next = &interfaces[0].entry;
+    return result;
+}
+
+// Open MPI 5 will not use an interface between hosts if it knows it for loopback.
+int interface_ioctl(int fd, unsigned long request, void *argument)
+{
+    int result = REAL(ioctl)(fd, request, argument);
+    if (!result && request == SIOCGIFFLAGS)
+        ((struct ifreq *)argument)->ifr_flags &= ~IFF_LOOPBACK;
     return result;
 }

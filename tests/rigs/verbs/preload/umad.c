@@ -129,7 +129,7 @@ OVERRIDE int ioctl(int fd, unsigned long request, ...)
     va_end(rest);
     struct device *device = device_of(fd);
     if (!device)
-        return REAL(ioctl)(fd, request, argument);
+        return interface_ioctl(fd, request, argument);
     struct ib_user_mad_reg_req2 *wants = argument;
     switch (request) {
     case IB_USER_MAD_ENABLE_PKEY:

@@ -29,6 +29,7 @@ MPI_SETTINGS = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_plm_rsh_agent": str(RIG / "bin/ssh"),
     "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
+    "OMPI_MCA_orte_set_default_slots": "1",
     # The hosts share a few cores.
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
@@ -36,6 +37,10 @@ MPI_SETTINGS = {
     "OMPI_MCA_rtc": "^hwloc",
     "PRTE_MCA_plm_ssh_agent": str(RIG / "bin/ssh"),
     "PRTE_MCA_prte_if_include": "lo",
+    "PRTE_MCA_prte_set_default_slots": "1",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "UCX_NET_DEVICES": "lo",
+    "FI_TCP_IFACE": "lo",
     "HYDRA_LAUNCHER_EXEC": str(RIG / "bin/ssh"),
     "HYDRA_IFACE": "lo",
 }
@@ -45,7 +50,7 @@ def environment(fabric: Fabric, host: str | None = None) -> dict[str, str]:
     """What a process needs in order to run on one of the hosts, by default the first."""
     ours = {
         "VERBS_FABRIC": str(fabric.folder),
-        "VERBS_FABRIC_HOST": host or fabric.hosts[0],
+        "VERBS_FABRIC_LOGIN": host or fabric.hosts[0],
         "LD_PRELOAD": str(PRELOAD),
         "HOSTS": str(fabric.folder / "machinefile"),
         "DUMPS": str(fabric.dumps()),
@@ -66,7 +71,8 @@ def prepare(folder: Path, nets: Sequence[Path], wanted: Sequence[str], slots: in
     if not names or set(names) - set(known):
         raise RigError(f"the fabric has no host {', '.join(set(names) - set(known))}")
     (folder / "hosts.json").write_text(json.dumps(names))
-    (folder / "machinefile").write_text("".join(f"{name} slots={slots}\n" for name in names))
+    # A line for each slot is the one form that every MPI reads.
+    (folder / "machinefile").write_text("".join(f"{name}\n" * slots for name in names))
     (folder / "layout").write_bytes(subprocess.check_output([DAEMON, "--layout"]))
     return Fabric(folder)
 
