@@ -57,7 +57,8 @@ static void add_absent(struct roster *roster, const host_name_list *names)
         uint32_t match = name_index_first(&hosts, name->text);
         while (match != NONE && !text_same_host(roster->hosts.items[match].name, name->text))
             match = name_index_next(&hosts, match);
-        if (match != NONE)
+        /* The host that reads the file is there. */
+        if (match != NONE || text_same_host(name->text, "localhost"))
             continue;
         struct roster_host *host = ARRAY_ADD(roster->hosts);
         TEXT_COPY(host->name, name->text);

@@ -85,6 +85,47 @@ static bool check_none_missing(const struct tables *tables, const char *where, s
                      where, first->name, first->guid, missing);
 }
 
+/* How many of the LIDs that follow a port's own its switch delivers to it too, as an LMC. */
+static unsigned lmc_in_table(const struct tables *tables, uint32_t index)
+{
+    const struct fabric *fabric = tables->fabric;
+    const struct fabric_port *port = &fabric->ports.items[index];
+    uint64_t subnet = fabric_node_of(fabric, index)->subnet;
+    unsigned count = 1;
+    while (port->lid && count < 1U << LMC_MAX &&
+           map_get(&tables->owners, subnet << 16 | (port->lid + count)) == NONE &&
+           fabric_route(fabric, fabric_switch_of(fabric, index), port->lid + count) ==
+               fabric->ports.items[port->peer].number)
+        count++;
+    return 31 - (unsigned)__builtin_clz(count);
+}
+
+static bool is_end_port(const struct fabric *fabric, uint32_t port)
+{
+    return fabric_node_of(fabric, port)->type != NODE_SWITCH &&
+           fabric_switch_of(fabric, port) != NONE;
+}
+
+/* Some topologies do not state the LMC. It is the same throughout a subnet, so it is taken from
+ * most ports rather than from each, whose entries may be the broken ones. */
+static void infer_lmc(const struct tables *tables)
+{
+    struct fabric *fabric = tables->fabric;
+    size_t(*at_least)[LMC_MAX + 1] = memory_new(fabric->subnets.count, sizeof *at_least);
+    for (uint32_t port = 0; port < fabric->ports.count; port++)
+        for (int lmc = is_end_port(fabric, port) ? (int)lmc_in_table(tables, port) : -1; lmc >= 0;
+             lmc--)
+            at_least[fabric_node_of(fabric, port)->subnet][lmc]++;
+    for (uint32_t index = 0; index < fabric->ports.count; index++) {
+        struct fabric_port *port = &fabric->ports.items[index];
+        const size_t *counts = at_least[fabric_node_of(fabric, index)->subnet];
+        for (unsigned lmc = LMC_MAX; lmc && !port->lmc && is_end_port(fabric, index); lmc--)
+            if (2 * counts[lmc] > counts[0] && port->lid % (1U << lmc) == 0)
+                port->lmc = (uint8_t)lmc;
+    }
+    free(at_least);
+}
+
 bool formats_read_routes(const char *path, struct fabric *fabric, struct error *error)
 {
     struct tables *tables = memory_new(1, sizeof *tables);
@@ -95,6 +136,8 @@ bool formats_read_routes(const char *path, struct fabric *fabric, struct error *
                                       : read_file(tables, path, &last_line, error);
     char *where = last_line ? text_format("%s:%zu", path, last_line) : text_format("%s", path);
     ok = ok && (tables->saved || check_none_missing(tables, where, error));
+    if (ok && !tables->saved)
+        infer_lmc(tables);
     free(where);
     free(tables->highest_lid);
     map_free(&tables->owners);

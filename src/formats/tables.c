@@ -147,7 +147,7 @@ static bool read_heading(struct reader *reader, char *at)
 static bool check_destination(struct reader *reader, unsigned lid, uint64_t guid)
 {
     struct tables *tables = reader->tables;
-    struct fabric *fabric = tables->fabric;
+    const struct fabric *fabric = tables->fabric;
     uint32_t named = fabric_find_port(fabric, guid);
     uint32_t owner = map_get(&tables->owners, (uint64_t)owner_of(reader)->subnet << 16 | lid);
     tables->vouched[lid] = guid;
@@ -162,15 +162,11 @@ static bool check_destination(struct reader *reader, unsigned lid, uint64_t guid
                           lid, guid, fabric_node_of(fabric, owner)->name);
     if (named == NONE || !is_assigned(fabric->ports.items[named].lid))
         return true;
-    struct fabric_port *port = &fabric->ports.items[named];
-    /* Only plain ibnetdiscover output states the LMC; for the others it shows here. */
-    unsigned lmc = 32 - (unsigned)__builtin_clz(lid ^ port->lid);
-    if (lmc > 7 || port->lid % (1U << lmc))
-        return lines_fail(reader->lines,
-                          "%s has LID %u here but LID %u in the topology, " OTHER_FABRIC,
-                          fabric_node_of(fabric, named)->name, lid, port->lid);
-    port->lmc = GREATER(port->lmc, lmc);
-    return true;
+    /* With an LMC, the port's base LID has come just before. */
+    unsigned base = fabric->ports.items[named].lid;
+    return (lid > base && lid - base < 1U << LMC_MAX && tables->vouched[base] == guid) ||
+           lines_fail(reader->lines, "%s has LID %u here but LID %u in the topology, " OTHER_FABRIC,
+                      fabric_node_of(fabric, named)->name, lid, base);
 }
 
 static bool read_entry(struct reader *reader, char *at)

@@ -5,6 +5,10 @@
 #include "ibmatrix/fabric.h"
 #include "lines.h"
 
+enum {
+    LMC_MAX = 7
+};
+
 /* What the files of one reading share. */
 struct tables {
     struct fabric *fabric;

@@ -140,3 +140,12 @@ def test_a_broken_path_fails_and_an_unknown_port_is_an_error(ibmatrix, tmp_path)
     assert [one["end"] for one in json.loads(result.stdout)["paths"]] == ["arrives", "hole"]
     result = path(ibmatrix, "node0000", "8")
     assert result.returncode == 2 and "no host port has" in result.stderr
+
+
+def test_the_hosts_that_keep_ftree_from_routing_all_of_selene_are_named(shared, tmp_path):
+    run = from_files(tmp_path, shared / "fabrics/selene-compute/selene.compute.txt")
+    roots = set((run.folder / "root-guids.txt").read_text().split())
+    assert roots == {row["src_guid"] for row in run.rows("links.csv") if "CCORE" in row["src"]}
+    (warning,) = run.findings("no-up-down-path")
+    leaves = {re.search(r"MLG01-\d+", place["name"])[0] for place in warning["where"]}
+    assert (leaves, warning["evidence"]["pairs"]) == ({"MLG01-01", "MLG01-02", "MLG01-04"}, 36)

@@ -130,8 +130,12 @@ def test_every_lid_of_an_lmc_is_checked_live_and_from_dumps(tmp_path):
     last = int(run.rows("ports.csv")[0]["lid"]) + 3
     tables = (run.files / "opensm-lfts.dump").read_text()
     (tmp_path / "tables").write_text(re.sub(rf"0x{last:04x} .*\n", "", tables, count=1))
-    (fault,) = from_files(tmp_path, run.files / "opensm-subnet.lst", "--routes", "tables").faults
-    assert (fault["kind"], fault["evidence"]["lid"]) == ("routing-hole", last)
+    fdbs = (run.files / "opensm.fdbs").read_text()
+    entry = f"0x{last:04X} : "
+    (tmp_path / "fdbs").write_text(re.sub(entry + ".*", entry + "UNREACHABLE", fdbs, count=1))
+    for routes in "tables", "fdbs":
+        (fault,) = from_files(tmp_path, run.files / "opensm-subnet.lst", "--routes", routes).faults
+        assert (fault["kind"], fault["evidence"]["lid"]) == ("routing-hole", last)
 
 
 def test_the_lid_that_dump_fts_leaves_out_is_not_a_hole(tmp_path):
@@ -256,3 +260,13 @@ def test_opensm_agrees_on_trees_with_random_cables_missing(tmp_path, seed):
     foretold = sum(f["evidence"]["pairs"] for f in before.findings("no-up-down-path"))
     assert not after.findings("routing-fallback")
     assert after.report["fabric"]["unrouted_pairs"] == foretold
+
+
+def test_a_run_makes_the_same_checks_of_its_own_paths(routed_fabric):
+    net = "4 2 2 --speed EDR --link leaf3=spine0 1xEDR"
+    everyone = [f"node{number:05d}" for number in range(8)]
+    (fault,) = routed_fabric(net, everyone, "--tests", "ping").faults
+    assert (fault["kind"], ends(fault)) == ("reduced-link", ["leaf3[3]", "spine0[4]"])
+    elsewhere = routed_fabric(net, everyone[:6], "--tests", "ping")
+    (note,) = elsewhere.findings("reduced-link", "note")
+    assert elsewhere.verdict == "pass" and ends(note) == ends(fault)

@@ -158,7 +158,7 @@ TEST(hosts_that_a_machinefile_adds_are_absent)
     struct record record = {0};
     build_roster(&record);
     const char *file = "NODE0.example slots=4 max_slots=8\nme@node2:8\nnode[3-4] # rack\nnode4\n"
-                       "node5 slots = 2\n";
+                       "node5 slots = 2\nlocalhost\n";
     assert_true(formats_read_hosts(scratch_text(file), &record.roster, &error));
     assert_int_equal(record.roster.hosts.count, 5);
     for (size_t i = 0; i < 5; i++)
