@@ -50,6 +50,7 @@ static void add_ports(struct network *network, float usual_gbps)
             .send = out,
             .receive = in,
             .pcie = NONE,
+            .recent = {{.leaf = NONE}, {.leaf = NONE}},
             .network = map_get(&networks, port->network),
             .gbps = port->pcie_gbps > 0 ? LESSER(gbps, port->pcie_gbps) : gbps,
         };
@@ -100,16 +101,38 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
     }
 }
 
+/* The first link may be that of another port of the same leaf. */
+static void trace(const struct fabric *fabric, const struct network_port *src,
+                  struct network_port *dst, struct fabric_path *path)
+{
+    for (size_t i = 0; i < COUNT_OF(dst->recent) && src->leaf != NONE; i++) {
+        if (dst->recent[i].leaf == src->leaf) {
+            memcpy(path->links, dst->recent[i].links, sizeof dst->recent[i].links);
+            path->count = dst->recent[i].count;
+            path->end = dst->recent[i].end;
+            dst->older = !i;
+            return;
+        }
+    }
+    fabric_trace(fabric, src->fabric_port, dst->fabric_port, 0, path);
+    if (path->count > RECENT_HOPS_MAX)
+        return;
+    struct recent_path *kept = &dst->recent[dst->older];
+    *kept = (struct recent_path){.leaf = src->leaf, .count = path->count, .end = path->end};
+    memcpy(kept->links, path->links, path->count * sizeof *path->links);
+    dst->older = !dst->older;
+}
+
 /* A path that ends in a hole or a loop still loads the links that lead there. Returns whether it
  * is known to arrive. */
 static bool need_trunks(struct network *network, const struct network_port *src,
-                        const struct network_port *dst, struct flow *flow)
+                        struct network_port *dst, struct flow *flow)
 {
     enum knowledge known = src->leaf == NONE || dst->leaf == NONE ? KNOWN_NOTHING : KNOWN_SWITCHES;
     bool arrives = false;
     if (network->follows_tables) {
         struct fabric_path path;
-        fabric_trace(network->input->fabric, src->fabric_port, dst->fabric_port, 0, &path);
+        trace(network->input->fabric, src, dst, &path);
         arrives = path.end == PATH_ARRIVES;
         for (unsigned i = 1; i + arrives < path.count; i++)
             need(flow, path.links[i]);
@@ -126,7 +149,7 @@ static bool need_trunks(struct network *network, const struct network_port *src,
 
 static void add_direction(struct network *network, struct pair pair, struct flow *flow)
 {
-    const struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
+    struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
     unsigned first = flow->count;
     need(flow, src->send);
     need(flow, dst->receive);

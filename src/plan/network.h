@@ -8,6 +8,7 @@
 
 enum {
     SHARE_WHOLE = UINT16_MAX,
+    RECENT_HOPS_MAX = 6,
     FLOW_NEEDS_MAX = 2 * (PATH_HOPS_MAX + 2 * CUT_LEVELS + 8)
 };
 
@@ -28,6 +29,14 @@ struct flow {
     float proven_gbps[FLOW_NEEDS_MAX]; /* gbps, or that of the way back if that uses the resource */
 };
 
+/* The ports of a leaf share their path to a destination, and shifts ask for it many times running.
+ */
+struct recent_path {
+    uint32_t leaf;
+    uint8_t count, end;
+    uint32_t links[RECENT_HOPS_MAX];
+};
+
 /* A resource that exists in both directions has two numbers: out, then in. */
 struct network_port {
     uint32_t fabric_port, leaf;
@@ -35,6 +44,8 @@ struct network_port {
     uint32_t pcie;    /* NONE unless another port shares it */
     uint32_t network; /* the resource that stands for all of it */
     float gbps;
+    struct recent_path recent[2]; /* towards this port: one for a shift, one for its reverse */
+    bool older;                   /* which of them to replace */
 };
 
 struct network {

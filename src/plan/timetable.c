@@ -28,16 +28,19 @@ static void make_room(struct timetable *table)
     table->words = (uint32_t)words;
 }
 
-static struct timetable_row *row_of(struct timetable *table, uint32_t resource)
+static void add_row(struct timetable *table, uint32_t resource)
 {
     if (resource >= table->rows.count)
         ARRAY_EXTEND(table->rows, resource + 1 - table->rows.count);
-    struct timetable_row *row = &table->rows.items[resource];
-    if (!row->taken) {
-        make_room(table);
-        row->taken = memory_new(table->words, sizeof *row->taken);
-    }
-    return row;
+    make_room(table);
+    table->rows.items[resource].taken = memory_new(table->words, sizeof(uint64_t));
+}
+
+static inline struct timetable_row *row_of(struct timetable *table, uint32_t resource)
+{
+    if (resource >= table->rows.count || !table->rows.items[resource].taken)
+        add_row(table, resource);
+    return &table->rows.items[resource];
 }
 
 static unsigned booked_share(const struct timetable *table, uint32_t resource, uint32_t round)
