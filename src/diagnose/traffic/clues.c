@@ -15,7 +15,7 @@ unsigned symptom_retests_needed(enum symptom symptom)
 {
     /* Noise makes one measurement in hundreds poor, and a scan has millions. A failure is rarer,
      * and each of its retests costs a timeout. */
-    return symptom == SYMPTOM_SLOW || symptom == SYMPTOM_LATE ? 3 : 2;
+    return symptom == SYMPTOM_FAILED || symptom == SYMPTOM_CORRUPT ? 2 : 3;
 }
 
 static bool shows(const struct hearing *hearing, const struct measurement *measurement,
@@ -84,8 +84,14 @@ static bool locate_failure(const struct hearing *hearing, struct clue *clue)
     uint32_t size_bytes = hearing->series->size_bytes;
     if (measurement->failure != FAILURE_UNREACHABLE) {
         int smaller = smaller_messages(judge, pair, size_bytes);
-        clue->small_passed = smaller > 0 || (!smaller && size_bytes > PING_BYTES &&
-                                             clues_pair_passed(judge, TEST_PING, pair));
+        /* The job tries the smallest verbs message first, and calls a pair that fails it
+         * unreachable. */
+        bool tried_smallest = judge->record->rounds_planned &&
+                              judge->record->settings.transport == TRANSPORT_VERBS &&
+                              measurement->test != TEST_LOAD;
+        clue->small_passed =
+            smaller > 0 || (!smaller && size_bytes > PING_BYTES &&
+                            (tried_smallest || clues_pair_passed(judge, TEST_PING, pair)));
         clue->needs[0] = PROVED_DATA;
     }
     if (clue->small_passed && !test_echoes(measurement->test))

@@ -99,3 +99,37 @@ void cover_strict(struct hearing *hearing)
     free(cover.open);
     docket_free(&cover.docket);
 }
+
+void cover_reopen_for_entries(struct hearing *hearing)
+{
+    if (hearing->symptom != SYMPTOM_FAILED || !parts_paths_known(hearing->parts))
+        return;
+    uint32_t *claims = memory_new(hearing->parts->record->roster.ports.count, sizeof *claims);
+    ARRAY_EACH (suspect, hearing->suspects) {
+        uint32_t links[2];
+        suspect_trace(hearing, suspect);
+        if (!parts_links(hearing->parts, suspect->part, links) ||
+            hearing->parts->owner[links[0]] != NONE)
+            suspect->only_target = NONE;
+        if (suspect->only_target != NONE)
+            claims[suspect->only_target]++;
+    }
+    for (size_t i = 0; i < hearing->clues.count; i++) {
+        const struct clue *clue = &hearing->clues.items[i];
+        claims[clue->measurement->dst] += !hearing->covers[i] && clue->legs & LEG_OUT;
+        claims[clue->measurement->src] += !hearing->covers[i] && clue->legs & LEG_BACK;
+    }
+    size_t kept = 0;
+    ARRAY_EACH (suspect, hearing->suspects) {
+        if (suspect->only_target == NONE || claims[suspect->only_target] < 2) {
+            hearing->suspects.items[kept++] = *suspect;
+            continue;
+        }
+        ARRAY_EACH (clue, suspect->clues)
+            hearing->covers[*clue] = 0;
+        ARRAY_FREE(suspect->clues);
+        ARRAY_FREE(suspect->alternatives);
+    }
+    hearing->suspects.count = kept;
+    free(claims);
+}

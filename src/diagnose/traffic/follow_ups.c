@@ -6,7 +6,7 @@ enum {
     /* Probes run in parallel, so a larger fabric gets more of them in the same time. */
     PROBES_A_PASS = 256,
     PORTS_FOR_EACH_FURTHER_PROBE = 8,
-    TRACES_A_PASS = 1 << 21,
+    TRACES_A_PASS = 1 << 17,
     SIZE_PROBE_CAUSES = 4,
     SLOW_LINK_PING_PASSES = 4,
     SUSPECT_PAIRS_MAX = 256,
@@ -61,7 +61,8 @@ static void ping_slow_links(const struct inquiry *inquiry, struct probing *probi
         return;
     ARRAY_EACH (cause, inquiry->causes) {
         uint32_t links[2];
-        unsigned passes = loss_among_witnesses(inquiry, cause) ? PASSES_MAX : SLOW_LINK_PING_PASSES;
+        unsigned passes = loss_among_witnesses(inquiry, cause).lost ? 2 * SLOW_LINK_PING_PASSES
+                                                                    : SLOW_LINK_PING_PASSES;
         if (cause->effect == EFFECT_SLOW && (cause->confirmed || cause->bad > 1) &&
             probing->pass < passes && parts_links(inquiry->parts, cause->part, links))
             for (unsigned i = 0; i < cause->witness_count; i++)

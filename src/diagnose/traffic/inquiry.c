@@ -105,6 +105,7 @@ static void hear(struct inquiry *inquiry, struct series *series, enum symptom sy
         tallies_count(&hearing);
         cover_strict(&hearing);
         spray_widen(&hearing);
+        cover_reopen_for_entries(&hearing);
         odds_weigh(&hearing);
         ARRAY_EACH (suspect, hearing.suspects)
             suspect_trace(&hearing, suspect);

@@ -7,9 +7,7 @@
 
 enum {
     WITNESSES_MAX = 4,
-    ALTERNATIVES_MAX = 16,
-    /* Fewer may be only a busy responder's. */
-    LOST_PINGS_BELIEVED = 3
+    ALTERNATIVES_MAX = 16
 };
 
 /* What a measurement shows. */
@@ -221,7 +219,13 @@ void cover_strict(struct hearing *hearing);
 void odds_weigh(struct hearing *hearing);
 /* loss.c */
 void loss_recognise(struct inquiry *inquiry);
-unsigned loss_among_witnesses(const struct inquiry *inquiry, const struct cause *cause);
+struct ping_count {
+    unsigned lost, sent;
+};
+struct ping_count loss_among_witnesses(const struct inquiry *inquiry, const struct cause *cause);
+/* Uncovers the clues of links that fail for one and the same port, so that odds_weigh can hold
+ * them against a table entry. */
+void cover_reopen_for_entries(struct hearing *hearing);
 /* spray.c */
 void spray_widen(struct hearing *hearing);
 

@@ -2,19 +2,28 @@
  * then give it its proper name. */
 #include "inquiry.h"
 
+/* Less may be only a busy responder's. */
+enum {
+    LOST_PINGS_BELIEVED = 3
+};
+static const double least_loss_rate = 0.04;
 /* Lost acknowledgements slow a stream, but not below this. */
 static const double least_share_for_lost_acks = 0.5;
 
-unsigned loss_among_witnesses(const struct inquiry *inquiry, const struct cause *cause)
+struct ping_count loss_among_witnesses(const struct inquiry *inquiry, const struct cause *cause)
 {
     struct measurement_span pings = results_of_test(&inquiry->judge->record->results, TEST_PING, 0);
-    unsigned lost = 0;
+    struct ping_count count = {0};
+    bool both_ways = cause->part >= parts_basic_count(inquiry->parts);
     for (unsigned i = 0; i < cause->witness_count; i++) {
         struct measurement_span span = results_of_pair(pings, cause->witnesses[i]);
-        ARRAY_EACH (ping, span)
-            lost += clues_lost_pings(ping, LEG_OUT) + clues_lost_pings(ping, LEG_BOTH);
+        ARRAY_EACH (ping, span) {
+            count.sent += ping->ping.sent;
+            count.lost += clues_lost_pings(ping, LEG_OUT) + clues_lost_pings(ping, LEG_BOTH) +
+                          (both_ways ? clues_lost_pings(ping, LEG_BACK) : 0);
+        }
     }
-    return lost;
+    return count;
 }
 
 static bool is_really_lossy(const struct inquiry *inquiry, const struct cause *cause)
@@ -28,8 +37,10 @@ static bool is_really_lossy(const struct inquiry *inquiry, const struct cause *c
             return true;
     if (cause->effect != EFFECT_SLOW && cause->effect > EFFECT_SIZE)
         return false;
+    struct ping_count pings = loss_among_witnesses(inquiry, cause);
     /* A link that died after the pings loses only the later ones, and all of those. */
-    return loss_among_witnesses(inquiry, cause) >= LOST_PINGS_BELIEVED && !cause->began_midway;
+    return pings.lost >= LOST_PINGS_BELIEVED && pings.lost >= least_loss_rate * pings.sent &&
+           !cause->began_midway;
 }
 
 static bool crosses_lossy_part(const struct inquiry *inquiry, struct pair pair)

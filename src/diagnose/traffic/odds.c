@@ -73,7 +73,7 @@ static struct standing weigh(const struct odds *odds, uint32_t place)
     bool is_poor = hearing->symptom == SYMPTOM_SLOW || hearing->symptom == SYMPTOM_LATE;
     /* Unanswered pings on a part that answers others are a loss, which has its own hearing. */
     bool is_silence = hearing->symptom == SYMPTOM_FAILED && hearing->series->test == TEST_PING;
-    if (is_silence && kind != PART_ENTRY && !(is_trunk_set && !parts_paths_known(hearing->parts)))
+    if (is_silence && tally->good > 0 && !(is_trunk_set && !parts_paths_known(hearing->parts)))
         return standing;
     if (!is_poor || is_trunk_set || standing.bad >= tally->good)
         standing.score = contrast(odds, standing.bad, tally->good);

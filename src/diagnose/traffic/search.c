@@ -4,7 +4,8 @@
 
 enum {
     SWEEPS = 4,
-    OTHER_DESTINATIONS_MAX = 4
+    /* Tables also hold many entries that no route uses. */
+    SWEPT_LEAVES_MAX = 4096
 };
 
 static unsigned route_cost(const struct search *search, const struct route *route)
@@ -60,6 +61,18 @@ struct climb {
     unsigned here_cost, best;
 };
 
+/* A cheap test that spares most traces: the link's own switch must send that way. */
+static bool may_lead_to(const struct search *search, uint16_t dst)
+{
+    const struct parts *parts = search->hearing->parts;
+    const struct fabric_port *ports = parts->fabric->ports.items;
+    if (!parts_is_cabled(parts, search->link) || parts->ports[dst].leaf == NONE ||
+        !fabric_node_of(parts->fabric, search->link)->routes)
+        return true;
+    return fabric_route(parts->fabric, ports[search->link].node,
+                        ports[parts->ports[dst].send].lid) == ports[search->link].number;
+}
+
 static void sweep(struct climb *climb, bool varies_src)
 {
     const struct search *search = climb->search;
@@ -71,11 +84,23 @@ static void sweep(struct climb *climb, bool varies_src)
         search->link == (varies_src ? parts->ports[pair.src].send : parts->ports[pair.dst].receive))
         return;
     size_t ports = roster->ports.count, offset = random_below(&probing->random, ports);
-    for (size_t i = 0; i < ports && climb->best; i++, probing->effort--) {
+    /* The ports of a leaf share their trunks, so one that is free of doubt speaks for the rest. */
+    bool *leaf_done = memory_new(parts->leaves.count, sizeof *leaf_done);
+    for (size_t i = 0; i < ports && climb->best; i++) {
         *(varies_src ? &pair.src : &pair.dst) = (uint16_t)((offset + i) % ports);
+        const struct parts_port *src = &parts->ports[pair.src];
+        if (varies_src ? src->leaf != NONE && leaf_done[src->leaf] : !may_lead_to(search, pair.dst))
+            continue;
         if (!roster_pair_is_tested(roster, pair.src, pair.dst))
             continue;
+        probing->effort--;
         unsigned cost = search_cost(search, pair);
+        bool own_doubt = search->doubts[src->send] || search->doubts[src->receive] ||
+                         search->hearing->inquiry->blame[src->send].on_data ||
+                         search->hearing->inquiry->blame[src->receive].on_data;
+        if (src->leaf != NONE &&
+            (cost == UINT32_MAX || (cost >= climb->best && !own_doubt && !search->least_gbps)))
+            leaf_done[src->leaf] = true;
         if (cost < climb->here_cost) {
             climb->here = pair;
             climb->here_cost = cost;
@@ -85,6 +110,7 @@ static void sweep(struct climb *climb, bool varies_src)
             climb->best = cost;
         }
     }
+    free(leaf_done);
 }
 
 /* On uneven tables, a link may serve its other destinations only from other leaves. */
@@ -94,19 +120,16 @@ static void try_other_destinations(struct climb *climb, unsigned allowed, uint16
     uint32_t link = climb->search->link;
     if (!parts_is_cabled(parts, link) || parts->owner[link] != NONE)
         return;
-    const struct fabric_port *ports = parts->fabric->ports.items;
-    unsigned left = OTHER_DESTINATIONS_MAX;
+    size_t left = SWEPT_LEAVES_MAX / GREATER(parts->leaves.count, 1);
     for (size_t dst = 0; dst < parts->record->roster.ports.count && left && climb->best == allowed;
          dst++) {
-        if (dst == tried || parts->ports[dst].leaf == NONE ||
-            fabric_route(parts->fabric, ports[link].node, ports[parts->ports[dst].send].lid) !=
-                ports[link].number)
+        if (dst == tried || !may_lead_to(climb->search, (uint16_t)dst))
             continue;
-        /* Tables also hold entries that no route uses; those do not count. */
+
         climb->here.dst = (uint16_t)dst;
         climb->here_cost = UINT32_MAX;
         sweep(climb, true);
-        left -= climb->here_cost != UINT32_MAX;
+        left--;
     }
 }
 
@@ -117,8 +140,12 @@ bool search_pair(const struct search *search, struct pair start, unsigned limit,
         return false;
     unsigned allowed = LESSER(limit, SEARCH_USELESS);
     struct climb climb = {search, start, found, UINT32_MAX, allowed};
-    for (unsigned i = 0; i < SWEEPS; i++)
+    for (unsigned i = 0; i < SWEEPS && climb.best; i++) {
+        unsigned before = climb.here_cost;
         sweep(&climb, i % 2);
+        if (i && climb.here_cost == before)
+            break;
+    }
     if (limit >= SEARCH_USELESS)
         try_other_destinations(&climb, allowed, start.dst);
     return climb.best < allowed;
