@@ -6,93 +6,121 @@ struct seat {
     const char *leaf;
     uint64_t host_key, leaf_key; /* switches of an outline are told apart by name */
 };
-typedef ARRAY(struct seat) seat_list;
 
-static seat_list list_seats(const struct fabric *fabric)
+/* A seat for each host port, with a host's seats side by side. */
+struct seating {
+    ARRAY(struct seat) seats;
+    struct map first_of_host;
+};
+
+struct seats {
+    const struct seat *first, *end;
+};
+
+static struct seating list_seats(const struct fabric *fabric)
 {
     struct roster roster = {0};
-    seat_list seats = {0};
+    struct seating seating = {0};
     roster_from_fabric(&roster, fabric);
     ARRAY_EACH (port, roster.ports) {
         uint32_t node = fabric_switch_of(fabric, port->fabric_port);
         if (node == NONE)
             continue;
         const struct fabric_node *leaf = &fabric->nodes.items[node];
-        *ARRAY_ADD(seats) =
-            (struct seat){place_of_host(port->host), leaf->name, text_host_hash(port->host),
-                          leaf->guid ? leaf->guid : text_hash(leaf->name)};
+        uint64_t host_key = text_host_hash(port->host);
+        if (map_get(&seating.first_of_host, host_key) == NONE)
+            map_put(&seating.first_of_host, host_key, (uint32_t)seating.seats.count);
+        *ARRAY_ADD(seating.seats) = (struct seat){place_of_host(port->host), leaf->name, host_key,
+                                                  leaf->guid ? leaf->guid : text_hash(leaf->name)};
     }
     roster_free(&roster);
-    return seats;
+    return seating;
 }
 
-/* Each host's first seat. The rest of its seats follow it. */
-static struct map index_hosts(const seat_list *seats)
+static struct seats seats_of(const struct seating *seating, uint64_t host_key)
 {
-    struct map index = {0};
-    for (uint32_t i = (uint32_t)seats->count; i--;)
-        map_put(&index, seats->items[i].host_key, i);
-    return index;
+    uint32_t first = map_get(&seating->first_of_host, host_key), end = first;
+    while (end < seating->seats.count && seating->seats.items[end].host_key == host_key)
+        end++;
+    return first < seating->seats.count
+               ? (struct seats){&seating->seats.items[first], &seating->seats.items[end]}
+               : (struct seats){0};
 }
 
-static uint64_t joint_key(uint64_t earlier, uint64_t later)
+static void seating_free(struct seating *seating)
 {
-    return random_next(&earlier) ^ later;
+    ARRAY_FREE(seating->seats);
+    map_free(&seating->first_of_host);
 }
 
-#define EACH_SEAT_OF(index, seats, first, key)                                                     \
-    for (uint32_t(index) = map_get(first, key);                                                    \
-         (index) < (seats).count && (seats).items[index].host_key == (key); (index)++)
+/* How well each earlier switch matches each later one: two points for a host, one for the name. */
+struct scores {
+    struct map of_pair, best_of_earlier;
+};
 
-/* The names in a topology.conf need not be the switches' own. So a host is in its place when most
- * of the hosts that share its switch on one side share it on the other too. */
+static uint64_t pair_key(const struct seat *earlier, const struct seat *later)
+{
+    uint64_t seed = earlier->leaf_key;
+    return random_next(&seed) ^ later->leaf_key;
+}
+
+static void add_score(struct scores *scores, const struct seat *earlier, const struct seat *later)
+{
+    uint32_t score = map_get(&scores->of_pair, pair_key(earlier, later));
+    uint32_t best = map_get(&scores->best_of_earlier, earlier->leaf_key);
+    score = 2 + (score == NONE ? strcmp(earlier->leaf, later->leaf) == 0 : score);
+    map_put(&scores->of_pair, pair_key(earlier, later), score);
+    map_put(&scores->best_of_earlier, earlier->leaf_key,
+            best == NONE ? score : GREATER(best, score));
+}
+
+static bool is_in_place(const struct scores *scores, const struct seat *earlier, struct seats now)
+{
+    for (const struct seat *later = now.first; later != now.end; later++)
+        if (map_get(&scores->of_pair, pair_key(earlier, later)) ==
+            map_get(&scores->best_of_earlier, earlier->leaf_key))
+            return true;
+    return false;
+}
+
+/* The names in a topology.conf need not be the switches' own. So a host is in its place when it is
+ * on the switch that has most of the hosts that it shared one with. */
 void diff_outline(const struct match *match, struct comparison *comparison)
 {
-    seat_list before = list_seats(&match->before->fabric),
-              after = list_seats(&match->after->fabric);
-    struct map first_before = index_hosts(&before), first_after = index_hosts(&after);
-    struct map shared = {0}, most_shared = {0};
-    ARRAY_EACH (seat, before) {
-        EACH_SEAT_OF(i, after, &first_after, seat->host_key)
-        {
-            uint64_t key = joint_key(seat->leaf_key, after.items[i].leaf_key);
-            /* NONE + 1 is 0. A common name settles a tie. */
-            uint32_t count = map_get(&shared, key) + 1;
-            count += count || strcmp(seat->leaf, after.items[i].leaf) != 0 ? 2 : 3;
-            map_put(&shared, key, count - 1);
-            if (count > map_get(&most_shared, seat->leaf_key) + 1)
-                map_put(&most_shared, seat->leaf_key, count - 1);
-        }
+    struct seating before = list_seats(&match->before->fabric),
+                   after = list_seats(&match->after->fabric);
+    struct scores scores = {0};
+    ARRAY_EACH (seat, before.seats) {
+        struct seats now = seats_of(&after, seat->host_key);
+        for (const struct seat *later = now.first; later != now.end; later++)
+            add_score(&scores, seat, later);
     }
-    bool sees_all = !diff_fabric_is(&match->after->fabric, EXTENT_PATHS);
-    ARRAY_EACH (seat, before) {
-        uint32_t now = map_get(&first_after, seat->host_key);
-        bool in_place = seat != &before.items[map_get(&first_before, seat->host_key)];
-        EACH_SEAT_OF(i, after, &first_after, seat->host_key)
-        in_place |= map_get(&shared, joint_key(seat->leaf_key, after.items[i].leaf_key)) ==
-                    map_get(&most_shared, seat->leaf_key);
-        if (in_place || (now == NONE && !sees_all))
+    ARRAY_EACH (seat, before.seats) {
+        struct seats now = seats_of(&after, seat->host_key);
+        struct finding *change = NULL;
+        if (seat != seats_of(&before, seat->host_key).first || is_in_place(&scores, seat, now))
             continue;
-        struct finding *change =
-            now == NONE ? DIFF_ADD(comparison, "host-lost", true, "%s is missing from %s",
-                                   seat->host.name, seat->leaf)
-                        : DIFF_ADD(comparison, "host-moved", comparison->against_plan,
-                                   "%s is on %s instead of with the other hosts of %s",
-                                   seat->host.name, after.items[now].leaf, seat->leaf);
+        if (now.first)
+            change = DIFF_ADD(comparison, "host-moved", comparison->against_plan,
+                              "%s is on %s instead of with the other hosts of %s", seat->host.name,
+                              now.first->leaf, seat->leaf);
+        else if (!diff_fabric_is(&match->after->fabric, EXTENT_PATHS))
+            change = DIFF_ADD(comparison, "host-lost", true, "%s is missing from %s",
+                              seat->host.name, seat->leaf);
+        if (change)
+            places_add(&change->where, seat->host);
+    }
+    ARRAY_EACH (seat, after.seats) {
+        if (seats_of(&before, seat->host_key).first ||
+            seat != seats_of(&after, seat->host_key).first ||
+            diff_fabric_is(&match->before->fabric, EXTENT_PATHS))
+            continue;
+        struct finding *change = DIFF_ADD(comparison, "host-added", false, "%s is new on %s",
+                                          seat->host.name, seat->leaf);
         places_add(&change->where, seat->host);
     }
-    ARRAY_EACH (seat, after)
-        if (map_get(&first_before, seat->host_key) == NONE &&
-            seat == &after.items[map_get(&first_after, seat->host_key)] &&
-            !diff_fabric_is(&match->before->fabric, EXTENT_PATHS))
-            places_add(&DIFF_ADD(comparison, "host-added", false, "%s is new on %s",
-                                 seat->host.name, seat->leaf)
-                            ->where,
-                       seat->host);
-    ARRAY_FREE(before);
-    ARRAY_FREE(after);
-    map_free(&first_before);
-    map_free(&first_after);
-    map_free(&shared);
-    map_free(&most_shared);
+    seating_free(&before);
+    seating_free(&after);
+    map_free(&scores.of_pair);
+    map_free(&scores.best_of_earlier);
 }

@@ -104,7 +104,7 @@ static enum outcome judge(const struct comparison *comparison, struct pair_examp
 
 static const struct measurement *standing(struct measurement_span own)
 {
-    return own.count ? &own.items[own.count - 1] : NULL;
+    return &own.items[own.count - 1];
 }
 
 /* Takes the pair of `first` off every earlier series, and counts it once. */
@@ -116,11 +116,11 @@ static void compare_pair(struct judging *judging, const struct match *match,
     enum outcome outcome = NOT_COMPARED;
     struct pair_example chosen = {0};
     for (struct series_pair *one = series; one < series + count; one++) {
-        if (!one->before.count || one->before.items->src != first->src ||
-            one->before.items->dst != first->dst)
+        if (!one->before.count ||
+            measurement_pair_key(one->before.items) != measurement_pair_key(first))
             continue;
         struct pair_example example = {.before = standing(results_next_pair(&one->before))};
-        if (src == NONE || dst == NONE || !one->after.count)
+        if (src == NONE || dst == NONE)
             continue;
         /* Usually both runs list the pairs in one order, and no search is needed. */
         const struct measurement *next = one->after.items + one->next;
@@ -163,21 +163,23 @@ static void compare_test(const struct match *match, struct comparison *compariso
 {
     struct series_pair series[SIZES_MAX];
     struct size_list sizes = results_sizes(&match->before->results, test);
-    for (unsigned i = 0; i < sizes.count; i++)
-        series[i] = (struct series_pair){
+    unsigned count = 0;
+    for (unsigned i = 0; i < sizes.count; i++) {
+        series[count] = (struct series_pair){
             results_of_test(&match->before->results, test, sizes.bytes[i]),
             results_of_test(&match->after->results, test, sizes.bytes[i]), sizes.bytes[i], 0};
+        count += series[count].after.count > 0;
+    }
     struct judging judging = {.comparison = comparison, .changes = comparison->pairs[test]};
     for (;;) {
         const struct measurement *first = NULL;
-        for (unsigned i = 0; i < sizes.count; i++)
-            if (series[i].before.count && series[i].after.count &&
-                (!first ||
-                 measurement_pair_key(series[i].before.items) < measurement_pair_key(first)))
+        for (unsigned i = 0; i < count; i++)
+            if (series[i].before.count && (!first || measurement_pair_key(series[i].before.items) <
+                                                         measurement_pair_key(first)))
                 first = series[i].before.items;
         if (!first)
             break;
-        compare_pair(&judging, match, series, sizes.count, first);
+        compare_pair(&judging, match, series, count, first);
     }
     weigh_doubtful(&judging, comparison->pairs_compared[test]);
 }

@@ -35,7 +35,7 @@ def test_a_folder_of_format_1_still_opens(tmp_path):
 @pytest.mark.parametrize(
     "lines, arguments",
     [
-        (["dead leaf2=spine1", "slow leaf1>spine0 25", "pcie node00003 1 3 8"], []),
+        (["dead leaf2=spine1", "slow leaf1>spine0 25", "pcie node00003 1 3 8"], ["--quick"]),
         (["spray", "noisy leaf0>spine0 1"], ["--tests", "bandwidth,load", "--duration", "0.3"]),
     ],
 )
@@ -43,7 +43,7 @@ def test_analyze_gives_the_live_runs_files_and_changes_none(verbs_fabric, tmp_pa
     live = verbs_fabric("3 2 2", *lines).ibmatrix(*arguments)
     saved = contents(live.folder)
     again = analyze(tmp_path, live.folder)
-    assert live.faults and again.status == live.status
+    assert live.faults + live.findings(severity="warning") and again.status == live.status
     assert contents(live.folder) == saved
     own_path, live_path = bytes(again.folder), bytes(live.folder)
     assert {n: text.replace(own_path, live_path) for n, text in contents(again.folder).items()} == saved

@@ -59,21 +59,20 @@ def test_the_manual_describes_every_file_column_and_metric(run):
     assert {word for word in words if f"`{word}`" not in manual} == set()
 
 
-def kinds_in(*folders):
-    """A kind is a literal that stands before a severity, or one of several words with hyphens."""
-    sources = [path for name in folders for path in (harness.ROOT / "src" / name).rglob("*.c")]
-    text = "".join(path.read_text() for path in sources)
-    return set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text)) | set(
-        re.findall(r'(?:(?:findings_add|exam_report|DIFF_ADD)\(\s*[^,"]+,|\.kind =)\s*"([a-z]+)"', text)
-        + re.findall(r'"([a-z]+)",\s*SEVERITY_', text))
+def quoted(*pages):
+    return {word for page in pages for word in re.findall(r"`([a-z-]+)`", page.read_text())}
 
 
 @pytest.mark.parametrize("page, folders", [("findings.md", ["diagnose", "job"]), ("compare.md", ["diff"])])
 def test_the_manual_describes_every_kind(page, folders):
-    described = set(re.findall(r"`([a-z-]+)`", (DOCS / page).read_text()))
-    kinds = kinds_in(*folders)
-    assert len(kinds) > 10
-    assert kinds - described - set(re.findall(r"`([a-z-]+)`", (DOCS / "reports.md").read_text())) == set()
+    sources = [path for name in folders for path in (harness.ROOT / "src" / name).rglob("*.c")]
+    text = "".join(path.read_text() for path in sources)
+    kinds = set(re.findall(r'(?:(?:findings_add|exam_report|DIFF_ADD)\(\s*[^,"]+,|\.kind =)\s*"([a-z-]+)"', text))
+    kinds.update(re.findall(r'"([a-z-]+)",\s*SEVERITY_', text))
+    assert len(kinds) > 10 and kinds - quoted(DOCS / page) == set()
+    # Other kinds come from tables. Those words that are no kinds are values, which some page lists.
+    words = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text))
+    assert words - quoted(*DOCS.glob("*.md")) == set()
 
 
 def test_json_is_printed_and_follows_the_schemas(run, tmp_path):
@@ -102,7 +101,7 @@ def test_matrices_and_switch_pairs_agree_with_pairs_csv(run):
 def test_a_bad_trunk_drains_no_host_and_a_bad_host_cable_does(run, verbs_fabric):
     assert (run.folder / "bad-hosts.txt").read_text() == ""
     assert len((run.folder / "good-hosts.txt").read_text().split()) == 8
-    fabric = verbs_fabric("3 2 2", "slow node00003 25", "dead leaf2=spine1")
+    fabric = verbs_fabric("3 2 2", "slow node00003 25", "slow leaf2=spine1 50")
     live = fabric.ibmatrix("--quiet")
     assert (live.folder / "bad-hosts.txt").read_text() == "node00003\n"
     assert (live.folder / "good-hosts.txt").read_text().split() == [h for h in fabric.hosts if h != "node00003"]
