@@ -42,7 +42,7 @@ static void note_crossing(struct trials *trials, struct pair pair)
 void trials_prepare(struct trials *trials, struct record *record)
 {
     enum {
-        PAIRS_MAX = 1 << 22
+        PAIRS_MAX = 1 << 20
     };
     *trials = (struct trials){
         .simulation = {.record = record,

@@ -13,13 +13,14 @@ static const struct {
     uint8_t on_data, on_acks;
 } explains[EFFECT_COUNT] = {
     [EFFECT_DEAD] = {FAILED | LOSS, FAILED},
-    [EFFECT_SIZE] = {FAILED | LOSS, 0},
+    [EFFECT_SIZE] = {FAILED | LOSS, FAILED},
     [EFFECT_LOSSY] = {FAILED | LOSS | POOR, FAILED | POOR},
     [EFFECT_CORRUPTING] = {CORRUPT, 0},
     [EFFECT_SLOW] = {POOR | LOSS, 0},
     [EFFECT_LATE] = {POOR, POOR},
     [EFFECT_NO_PINGS] = {LOSS, 0},
     [EFFECT_BUSY] = {POOR, 0},
+    [EFFECT_REROUTED] = {POOR, 0},
     [EFFECT_CHANGED] = {FAILED | LOSS | POOR, FAILED},
 };
 
@@ -163,5 +164,5 @@ void blame_explain(struct cause *cause, const struct clue *clue)
     if (clue->recovered)
         return;
     cause->explained[clue->symptom] += clue->weight;
-    cause->explains_confirmed |= clue->bad_retests > (clue->symptom != SYMPTOM_FAILED);
+    cause->explains_confirmed |= clue->symptom == SYMPTOM_FAILED && clue->bad_retests;
 }

@@ -96,6 +96,15 @@ static bool locate_failure(const struct hearing *hearing, struct clue *clue)
     }
     if (clue->small_passed && !test_echoes(measurement->test))
         clue->legs = LEG_OUT;
+    /* Both directions share a queue pair, so in one round either can take the other down. */
+    struct measurement_span opposite = results_of_pair(hearing->series->span, pair_reversed(pair));
+    ARRAY_EACH (other, opposite) {
+        if (other->status == STATUS_FAILED &&
+            measurement_time(other) == measurement_time(measurement)) {
+            clue->legs = LEG_BOTH;
+            clue->needs[1] = clue->needs[0];
+        }
+    }
     return true;
 }
 

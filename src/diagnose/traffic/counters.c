@@ -116,6 +116,11 @@ uint64_t counters_errors(const struct judge *judge, uint32_t link)
            rose[COUNTER_LINK_DOWNED];
 }
 
+uint64_t counters_discards(const struct judge *judge, uint32_t link)
+{
+    return is_counted(judge, link) ? judge->counters[link].rose[COUNTER_XMIT_DISCARDS] : 0;
+}
+
 double counters_others_gbps(const struct judge *judge, uint32_t link)
 {
     if (!is_counted(judge, link))

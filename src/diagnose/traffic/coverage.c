@@ -86,8 +86,10 @@ static void mark_on_routes(const struct parts *parts, bool *on_route)
 static bool is_dead(const struct telling *telling, uint32_t link)
 {
     const struct blame *blame = &telling->inquiry->blame[link];
-    return blame->on_data >> SYMPTOM_FAILED & 1 &&
-           telling->inquiry->causes.items[blame->cause].effect != EFFECT_BUSY;
+    if (!blame->on_data)
+        return false;
+    enum effect effect = telling->inquiry->causes.items[blame->cause].effect;
+    return effect == EFFECT_DEAD || effect == EFFECT_SIZE || effect == EFFECT_CHANGED;
 }
 
 static enum link_coverage coverage_of(const struct telling *telling, uint32_t link,

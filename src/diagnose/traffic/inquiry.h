@@ -30,6 +30,7 @@ enum effect {
     EFFECT_LATE,
     EFFECT_NO_PINGS, /* loses every ping, though verbs traffic passes */
     EFFECT_BUSY,
+    EFFECT_REROUTED, /* flows may have met there that the plan kept apart */
     EFFECT_CHANGED,
     EFFECT_COUNT
 };
@@ -83,7 +84,7 @@ struct cause {
     struct pair witnesses[WITNESSES_MAX];
     unsigned witness_count;
     double explained[SYMPTOM_COUNT]; /* clues of later hearings */
-    bool explains_confirmed;         /* one of those was still bad when retested */
+    bool explains_confirmed;         /* one of those failed again when retested */
 };
 
 struct entry {

@@ -88,6 +88,7 @@ void counters_tally(struct judge *judge);
 bool counters_fall_short(const struct judge *judge, uint32_t link);
 /* Packets that arrived damaged, and retrainings. */
 uint64_t counters_errors(const struct judge *judge, uint32_t link);
+uint64_t counters_discards(const struct judge *judge, uint32_t link);
 double counters_others_gbps(const struct judge *judge, uint32_t link);
 bool counters_show_busy(const struct judge *judge, uint32_t link);
 

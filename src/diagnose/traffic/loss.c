@@ -33,7 +33,8 @@ static bool is_really_lossy(const struct inquiry *inquiry, const struct cause *c
     if (!count || !cause->series || cause->series->test == TEST_PING)
         return false;
     while (cause->effect == EFFECT_SLOW && count--)
-        if (counters_errors(inquiry->judge, links[count]))
+        if (counters_errors(inquiry->judge, links[count]) ||
+            (cause->series->test == TEST_LOAD && counters_discards(inquiry->judge, links[count])))
             return true;
     if (cause->effect != EFFECT_SLOW && cause->effect > EFFECT_SIZE)
         return false;
@@ -60,8 +61,9 @@ static bool crosses_lossy_part(const struct inquiry *inquiry, struct pair pair)
 static bool is_side_effect(const struct inquiry *inquiry, const struct cause *cause)
 {
     bool silenced = cause->effect == EFFECT_DEAD && cause->bad <= WITNESSES_MAX;
-    bool slowed =
-        cause->effect == EFFECT_SLOW && cause->value >= least_share_for_lost_acks * cause->expected;
+    bool slowed = cause->effect == EFFECT_SLOW &&
+                  (cause->series->test == TEST_LOAD ||
+                   cause->value >= least_share_for_lost_acks * cause->expected);
     for (unsigned i = 0; i < cause->witness_count && (silenced || slowed); i++)
         if (!crosses_lossy_part(inquiry, pair_reversed(cause->witnesses[i])) &&
             !(silenced && crosses_lossy_part(inquiry, cause->witnesses[i])))

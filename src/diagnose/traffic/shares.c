@@ -15,6 +15,7 @@ struct load_flow {
 
 struct resource {
     double left, carried, predicted;
+    double least_share; /* of the flows that use it */
     uint32_t sharers;
 };
 
@@ -105,6 +106,7 @@ static void fill(struct load_round *round)
                 struct resource *resource = resource_of(round, flow, i);
                 resource->left -= flow->share;
                 resource->sharers--;
+                resource->least_share = lesser_known(resource->least_share, flow->share);
                 resource->predicted += flow->share;
                 resource->carried += flow->measurement->value;
             }
@@ -125,14 +127,18 @@ static void set_norms(struct load_round *round, bool is_bisection)
     }
     values_sort(&rates);
     ARRAY_EACH (flow, round->flows) {
-        double expected = flow->share, limit = expected * judge->threshold;
+        /* A lossless link backs up behind its most congested flow, and holds the others to it. */
+        double expected = flow->share, limit = expected;
+        for (uint32_t i = 0; i < flow->count; i++)
+            limit = lesser_known(limit, resource_of(round, flow, i)->least_share);
+        limit *= judge->threshold;
         if (!flow->predicted) {
             /* Even one cable shared by every flow would give each this much. */
             expected = GREATER(values_quantile(&rates, 0.25), flow->ceiling / flows);
             limit = expected * unpredicted_share;
         } else if (!judge->parts.tables_hold) {
             expected = LESSER(expected, predicted / flows);
-            limit = expected * judge->threshold * adaptive_share;
+            limit = LESSER(limit, expected * judge->threshold) * adaptive_share;
         }
         judge->load_norms[flow->measurement - judge->load_span.items] =
             (struct norm){(float)expected, (float)limit};

@@ -31,6 +31,9 @@ static void add_changed_entries(struct inquiry *inquiry)
                       blame_entry(inquiry, change->index, (uint16_t)target));
     }
     map_free(&port_by_lid);
+    for (uint32_t i = 0; inquiry->entries.count && i < record->roster.ports.count; i++)
+        if (inquiry->parts->ports[i].network == i)
+            blame_add(inquiry, EFFECT_REROUTED, parts_id(inquiry->parts, PART_TRUNKS, i));
 }
 
 static void add_changed_links(struct inquiry *inquiry)
@@ -64,23 +67,19 @@ static void add_remarked_hosts(struct inquiry *inquiry)
                     add_cable(inquiry, EFFECT_CHANGED, inquiry->parts->ports[i].send);
 }
 
-static void add_busy_links(struct inquiry *inquiry)
+/* Where paths are unknown, any flow of a leaf may have crossed one of its trunks. */
+static void add_link(struct inquiry *inquiry, enum effect effect, uint32_t link)
 {
     const struct parts *parts = inquiry->parts;
-    for (uint32_t link = 0; inquiry->judge->counters && link < parts->fabric->ports.count; link++) {
-        if (!counters_show_busy(inquiry->judge, link))
-            continue;
-        blame_add(inquiry, EFFECT_BUSY, link);
-        /* Any flow of that leaf may have crossed it. */
-        uint32_t from = fabric_switch_of(parts->fabric, parts_opposite(parts, link));
-        uint32_t to = fabric_switch_of(parts->fabric, link);
-        if (parts->tables_hold || from == NONE || to == NONE)
-            continue;
-        if (parts->leaf_of[from] != NONE)
-            blame_add(inquiry, EFFECT_BUSY, parts_id(parts, PART_LEAF_OUT, parts->leaf_of[from]));
-        if (parts->leaf_of[to] != NONE)
-            blame_add(inquiry, EFFECT_BUSY, parts_id(parts, PART_LEAF_IN, parts->leaf_of[to]));
-    }
+    blame_add(inquiry, effect, link);
+    uint32_t from = fabric_switch_of(parts->fabric, parts_opposite(parts, link));
+    uint32_t to = fabric_switch_of(parts->fabric, link);
+    if (parts_paths_known(parts) || from == NONE || to == NONE)
+        return;
+    if (parts->leaf_of[from] != NONE)
+        blame_add(inquiry, effect, parts_id(parts, PART_LEAF_OUT, parts->leaf_of[from]));
+    if (parts->leaf_of[to] != NONE)
+        blame_add(inquiry, effect, parts_id(parts, PART_LEAF_IN, parts->leaf_of[to]));
 }
 
 void sightings_before(struct inquiry *inquiry)
@@ -88,7 +87,10 @@ void sightings_before(struct inquiry *inquiry)
     add_changed_links(inquiry);
     add_remarked_hosts(inquiry);
     add_changed_entries(inquiry);
-    add_busy_links(inquiry);
+    for (uint32_t link = 0; inquiry->judge->counters && link < inquiry->parts->fabric->ports.count;
+         link++)
+        if (counters_show_busy(inquiry->judge, link))
+            add_link(inquiry, EFFECT_BUSY, link);
 }
 
 /* One damaged packet must not explain a dead or slow link elsewhere, so these come last. */
@@ -97,7 +99,7 @@ void sightings_after(struct inquiry *inquiry)
     for (uint32_t link = 0; inquiry->judge->counters && link < inquiry->parts->fabric->ports.count;
          link++)
         if (counters_errors(inquiry->judge, link))
-            blame_add(inquiry, EFFECT_LOSSY, link);
+            add_link(inquiry, EFFECT_LOSSY, link);
 }
 
 bool place_names_port(const struct place *place, const struct roster_port *port)

@@ -45,7 +45,7 @@ static enum scope scope_of(const struct parts *parts, uint32_t part)
 static const char *advice_for(const struct telling *telling, const struct cause *cause)
 {
     enum scope scope = scope_of(telling->parts, cause->part);
-    uint32_t links[2];
+    uint32_t links[2] = {NONE, NONE};
     bool at_host = scope == SCOPE_HOST || (parts_links(telling->parts, cause->part, links) &&
                                            telling->parts->owner[links[0]] != NONE);
     if (parts_kind(telling->parts, cause->part) == PART_ENTRY)
@@ -60,6 +60,10 @@ static const char *advice_for(const struct telling *telling, const struct cause 
                                        "the partition's; --mtu tests with a smaller one."
                                      : "Compare the MTU of the ports there. If they agree, reseat "
                                        "or replace the cable.";
+    if (cause->effect == EFFECT_LOSSY && cause->series->test == TEST_LOAD &&
+        !counters_errors(telling->judge, links[0]))
+        return "It drops packets when congested. Check that port's flow control (PFC and ECN for "
+               "RoCE).";
     if (cause->effect == EFFECT_CORRUPTING && at_host)
         return "Links check their packets, so suspect that host's adapter, PCIe slot or memory. "
                "Drain it.";

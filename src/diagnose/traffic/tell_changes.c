@@ -63,18 +63,18 @@ static void tell_reroute(struct telling *telling)
     double spanning = 0;
     bool still_bad = false;
     ARRAY_EACH (cause, telling->inquiry->causes) {
-        if (cause->effect != EFFECT_CHANGED ||
-            parts_kind(telling->parts, cause->part) != PART_ENTRY)
+        if (cause->effect != EFFECT_REROUTED &&
+            (cause->effect != EFFECT_CHANGED ||
+             parts_kind(telling->parts, cause->part) != PART_ENTRY))
             continue;
         for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
             spanning += cause->explained[symptom];
         still_bad |= cause->explains_confirmed;
     }
     struct place place = place_of_node(&telling->record->fabric, first->index);
-    struct finding *finding = findings_add(telling->findings, "route-change",
-                                           still_bad ? SEVERITY_FAULT : SEVERITY_WARNING,
-                                           "the routes changed during the run%s",
-                                           still_bad ? ", and pairs are bad on the new ones" : "");
+    struct finding *finding = findings_add(
+        telling->findings, "route-change", still_bad ? SEVERITY_FAULT : SEVERITY_WARNING,
+        "the routes changed during the run%s", still_bad ? ", and pairs fail on the new ones" : "");
     finding_detail(
         finding,
         "%s of those read again differ%s: %s now sends LID %u to port %u, not %u. No link "
