@@ -48,7 +48,7 @@ struct comparison {
     struct findings appeared, gone;   /* faults and warnings only */
     ARRAY(const char *) not_compared; /* what only one side knows */
     size_t difference_count, regression_count;
-    enum verdict verdict; /* incomplete: no regression, but the later run did not finish */
+    enum verdict verdict; /* incomplete: the later run is, or the sides have nothing in common */
 };
 
 /* Diagnoses both sides, which must outlive the comparison. Where the later one sent no traffic,

@@ -44,51 +44,56 @@ static void drop_measurements(struct record *record)
     roster_from_fabric(&record->roster, &record->fabric);
 }
 
+static bool is_incomplete(const struct diff_side *side)
+{
+    return side->diagnosis.verdict == VERDICT_INCOMPLETE ||
+           (side->record.settings.tests && !side->record.finished);
+}
+
+static void note_gap(struct comparison *comparison, bool applies, const char *what)
+{
+    if (applies && !comparison->against_plan)
+        *ARRAY_ADD(comparison->not_compared) = what;
+}
+
 static void note_gaps(struct comparison *comparison, unsigned earlier_tests)
 {
     const struct record *before = &comparison->before->record, *after = &comparison->after->record;
-    if (comparison->against_plan)
-        return;
-    if (!before->fabric.nodes.count != !after->fabric.nodes.count)
-        *ARRAY_ADD(comparison->not_compared) = "cables and routes: only one side has a topology";
-    else if (fabric_has_routes(&before->fabric) != fabric_has_routes(&after->fabric))
-        *ARRAY_ADD(comparison->not_compared) = "routes: only one side has forwarding tables";
-    if (earlier_tests != after->settings.tests)
-        *ARRAY_ADD(comparison->not_compared) = "tests that ran on only one side";
-    for (unsigned test = 0; test < TEST_COUNT; test++) {
-        if ((earlier_tests & after->settings.tests) >> test & 1 &&
-            !comparison->pairs_compared[test]) {
-            *ARRAY_ADD(comparison->not_compared) =
-                "tests in which the runs have no pair and message size in common";
-            break;
-        }
-    }
-    if (comparison->after->diagnosis.verdict == VERDICT_INCOMPLETE ||
-        (after->settings.tests && !after->finished))
-        *ARRAY_ADD(comparison->not_compared) =
-            "what the later run left unmeasured: it is incomplete";
+    bool one_topology = !before->fabric.nodes.count != !after->fabric.nodes.count, no_pairs = false;
+    for (unsigned test = 0; test < TEST_COUNT; test++)
+        no_pairs |= (earlier_tests & after->settings.tests) >> test & 1 &&
+                    !comparison->pairs_compared[test];
+    note_gap(comparison, one_topology, "cables and routes: only one side has a topology");
+    note_gap(comparison,
+             !one_topology &&
+                 fabric_has_routes(&before->fabric) != fabric_has_routes(&after->fabric),
+             "routes: only one side has forwarding tables");
+    note_gap(comparison, earlier_tests != after->settings.tests, "tests that ran on only one side");
+    note_gap(comparison, no_pairs,
+             "tests in which the runs have no transport, pair and size in common");
+    note_gap(comparison, is_incomplete(comparison->after),
+             "what the later run left unmeasured: it is incomplete");
 }
 
 static void conclude(struct comparison *comparison)
 {
-    const struct findings *appeared = &comparison->appeared;
+    const struct diff_side *before = comparison->before, *after = comparison->after;
+    size_t appeared = comparison->appeared.all.count;
+    bool compared_any = before->record.fabric.nodes.count && after->record.fabric.nodes.count;
     comparison->difference_count =
-        comparison->changes.all.count + appeared->all.count + comparison->gone.all.count;
-    comparison->regression_count =
-        findings_count(&comparison->changes, SEVERITY_FAULT) + appeared->all.count;
+        comparison->changes.all.count + appeared + comparison->gone.all.count;
+    comparison->regression_count = findings_count(&comparison->changes, SEVERITY_FAULT) + appeared;
     for (unsigned test = 0; test < TEST_COUNT; test++) {
+        compared_any |= comparison->pairs_compared[test] > 0;
         for (unsigned change = 0; change < PAIR_CHANGE_COUNT; change++) {
             bool any = comparison->pairs[test][change].count;
             comparison->difference_count += any;
             comparison->regression_count += any && change != PAIRS_MENDED;
         }
     }
-    const struct diff_side *after = comparison->after;
-    bool incomplete = after->diagnosis.verdict == VERDICT_INCOMPLETE ||
-                      (after->record.settings.tests && !after->record.finished);
-    comparison->verdict = comparison->regression_count ? VERDICT_FAIL
-                          : incomplete                 ? VERDICT_INCOMPLETE
-                                                       : VERDICT_PASS;
+    comparison->verdict = comparison->regression_count            ? VERDICT_FAIL
+                          : is_incomplete(after) || !compared_any ? VERDICT_INCOMPLETE
+                                                                  : VERDICT_PASS;
 }
 
 struct comparison *diff_compare(struct diff_side *before, struct diff_side *after,
@@ -120,10 +125,12 @@ struct comparison *diff_compare(struct diff_side *before, struct diff_side *afte
             diff_fabric_is(earlier, EXTENT_OUTLINE) || diff_fabric_is(later, EXTENT_OUTLINE);
         (outlined ? diff_outline : diff_cabling)(&match, comparison);
     }
-    if (before->record.settings.tests && after->record.settings.tests)
-        diff_rosters(&match, comparison);
     diff_routes(&match, comparison);
-    diff_pairs(&match, comparison);
+    if (before->record.settings.tests && after->record.settings.tests &&
+        before->record.settings.transport == after->record.settings.transport) {
+        diff_rosters(&match, comparison);
+        diff_pairs(&match, comparison);
+    }
     match_free(&match);
     note_gaps(comparison, earlier_tests);
     conclude(comparison);

@@ -188,6 +188,19 @@ TEST(an_unfinished_run_cannot_pass)
     assert_int_equal(comparison->verdict, VERDICT_INCOMPLETE);
 }
 
+TEST(runs_with_nothing_in_common_cannot_pass)
+{
+    after.record.settings.transport = TRANSPORT_MPI;
+    scan_all(&before.record, (struct scan_faults){0}, NULL);
+    scan_all(&after.record, (struct scan_faults){0}, NULL);
+    fabric_free(&after.record.fabric);
+    ARRAY_EACH (port, after.record.roster.ports)
+        port->fabric_port = NONE;
+    comparison = diff_compare(&before, &after, false);
+    assert_int_equal(after.diagnosis.verdict, VERDICT_PASS);
+    assert_int_equal(comparison->verdict, VERDICT_INCOMPLETE);
+}
+
 TEST(text_is_as_expected)
 {
     TEXT_COPY(before.record.sm_engine_used, "ftree");
@@ -242,6 +255,7 @@ int main(void)
         CASE(a_mended_link_is_no_regression),
         CASE(a_fault_that_was_not_looked_for_is_not_gone),
         CASE(an_unfinished_run_cannot_pass),
+        CASE(runs_with_nothing_in_common_cannot_pass),
         CASE(text_is_as_expected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
