@@ -15,6 +15,8 @@ foreach(source ${programs})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endforeach()
+pkg_check_modules(IBNETDISC REQUIRED IMPORTED_TARGET libibnetdisc)
+target_link_libraries(bench_survey PRIVATE PkgConfig::IBNETDISC)
 
 # Always compiled, so that it cannot rot, but only fuzz/run's build has libFuzzer to link it to.
 add_library(fuzz_target OBJECT fuzz/fuzz_readers.c)

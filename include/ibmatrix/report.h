@@ -36,6 +36,8 @@ bool run_folder_update(struct run_folder *folder, const struct record *record, s
  * or only the findings. */
 bool run_folder_finish(struct run_folder *folder, const struct record *record,
                        const struct diagnosis *diagnosis, struct error *error);
+/* Removes what run_folder_create made, for a run that is refused before it begins. */
+void run_folder_discard(const struct run_folder *folder);
 void run_folder_close(struct run_folder *folder);
 
 /* Reads a folder back into an empty record, sorted, even if its run was killed. A fabric that the

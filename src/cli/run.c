@@ -144,6 +144,8 @@ static bool begin(struct run *run)
     record_time_phase(record, PHASE_START, &run->phase_ns);
     if (run->folder && enrolled)
         prepare(run);
+    if (run->folder && *run->error->text)
+        run_folder_discard(run->folder);
     return !*run->error->text && run_folder_begin(run->folder, record, run->error);
 }
 

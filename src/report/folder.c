@@ -275,6 +275,14 @@ bool run_folder_finish(struct run_folder *folder, const struct record *record,
     return written;
 }
 
+void run_folder_discard(const struct run_folder *folder)
+{
+    char *report = text_format("%s/report.json", folder->path);
+    unlink(report);
+    rmdir(folder->path);
+    free(report);
+}
+
 void run_folder_close(struct run_folder *folder)
 {
     if (!folder)

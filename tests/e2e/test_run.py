@@ -119,6 +119,13 @@ def test_only_the_listed_pairs_are_tested(verbs_fabric, tmp_path):
     assert hosts == {("node00000", "node00003"), ("node00002", "node00001")}
 
 
+def test_a_mistake_in_the_pairs_leaves_no_folder(verbs_fabric, tmp_path):
+    (tmp_path / "pairs").write_text("node00000 node7\n")
+    run = verbs_fabric("1 1 2").ibmatrix("--pairs", "pairs")
+    assert run.status == 2 and "node7" in run.stderr
+    assert not run.folder.exists()
+
+
 def test_rails_same_and_device_narrow_the_pairs(verbs_fabric):
     fabric = verbs_fabric("--adapters 2 2 2 1")
     pairs = fabric.ibmatrix("--rails", "same").pairs()
