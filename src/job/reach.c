@@ -9,13 +9,18 @@ static bool reach(struct batch *batch, size_t first_pair, unsigned ping_count,
         return false;
     struct probe_step settings = {.test = TEST_PING, .ping_count = (uint8_t)ping_count};
     struct step step = step_begin(batch->job, ACTION_MEASURE, settings);
+    /* The load test repeats pairs from round to round, and a step can hold each only once. */
+    bool(*added)[2] = memory_new(batch->links.count, sizeof *added);
     for (size_t i = first_pair; i < batch->pair_count; i++) {
         const struct link *link = links_of(batch, i);
+        bool *is_added = &added[batch->link_of_pair[i]][batch->pairs[i].src == link->ends.src];
         if (link->failure)
             sample_fail(&samples[i], link->failure, link->detail);
-        else
+        else if (!*is_added)
             step_add(&step, (uint32_t)i, batch->pairs[i], batch->slot);
+        *is_added = true;
     }
+    free(added);
     if (!step_run(&step, samples))
         return false;
     for (size_t i = first_pair; i < batch->pair_count; i++) {

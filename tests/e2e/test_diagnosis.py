@@ -154,17 +154,12 @@ def test_load_finds_a_degraded_trunk_that_is_faster_than_a_host(diagnosed):
 def test_load_passes_an_oversubscribed_tree_at_its_fair_shares(diagnosed):
     run = diagnosed(net="2 1 3", arguments=LOAD)
     assert run.verdict == "pass"
-    load = run.report["load"]
+    load = run.report["tests"]["load"]
     assert load["bisection_expected_gbps"] == pytest.approx(2 * 8 * 4096 / 4122, rel=0.01)
     assert load["bisection_gbps"] == pytest.approx(load["bisection_expected_gbps"], rel=0.15)
 
 
 def test_pairs_that_pass_alone_and_fail_together_show_under_load(diagnosed):
-    run = diagnosed("lossy-under-load leaf1>spine0 100", net="3 1 2", arguments=LOAD)
+    run = diagnosed("lossy-under-load leaf1>spine0 20", net=FAST_TRUNKS, arguments=LOAD)
     assert not run.pairs(test="bandwidth", status="failed")
-    assert [fault["kind"] for fault in run.faults] == ["fails-under-load"]
-
-
-def test_loss_under_load_is_traced_to_its_link(diagnosed):
-    run = diagnosed("lossy-under-load leaf1>spine0 5", net=FAST_TRUNKS, arguments=LOAD)
-    assert blamed_links(run) == [UPLINK]
+    assert ends(only_fault(run, "fails-under-load")) == UPLINK

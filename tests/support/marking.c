@@ -9,6 +9,22 @@ static const char *evidence_text(const struct finding *finding, const char *key)
     return "";
 }
 
+static bool may_be_on_way_to(const struct record *record, const struct fault *fault, size_t dst)
+{
+    const struct fabric *fabric = &record->fabric;
+    uint16_t lid = record->roster.ports.items[dst].lid;
+    if (fault->site > SITE_CABLE)
+        return fault->site == SITE_SWITCH || fault->lid == lid;
+    uint32_t ends[] = {fault->at, fabric->ports.items[fault->at].peer};
+    for (size_t i = 0; i <= (fault->site == SITE_CABLE); i++) {
+        const struct fabric_port *port = &fabric->ports.items[ends[i]];
+        if (!fabric_node_of(fabric, ends[i])->routes ||
+            fabric_route(fabric, port->node, lid) == port->number)
+            return true;
+    }
+    return false;
+}
+
 /* A hash of the pairs whose results a fault at this site would change. */
 static uint32_t footprint(struct trials *trials, struct fault fault)
 {
@@ -19,13 +35,25 @@ static uint32_t footprint(struct trials *trials, struct fault fault)
     if (map_get(&trials->footprint_by_site, key) != NONE)
         return map_get(&trials->footprint_by_site, key);
     uint64_t sum = 0;
-    for (size_t src = 0; src < record->roster.ports.count; src++) {
-        for (size_t dst = 0; dst < record->roster.ports.count; dst++) {
-            if (!roster_pair_is_tested(&record->roster, src, dst))
+    for (size_t dst = 0; dst < record->roster.ports.count; dst++) {
+        if (!may_be_on_way_to(record, &fault, dst))
+            continue;
+        /* Neighbours on a leaf share their way, but for their own cables. */
+        uint32_t spared_leaf = NONE;
+        for (size_t src = 0; src < record->roster.ports.count; src++) {
+            uint32_t port = record->roster.ports.items[src].fabric_port;
+            uint32_t leaf = fabric_switch_of(&record->fabric, port);
+            bool own_cable =
+                fault.site <= SITE_CABLE &&
+                (port == fault.at || record->fabric.ports.items[port].peer == fault.at);
+            if ((leaf == spared_leaf && !own_cable) ||
+                !roster_pair_is_tested(&record->roster, src, dst))
                 continue;
             struct way out = simulation_way(&trials->simulation, (struct pair){src, dst});
-            if (!fault_is_on(&record->fabric, &fault, &out))
+            if (!fault_is_on(&record->fabric, &fault, &out)) {
+                spared_leaf = leaf;
                 continue;
+            }
             uint64_t forth = src << 16 | dst, back = dst << 16 | src;
             sum += random_next(&forth);
             struct way home = simulation_way(&trials->simulation, (struct pair){dst, src});

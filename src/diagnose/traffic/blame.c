@@ -19,6 +19,7 @@ static const struct {
     [EFFECT_SLOW] = {POOR | LOSS, 0},
     [EFFECT_LATE] = {POOR, POOR},
     [EFFECT_NO_PINGS] = {LOSS, 0},
+    [EFFECT_DISCARDING] = {POOR, POOR},
     [EFFECT_BUSY] = {POOR, 0},
     [EFFECT_REROUTED] = {POOR, 0},
     [EFFECT_CHANGED] = {FAILED | LOSS | POOR, FAILED},

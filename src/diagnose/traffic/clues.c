@@ -213,6 +213,7 @@ static void examine(struct hearing *hearing, struct measurement_span span)
             continue;
         clue.retests += one->retest;
         if (!shows(hearing, one, norm)) {
+            clue.was_good |= !clue.measurement && one->status == STATUS_OK;
             /* A retest supersedes, but lost pings and damaged data have happened for good. */
             clue.recovered = symptom != SYMPTOM_LOSS && symptom != SYMPTOM_CORRUPT;
             continue;

@@ -170,7 +170,7 @@ static void drop_explained_leftovers(struct inquiry *inquiry)
     ARRAY_EACH (clue, inquiry->leftovers) {
         struct cause *cause = blame_find(inquiry, clue->symptom, clue->measurement->test,
                                          pair_of(clue->measurement), clue->legs);
-        if (cause)
+        if (cause && cause->effect != EFFECT_DISCARDING)
             blame_explain(cause, clue);
         else
             inquiry->leftovers.items[kept++] = *clue;
@@ -208,6 +208,9 @@ struct inquiry *inquiry_hold(struct judge *judge, struct probing *probing)
         if (!has_any(judge, TEST_BANDWIDTH))
             hear_test(inquiry, TEST_LOAD, SYMPTOM_FAILED, SITTING_FULL);
         hear_test(inquiry, TEST_LOAD, SYMPTOM_CORRUPT, SITTING_FULL);
+        size_t first = inquiry->causes.count;
+        sightings_of_load(inquiry);
+        blame_spread(inquiry, first, true);
         hear_test(inquiry, TEST_LOAD, SYMPTOM_SLOW, SITTING_FULL);
     }
     loss_recognise(inquiry);

@@ -28,7 +28,8 @@ enum effect {
     EFFECT_CORRUPTING,
     EFFECT_SLOW,
     EFFECT_LATE,
-    EFFECT_NO_PINGS, /* loses every ping, though verbs traffic passes */
+    EFFECT_NO_PINGS,   /* loses every ping, though verbs traffic passes */
+    EFFECT_DISCARDING, /* under load */
     EFFECT_BUSY,
     EFFECT_REROUTED, /* flows may have met there that the plan kept apart */
     EFFECT_CHANGED,
@@ -60,6 +61,7 @@ struct clue {
     uint8_t legs;    /* on which the cause may lie */
     uint8_t retests, bad_retests;
     bool small_passed; /* a failure, though smaller messages got through */
+    bool was_good;     /* before it turned bad */
     bool recovered;    /* good when retested */
 };
 typedef ARRAY(struct clue) clue_list;
@@ -232,6 +234,7 @@ void spray_widen(struct hearing *hearing);
 
 /* sightings.c: causes that counters, changes and port states show directly. */
 void sightings_before(struct inquiry *inquiry);
+void sightings_of_load(struct inquiry *inquiry);
 void sightings_after(struct inquiry *inquiry);
 /* Whether a place is this port, its adapter or its host. */
 bool place_names_port(const struct place *place, const struct roster_port *port);

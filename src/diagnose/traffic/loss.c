@@ -33,8 +33,7 @@ static bool is_really_lossy(const struct inquiry *inquiry, const struct cause *c
     if (!count || !cause->series || cause->series->test == TEST_PING)
         return false;
     while (cause->effect == EFFECT_SLOW && count--)
-        if (counters_errors(inquiry->judge, links[count]) ||
-            (cause->series->test == TEST_LOAD && counters_discards(inquiry->judge, links[count])))
+        if (counters_errors(inquiry->judge, links[count]))
             return true;
     if (cause->effect != EFFECT_SLOW && cause->effect > EFFECT_SIZE)
         return false;

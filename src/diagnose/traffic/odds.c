@@ -75,7 +75,13 @@ static struct standing weigh(const struct odds *odds, uint32_t place)
     bool is_silence = hearing->symptom == SYMPTOM_FAILED && hearing->series->test == TEST_PING;
     if (is_silence && tally->good > 0 && !(is_trunk_set && !parts_paths_known(hearing->parts)))
         return standing;
-    if (!is_poor || is_trunk_set || standing.bad >= tally->good)
+    /* Where paths are unknown, a bad trunk would hit some pairs of a host, so most must be bad. */
+    bool needs_most = is_poor || !parts_paths_known(hearing->parts);
+    double bad_trips =
+        hearing->symptom == SYMPTOM_LOSS
+            ? 2.0 * pairs * hearing->parts->record->settings.ping_count - standing.bad
+            : standing.bad;
+    if (!needs_most || is_trunk_set || hinted || bad_trips >= tally->good)
         standing.score = contrast(odds, standing.bad, tally->good);
     if (since >= 3 && hearing->symptom != SYMPTOM_LOSS && hearing->series->test != TEST_LOAD &&
         contrast(odds, since, 0) - midway_cost > standing.score) {
@@ -127,6 +133,7 @@ static bool add_suspect(struct odds *odds, struct standing *standings)
     double links = 4.0 * (double)hearing->parts->record->roster.ports.count;
     suspect.weak =
         hearing->symptom == SYMPTOM_LOSS && standings[best].score < least_loss_score + log(links);
+    bool turned_bad = false;
     index_list tied = {0};
     find_rivals(odds, standings, best, &tied);
     ties_settle(hearing, &tied, &suspect);
@@ -138,8 +145,11 @@ static bool add_suspect(struct odds *odds, struct standing *standings)
         odds->open[*clue] = false;
         odds->bad -= hearing->clues.items[*clue].weight;
         hearing->covers[*clue]++;
+        turned_bad |= hearing->clues.items[*clue].was_good;
         *ARRAY_ADD(suspect.clues) = *clue;
     }
+    /* Its bad pairs may merely have come last, until one that passed earlier turns bad too. */
+    suspect.weak |= suspect.began_midway && !turned_bad;
     *ARRAY_ADD(hearing->suspects) = suspect;
     return true;
 }

@@ -3,8 +3,6 @@
 #include "probing.h"
 
 enum {
-    /* A group, such as a switch, is believed from this many pairs on. */
-    GROUP_CLUES_ENOUGH = 12,
     /* A ping probe is a few packets, so it takes many to see a loss again. */
     LOSS_WITNESSES = 12,
     FAILED_RETESTS_MAX = 32,
@@ -14,39 +12,10 @@ enum {
     SURROUNDED_MAX = 4
 };
 
-/* A link to test, with the least doubtful of the bad pairs that cross it. */
-struct target {
-    struct search search;
-    struct pair start;
-    unsigned cost;
-    bool wants_more; /* another pair is welcome even if it is no clearer */
-};
-
-struct targets {
-    struct hearing *hearing;
-    uint8_t *doubts;
-    ARRAY(struct target) all;
-    struct map by_link, suspect_by_link;
-};
-
-static void ask(const struct hearing *hearing, struct pair pair)
-{
-    probing_ask(hearing->inquiry->probing, pair, hearing->series->test,
-                hearing->series->size_bytes);
-}
-
-static unsigned bad_retests_of(const struct hearing *hearing, const struct suspect *suspect)
-{
-    unsigned count = 0;
-    ARRAY_EACH (clue, suspect->clues)
-        count += hearing->clues.items[*clue].bad_retests;
-    return count;
-}
-
 static void call_witnesses(const struct hearing *hearing, const struct suspect *suspect)
 {
     unsigned needed = symptom_retests_needed(hearing->symptom),
-             had = bad_retests_of(hearing, suspect);
+             had = suspect_bad_retests(hearing, suspect);
     unsigned pass = hearing->inquiry->probing->pass;
     had = suspect->weak ? 0 : had;
     if (had >= needed || (hearing->symptom == SYMPTOM_CORRUPT && pass >= OPENING_PASSES))
@@ -55,153 +24,29 @@ static void call_witnesses(const struct hearing *hearing, const struct suspect *
     count = LESSER(count, suspect->clues.count);
     for (size_t i = 0; i < count; i++) {
         size_t spread = (i * suspect->clues.count / count + pass) % suspect->clues.count;
-        ask(hearing, pair_of(hearing->clues.items[suspect->clues.items[spread]].measurement));
+        hearing_ask(hearing,
+                    pair_of(hearing->clues.items[suspect->clues.items[spread]].measurement));
     }
 }
 
-typedef void link_visitor(struct targets *targets, const struct clue *clue, struct pair pair,
-                          uint32_t link);
-
-/* Visits each link of a clue, with the pair that crosses it on the way out. */
-static void visit_links(struct targets *targets, const struct clue *clue, bool uncleared_only,
-                        link_visitor *visit)
+static void recall_good_pairs(const struct hearing *hearing, const struct suspect *suspect)
 {
-    const struct hearing *hearing = targets->hearing;
-    for (unsigned leg = LEG_OUT; leg <= LEG_BACK; leg++) {
+    struct measurement_span span = hearing->series->span;
+    unsigned asked = 0;
+    for (const struct measurement *one = span.items; one < span.items + span.count && asked < 2;
+         one++) {
+        if (one->status != STATUS_OK)
+            continue;
         struct route route;
-        parts_route(hearing->parts, pair_of_leg(pair_of(clue->measurement), leg), &route);
-        for (unsigned i = 0; clue->legs & leg && i < route.count; i++) {
-            uint32_t link = route.parts[i];
-            if (link < parts_link_count(hearing->parts) &&
-                (!uncleared_only || hearing->tallies[link].proved < clue->needs[leg - 1]))
-                visit(targets, clue, route.pair, link);
+        parts_route(hearing->parts, pair_of(one), &route);
+        bool crosses = false;
+        for (unsigned i = 0; i < route.count; i++)
+            crosses |= parts_contains(hearing->parts, suspect->part, route.parts[i]);
+        if (crosses && !judge_is_poor(one, clues_norm(hearing, one, &route))) {
+            hearing_ask(hearing, route.pair);
+            asked++;
         }
     }
-}
-
-static void raise_doubt(struct targets *targets, const struct clue *clue, struct pair pair,
-                        uint32_t link)
-{
-    (void)clue, (void)pair;
-    const struct hearing *hearing = targets->hearing;
-    if (targets->doubts[link])
-        return;
-    targets->doubts[link] = DOUBT_UNCLEARED;
-    for (uint32_t i = 0; i < hearing->suspects.count; i++) {
-        if (parts_contains(hearing->parts, hearing->suspects.items[i].part, link)) {
-            targets->doubts[link] = DOUBT_BLAMED;
-            map_put(&targets->suspect_by_link, link, i);
-        }
-    }
-}
-
-static struct search search_for(const struct targets *targets, const struct clue *clue,
-                                uint32_t link)
-{
-    return (struct search){.hearing = targets->hearing,
-                           .doubts = targets->doubts,
-                           .link = link,
-                           .suspect = NONE,
-                           .not_to = NONE,
-                           .legs = clue->legs == LEG_BOTH ? LEG_BOTH : LEG_OUT,
-                           .least_gbps = clue->symptom == SYMPTOM_SLOW ? clue->needs[0] : 0};
-}
-
-static const struct suspect *suspect_at(const struct targets *targets, uint32_t link)
-{
-    uint32_t index = map_get(&targets->suspect_by_link, link);
-    return index == NONE ? NULL : &targets->hearing->suspects.items[index];
-}
-
-/* Links into a blamed switch are as hopeless as the links out of it. */
-static bool is_beyond_help(const struct targets *targets, uint32_t link)
-{
-    const struct hearing *hearing = targets->hearing;
-    const struct inquiry *inquiry = hearing->inquiry;
-    uint32_t opposite = parts_opposite(hearing->parts, link);
-    const struct suspect *behind = suspect_at(targets, opposite);
-    if (inquiry->blame[link].on_data & (1 << hearing->symptom | 1 << SYMPTOM_FAILED))
-        return true;
-    if (behind && behind != suspect_at(targets, link))
-        return parts_kind(hearing->parts, behind->part) == PART_SWITCH;
-    return inquiry->blame[opposite].on_acks & 1 << SYMPTOM_FAILED &&
-           (hearing->parts->owner[link] != NONE ||
-            parts_kind(hearing->parts,
-                       inquiry->causes.items[inquiry->blame[opposite].cause].part) == PART_SWITCH);
-}
-
-static void note_target(struct targets *targets, const struct clue *clue, struct pair pair,
-                        uint32_t link)
-{
-    const struct suspect *suspect = suspect_at(targets, link);
-    uint32_t links[2];
-    bool in_group = suspect && !parts_links(targets->hearing->parts, suspect->part, links);
-    if (is_beyond_help(targets, link) ||
-        (in_group && suspect->clues.count >= GROUP_CLUES_ENOUGH && !suspect->alternatives.count))
-        return;
-    struct target target = {.search = search_for(targets, clue, link), .start = pair};
-    target.search.suspect = suspect ? suspect->part : NONE;
-    /* While all its failures head for one port, a table entry may be at fault instead. */
-    if (suspect && !in_group && clue->symptom == SYMPTOM_FAILED &&
-        targets->hearing->parts->owner[link] == NONE)
-        target.search.not_to = suspect->only_target;
-    target.cost = search_cost(&target.search, pair);
-    target.wants_more = in_group && suspect->clues.count < GROUP_CLUES_ENOUGH;
-    uint32_t index = map_get(&targets->by_link, link);
-    if (index == NONE) {
-        map_put(&targets->by_link, link, (uint32_t)targets->all.count);
-        *ARRAY_ADD(targets->all) = target;
-    } else if (target.cost < targets->all.items[index].cost) {
-        targets->all.items[index] = target;
-    }
-}
-
-/* A lone poor result is most often noise, which its own retest settles. */
-static bool awaits_first_retest(const struct hearing *hearing, const struct suspect *suspect)
-{
-    return hearing->symptom >= SYMPTOM_SLOW && suspect->clues.count == 1 &&
-           !bad_retests_of(hearing, suspect);
-}
-
-static void clear_other_links(struct targets *targets)
-{
-    struct hearing *hearing = targets->hearing;
-    bool *waits = memory_new(hearing->clues.count, sizeof *waits);
-    ARRAY_EACH (suspect, hearing->suspects)
-        waits[suspect->clues.items[0]] = awaits_first_retest(hearing, suspect);
-    ARRAY_EACH (clue, hearing->clues)
-        visit_links(targets, clue, true, raise_doubt);
-    for (size_t i = 0; i < hearing->clues.count; i++)
-        if (!waits[i])
-            visit_links(targets, &hearing->clues.items[i], true, note_target);
-    /* Only the largest streams rate links, so only there does a shadowed link need a test. */
-    if (hearing->series->test != TEST_BANDWIDTH ||
-        hearing->series == judge_main_series(hearing->inquiry->judge))
-        ARRAY_EACH (clue, hearing->shadowed)
-            visit_links(targets, clue, true, note_target);
-    ARRAY_EACH (target, targets->all) {
-        struct pair found;
-        unsigned limit = target->cost + target->wants_more;
-        if (limit && search_pair(&target->search, target->start, limit, &found))
-            ask(hearing, found);
-    }
-    free(waits);
-}
-
-static void doubt_a_little(struct targets *targets, const struct clue *clue, struct pair pair,
-                           uint32_t link)
-{
-    (void)clue, (void)pair;
-    targets->doubts[link] = GREATER(targets->doubts[link], DOUBT_UNCLEARED);
-}
-
-static void cross_again(struct targets *targets, const struct clue *clue, struct pair pair,
-                        uint32_t link)
-{
-    struct search search = search_for(targets, clue, link);
-    struct pair found;
-    if (search_pair(&search, pair, SEARCH_USELESS, &found))
-        ask(targets->hearing, found);
 }
 
 /* A neighbour on the same leaf uses the same table entries. */
@@ -217,7 +62,7 @@ static void ask_neighbours(const struct hearing *hearing, const struct clue *clu
             if (parts->ports[i].leaf == parts->ports[way.src].leaf &&
                 roster_pair_is_tested(roster, i, way.dst) &&
                 !results_of_pair(hearing->series->span, other).count) {
-                ask(hearing, other);
+                hearing_ask(hearing, other);
                 asked++;
             }
         }
@@ -242,19 +87,19 @@ static void split_entries(const struct hearing *hearing, const struct suspect *s
         if (used && used <= suspect->alternatives.count &&
             roster_pair_is_tested(roster, src, target) &&
             !results_of_pair(hearing->series->span, pair).count) {
-            ask(hearing, pair);
+            hearing_ask(hearing, pair);
             asked++;
         }
     }
 }
 
 /* No link of this clue is wholly bad, so send other pairs over each, to see which is at times. */
-static void surround(struct targets *targets, const struct clue *clue)
+static void surround(const struct hearing *hearing, struct targets *targets,
+                     const struct clue *clue)
 {
-    visit_links(targets, clue, false, doubt_a_little);
-    visit_links(targets, clue, false, cross_again);
+    targets_cross_again(targets, clue);
     if (clue->symptom == SYMPTOM_FAILED)
-        ask_neighbours(targets->hearing, clue);
+        ask_neighbours(hearing, clue);
 }
 
 /* Those that have been retested come first, to finish them; then the worst. */
@@ -270,9 +115,8 @@ static int compare_urgency(const void *left, const void *right)
     return order ? order : COMPARE(a, b);
 }
 
-static void retest_leftovers(struct targets *targets)
+static void retest_leftovers(const struct hearing *hearing, struct targets *targets)
 {
-    const struct hearing *hearing = targets->hearing;
     const struct probing *probing = hearing->inquiry->probing;
     ARRAY(const struct clue *) open = {0};
     for (size_t i = 0; i < hearing->clues.count; i++)
@@ -290,25 +134,27 @@ static void retest_leftovers(struct targets *targets)
         bool opening = probing->pass < OPENING_PASSES;
         if (room && clue->retests < needed + (clue->symptom == SYMPTOM_LOSS) &&
             (clue->retests || opening)) {
-            ask(hearing, pair_of(clue->measurement));
+            hearing_ask(hearing, pair_of(clue->measurement));
             room--;
         }
         /* An outlier among the probes has one bad retest; a pair that is really bad has more. */
         bool believed = clue->bad_retests >= 1U + (clue->symptom >= SYMPTOM_SLOW);
         if (believed && opening && surrounded++ < SURROUNDED_MAX)
-            surround(targets, clue);
+            surround(hearing, targets, clue);
     }
     ARRAY_FREE(open);
 }
 
 void probes_for_hearing(struct hearing *hearing)
 {
-    struct targets targets = {.hearing = hearing,
-                              .doubts = memory_new(parts_link_count(hearing->parts), 1)};
     unsigned pass = hearing->inquiry->probing->pass;
-    ARRAY_EACH (suspect, hearing->suspects)
-        call_witnesses(hearing, suspect);
-    clear_other_links(&targets);
+    ARRAY_EACH (suspect, hearing->suspects) {
+        if (suspect->began_midway && suspect->weak)
+            recall_good_pairs(hearing, suspect);
+        else
+            call_witnesses(hearing, suspect);
+    }
+    struct targets *targets = targets_clear_links(hearing);
     ARRAY_EACH (suspect, hearing->suspects) {
         bool doubtful = suspect->alternatives.count || suspect->clues.count < GROUP_CLUES_ENOUGH;
         size_t count = suspect->clues.count;
@@ -319,11 +165,9 @@ void probes_for_hearing(struct hearing *hearing)
             !hearing->parts->record->settings.chosen_pairs)
             split_entries(hearing, suspect);
         for (size_t i = 0; i < LESSER(count, SURROUNDED_MAX); i++)
-            surround(&targets, &hearing->clues.items[suspect->clues.items[(pass + i) % count]]);
+            surround(hearing, targets,
+                     &hearing->clues.items[suspect->clues.items[(pass + i) % count]]);
     }
-    retest_leftovers(&targets);
-    free(targets.doubts);
-    ARRAY_FREE(targets.all);
-    map_free(&targets.by_link);
-    map_free(&targets.suspect_by_link);
+    retest_leftovers(hearing, targets);
+    targets_free(targets);
 }

@@ -31,6 +31,8 @@ struct search {
 };
 
 enum {
+    /* A group, such as a switch, is believed from this many pairs on. */
+    GROUP_CLUES_ENOUGH = 12,
     SEARCH_UNCLEARED_COST = 1,
     SEARCH_USELESS = 1000
 };
@@ -46,5 +48,26 @@ bool search_pair(const struct search *search, struct pair start, unsigned limit,
 void probing_ask(struct probing *probing, struct pair pair, enum test test, uint32_t size_bytes);
 bool probing_has_asked(const struct probing *probing, struct pair pair, enum test test,
                        uint32_t size_bytes);
+
+/* Asks for pairs that tell apart the uncleared links on a hearing's bad paths. */
+struct targets *targets_clear_links(struct hearing *hearing);
+/* Asks for another pair over each link of a clue, cleared or not. */
+void targets_cross_again(struct targets *targets, const struct clue *clue);
+void targets_free(struct targets *targets);
+
+static inline void hearing_ask(const struct hearing *hearing, struct pair pair)
+{
+    probing_ask(hearing->inquiry->probing, pair, hearing->series->test,
+                hearing->series->size_bytes);
+}
+
+static inline unsigned suspect_bad_retests(const struct hearing *hearing,
+                                           const struct suspect *suspect)
+{
+    unsigned count = 0;
+    ARRAY_EACH (clue, suspect->clues)
+        count += hearing->clues.items[*clue].bad_retests;
+    return count;
+}
 
 #endif

@@ -93,6 +93,14 @@ void sightings_before(struct inquiry *inquiry)
             add_link(inquiry, EFFECT_BUSY, link);
 }
 
+void sightings_of_load(struct inquiry *inquiry)
+{
+    for (uint32_t link = 0;
+         inquiry->judge->load_span.count && link < inquiry->parts->fabric->ports.count; link++)
+        if (counters_discards(inquiry->judge, link))
+            add_link(inquiry, EFFECT_DISCARDING, link);
+}
+
 /* One damaged packet must not explain a dead or slow link elsewhere, so these come last. */
 void sightings_after(struct inquiry *inquiry)
 {

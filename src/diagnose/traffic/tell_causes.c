@@ -45,7 +45,7 @@ static enum scope scope_of(const struct parts *parts, uint32_t part)
 static const char *advice_for(const struct telling *telling, const struct cause *cause)
 {
     enum scope scope = scope_of(telling->parts, cause->part);
-    uint32_t links[2] = {NONE, NONE};
+    uint32_t links[2];
     bool at_host = scope == SCOPE_HOST || (parts_links(telling->parts, cause->part, links) &&
                                            telling->parts->owner[links[0]] != NONE);
     if (parts_kind(telling->parts, cause->part) == PART_ENTRY)
@@ -60,10 +60,6 @@ static const char *advice_for(const struct telling *telling, const struct cause 
                                        "the partition's; --mtu tests with a smaller one."
                                      : "Compare the MTU of the ports there. If they agree, reseat "
                                        "or replace the cable.";
-    if (cause->effect == EFFECT_LOSSY && cause->series->test == TEST_LOAD &&
-        !counters_errors(telling->judge, links[0]))
-        return "It drops packets when congested. Check that port's flow control (PFC and ECN for "
-               "RoCE).";
     if (cause->effect == EFFECT_CORRUPTING && at_host)
         return "Links check their packets, so suspect that host's adapter, PCIe slot or memory. "
                "Drain it.";
@@ -117,8 +113,9 @@ static bool is_told_elsewhere(const struct telling *telling, const struct cause 
     if (scope_of(parts, cause->part) != SCOPE_PATH && parts_kind(parts, cause->part) != PART_TRUNKS)
         return false;
     ARRAY_EACH (seen, telling->inquiry->causes)
-        if (!seen->series && seen->effect != EFFECT_BUSY && parts_links(parts, seen->part, links) &&
-            parts_is_cabled(parts, links[0]) && may_lie_on(parts, cause->part, links[0]))
+        if (!seen->series && (seen->effect == EFFECT_LOSSY || seen->effect == EFFECT_CHANGED) &&
+            parts_links(parts, seen->part, links) && parts_is_cabled(parts, links[0]) &&
+            may_lie_on(parts, cause->part, links[0]))
             return true;
     return false;
 }

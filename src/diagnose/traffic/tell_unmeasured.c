@@ -1,5 +1,5 @@
 /* Findings for results that say nothing of a link: a host's own errors, pairs that were skipped,
- * answers from the wrong port, and failures that come only under load. */
+ * and answers from the wrong port. */
 #include "telling.h"
 
 enum {
@@ -11,7 +11,6 @@ enum mishap {
     MISHAP_COMPLETION,
     MISHAP_WRONG_PORT,
     MISHAP_SKIPPED,
-    MISHAP_UNDER_LOAD,
     MISHAP_COUNT
 };
 
@@ -38,9 +37,7 @@ static enum mishap mishap_of(const struct telling *telling, const struct measure
         return MISHAP_WRONG_PORT;
     if (measurement->failure == FAILURE_COMPLETION)
         return MISHAP_COMPLETION;
-    bool under_load = measurement->test == TEST_LOAD && measurement->status == STATUS_FAILED &&
-                      measurement->failure != FAILURE_CORRUPT && judge_main_series(telling->judge);
-    return under_load ? MISHAP_UNDER_LOAD : MISHAP_COUNT;
+    return MISHAP_COUNT;
 }
 
 /* By roster port: a fault or warning about its set-up already says why it was left out. */
@@ -120,11 +117,6 @@ static const struct {
                            "Look for a duplicate or changed LID with `ibmatrix fabric`."},
     [MISHAP_SKIPPED] = {"not-measured", SEVERITY_WARNING, "had to be skipped",
                         "The last column of pairs.csv says why."},
-    [MISHAP_UNDER_LOAD] =
-        {"fails-under-load", SEVERITY_FAULT, "failed under load, on paths that work alone",
-         "The fabric drops packets when congested. For RoCE, check PFC and ECN on "
-         "every hop and that --tclass selects the lossless class. For InfiniBand, "
-         "look for credit loops and discards."},
 };
 
 static void tell_mishaps(struct telling *telling, enum mishap mishap, const struct mishaps *lot)
@@ -138,10 +130,9 @@ static void tell_mishaps(struct telling *telling, enum mishap mishap, const stru
     finding_advise(finding, "%s", wording[mishap].advice);
     finding_number(finding, "measurements", lot->count);
     finding_text(finding, "witness", "%s", example.text);
-    telling->any_failure_told |= mishap == MISHAP_UNDER_LOAD;
+
     telling->inconclusive |= mishap == MISHAP_SKIPPED;
-    if (mishap == MISHAP_UNDER_LOAD)
-        return;
+
     size_t ports = place_likeliest(telling, lot, finding);
     char *message = text_format("%s%s: %s", place_label(finding->where.items[0]).text,
                                 ports > 1 ? " and others" : "", finding->message);

@@ -25,6 +25,7 @@ void tell_changes(struct telling *telling);
 void tell_causes(struct telling *telling);
 void tell_busy_links(struct telling *telling);
 void tell_leftovers(struct telling *telling);
+void tell_load_failures(struct telling *telling);
 void tell_unmeasured(struct telling *telling);
 void tell_counters(struct telling *telling);
 void tell_silent_switches(struct telling *telling);

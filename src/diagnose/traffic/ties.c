@@ -15,8 +15,7 @@ static bool link_has_hint(const struct hearing *hearing, uint32_t link)
     if (!judge->counters || !parts_is_cabled(hearing->parts, link))
         return false;
     return counters_errors(judge, link) || judge->counters[link].rose[COUNTER_SYMBOL_ERRORS] ||
-           ((hearing->symptom == SYMPTOM_FAILED || hearing->series->test == TEST_LOAD) &&
-            counters_discards(judge, link));
+           (hearing->symptom == SYMPTOM_FAILED && counters_discards(judge, link));
 }
 
 bool ties_have_hint(const struct hearing *hearing, uint32_t part)

@@ -95,6 +95,7 @@ bool diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
     tell_causes(&telling);
     tell_busy_links(&telling);
     tell_leftovers(&telling);
+    tell_load_failures(&telling);
     tell_unmeasured(&telling);
     tell_counters(&telling);
     tell_silent_switches(&telling);

@@ -122,7 +122,7 @@ static uint32_t forward(const struct journey *journey, uint32_t arrival, float w
 
 void route_to_lid(struct route *route, uint32_t from, uint32_t lid, enum traffic traffic)
 {
-    route->end = route->hop_count = 0;
+    route->end = route->hop_count = route->own_flows = 0;
     route->drop_counter = NULL;
     route->delay_ns = ADAPTERS_NS;
     if (!lid || lid >= UNICAST_LIDS)
@@ -136,9 +136,10 @@ void route_to_lid(struct route *route, uint32_t from, uint32_t lid, enum traffic
     route->end = forward(&(struct journey){route, lid, traffic}, from, 1, 0);
 }
 
-static double link_loss(const struct port *port)
+static double link_loss(const struct route *route, const struct port *port)
 {
-    bool overloaded = port->overload_flows && port->flows >= port->overload_flows;
+    bool overloaded =
+        port->overload_flows && port->flows >= port->overload_flows + route->own_flows;
     return overloaded ? port->overload_loss : port->loss;
 }
 
@@ -150,7 +151,7 @@ double route_loss(const struct route *route, uint32_t payload_bytes)
         if (payload_bytes > port_mtu(port) ||
             (port->max_payload && payload_bytes > port->max_payload))
             return 1;
-        arrives *= 1 - route->hops[i].weight * link_loss(port);
+        arrives *= 1 - route->hops[i].weight * link_loss(route, port);
     }
     return 1 - arrives;
 }
@@ -169,8 +170,8 @@ void route_count(const struct route *route, uint64_t packets, uint64_t wire_byte
         uint64_t damaged = round_randomly((double)count * sender->loss);
         receiver->rcv_errors += damaged;
         receiver->symbol_errors += damaged + round_randomly((double)count * sender->noise);
-        sender->xmit_discards += round_randomly((double)count * (link_loss(sender) - sender->loss) *
-                                                (link_loss(sender) > sender->loss));
+        double discarded = link_loss(route, sender) - sender->loss;
+        sender->xmit_discards += discarded > 0 ? round_randomly((double)count * discarded) : 0;
         if (sender->flows > 1 || sender->busy > 0)
             sender->xmit_wait += count;
     }

@@ -7,6 +7,7 @@ struct route {
     uint32_t end; // the port reached, or 0 if packets vanish on the way
     _Atomic uint64_t *drop_counter;
     uint64_t delay_ns;
+    uint32_t own_flows; // 1 while the sender's own flow is among those that its links count
     uint32_t hop_count;
     struct hop hops[MAX_HOPS];
 };

@@ -73,6 +73,7 @@ static void survey(struct attempt *attempt)
     attempt->responder = is_listening(responder, own) ? responder : NULL;
     find_route(&attempt->out, own, responder);
     find_route(&attempt->back, attempt->responder ? responder : own, own);
+    attempt->out.own_flows = own->flow.active;
     attempt->ack_loss = route_loss(&attempt->back, 0);
     attempt->header_bytes = port_at(own->port)->is_ethernet
                                 ? ROCE_HEADER_BYTES
