@@ -1,6 +1,7 @@
 #include "ibmatrix/formats.h"
 #include "options.h"
 
+#include <pthread.h>
 #include <sys/stat.h>
 
 static bool is_folder(const char *path)
@@ -9,15 +10,37 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+struct loading {
+    struct diff_side *side;
+    struct error error;
+};
+
+static void *load_earlier(void *context)
+{
+    struct loading *loading = context;
+    struct diff_side *side = loading->side;
+    if (is_folder(side->path))
+        run_folder_load(side->path, &side->record, &loading->error);
+    else
+        formats_read_topology(side->path, &side->record.fabric, &loading->error);
+    return NULL;
+}
+
+/* Reading is nearly all of the time, so the two sides are read at once. */
 static bool load_sides(struct diff_side *before, struct diff_side *after, struct error *error)
 {
-    if (!run_folder_load(after->path, &after->record, error))
+    struct loading earlier = {.side = before};
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, load_earlier, &earlier);
+    if (failure)
+        return error_set(error, "cannot start a thread: %s", strerror(failure));
+    bool loaded = run_folder_load(after->path, &after->record, error);
+    pthread_join(thread, NULL);
+    if (*earlier.error.text)
+        return error_set(error, "%s", earlier.error.text);
+    if (!loaded)
         return false;
-    if (is_folder(before->path))
-        return run_folder_load(before->path, &before->record, error);
-    if (!formats_read_topology(before->path, &before->record.fabric, error))
-        return false;
-    return after->record.fabric.nodes.count ||
+    return after->record.fabric.nodes.count || is_folder(before->path) ||
            error_set(error, "%s holds no topology to compare with %s", after->path, before->path);
 }
 

@@ -2,6 +2,7 @@
 import re
 
 from fabric_tools import live
+from harness import Run
 from offline import SAVED_RUN, diff
 
 TREE = "--speed EDR 6 4 4"
@@ -75,3 +76,9 @@ def test_a_slurm_topology_is_compared_by_which_hosts_share_a_switch(tmp_path):
     assert compare("0-1", "2-3", "4-5", "6-7") == []
     assert compare("0-2", "3", "4-5,9", "6") == [
         ("host-moved", "node00002"), ("host-lost", "node00009"), ("host-added", "node00007")]
+
+
+def test_either_side_that_cannot_be_read_is_named(ibmatrix, tmp_path):
+    for sides in ("absent", SAVED_RUN), (SAVED_RUN, "absent"):
+        run = Run([ibmatrix, "diff", *sides], tmp_path)
+        assert (run.status, run.stdout) == (2, "") and "absent" in run.stderr
