@@ -1,7 +1,6 @@
 /* Machinefiles of Open MPI ("node1 slots=4"), MPICH ("node1:4") and Slurm ("node[1-4]"). */
 #include "hostlist.h"
 #include "ibmatrix/formats.h"
-#include "name_index.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -48,24 +47,48 @@ static bool read_line(struct lines *lines, host_name_list *names)
     return true;
 }
 
+/* Answers as text_same_host would against every name added, without comparing each. */
+struct host_set {
+    struct map whole_names, first_labels;
+};
+
+static uint64_t whole_name_hash(const char *host)
+{
+    char lower[HOST_NAME_SIZE] = {0};
+    for (size_t i = 0; i + 1 < sizeof lower && host[i]; i++)
+        lower[i] = (char)tolower((unsigned char)host[i]);
+    return text_hash(lower);
+}
+
+static void add_host(struct host_set *set, const char *host)
+{
+    map_put(&set->whole_names, whole_name_hash(host), 0);
+    map_put(&set->first_labels, text_host_hash(host), 0);
+}
+
+static bool has_host(const struct host_set *set, const char *host)
+{
+    const struct map *by_label = strchr(host, '.') ? &set->whole_names : &set->first_labels;
+    return map_get(&set->whole_names, whole_name_hash(host)) != NONE ||
+           map_get(by_label, text_host_hash(host)) != NONE;
+}
+
 static void add_absent(struct roster *roster, const host_name_list *names)
 {
-    struct name_index hosts = {0};
+    struct host_set present = {0};
+    add_host(&present, "localhost");
     ARRAY_EACH (host, roster->hosts)
-        name_index_add(&hosts, host->name);
+        add_host(&present, host->name);
     ARRAY_EACH (name, *names) {
-        uint32_t match = name_index_first(&hosts, name->text);
-        while (match != NONE && !text_same_host(roster->hosts.items[match].name, name->text))
-            match = name_index_next(&hosts, match);
-        /* The host that reads the file is there. */
-        if (match != NONE || text_same_host(name->text, "localhost"))
+        if (has_host(&present, name->text))
             continue;
         struct roster_host *host = ARRAY_ADD(roster->hosts);
         TEXT_COPY(host->name, name->text);
         host->absent = true;
-        name_index_add(&hosts, host->name);
+        add_host(&present, host->name);
     }
-    name_index_free(&hosts);
+    map_free(&present.whole_names);
+    map_free(&present.first_labels);
 }
 
 bool formats_read_hosts(const char *path, struct roster *roster, struct error *error)

@@ -1,7 +1,6 @@
 /* The pairs that a user chose: two ports or hosts a line. */
 #include "ibmatrix/formats.h"
 #include "lines.h"
-#include "name_index.h"
 
 #include <strings.h>
 
@@ -16,9 +15,10 @@ typedef ARRAY(uint16_t) port_list;
 struct reader {
     struct lines lines;
     const struct roster *roster;
-    struct name_index hosts;
-    struct map by_key; /* GUIDs, and hashes of whole names */
-    uint8_t *chosen;   /* a bit for each pair */
+    struct map last_of_host;
+    uint32_t *earlier_of_host; /* by port */
+    struct map by_key;         /* GUIDs, and hashes of whole names */
+    uint8_t *chosen;           /* a bit for each pair */
     port_list ends[2];
 };
 
@@ -48,8 +48,8 @@ static bool find_ports(struct reader *reader, char *name, port_list *ports)
     char host[HOST_NAME_SIZE];
     size_t length = strcspn(name, ":");
     text_copy(host, LESSER(sizeof host, length + 1), name);
-    for (index = name_index_first(&reader->hosts, host); index != NONE;
-         index = name_index_next(&reader->hosts, index)) {
+    for (index = map_get(&reader->last_of_host, text_host_hash(host)); index != NONE;
+         index = reader->earlier_of_host[index]) {
         const struct roster_port *port = &reader->roster->ports.items[index];
         if (text_same_host(port->host, host) && port_matches(port, name + length + !!name[length]))
             *ARRAY_ADD(*ports) = (uint16_t)index;
@@ -116,9 +116,11 @@ bool formats_read_pairs(const char *path, const struct roster *roster, pair_list
     struct reader reader = {.roster = roster};
     if (!lines_open(&reader.lines, path, error))
         return false;
+    reader.earlier_of_host = memory_new(roster->ports.count, sizeof *reader.earlier_of_host);
     for (uint32_t index = 0; index < roster->ports.count; index++) {
         const struct roster_port *port = &roster->ports.items[index];
-        name_index_add(&reader.hosts, port->host);
+        reader.earlier_of_host[index] = map_get(&reader.last_of_host, text_host_hash(port->host));
+        map_put(&reader.last_of_host, text_host_hash(port->host), index);
         map_put(&reader.by_key, port->guid, index);
         if (strchr(port->name, ':') || strchr(port->name, '@'))
             map_put(&reader.by_key, text_hash(port->name), index);
@@ -128,7 +130,8 @@ bool formats_read_pairs(const char *path, const struct roster *roster, pair_list
         read_line(&reader, pairs);
     if (!pairs->count)
         lines_fail(&reader.lines, "the file names no pair that can be tested");
-    name_index_free(&reader.hosts);
+    map_free(&reader.last_of_host);
+    free(reader.earlier_of_host);
     map_free(&reader.by_key);
     free(reader.chosen);
     ARRAY_FREE(reader.ends[0]);

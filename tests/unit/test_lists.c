@@ -164,6 +164,9 @@ TEST(hosts_that_a_machinefile_adds_are_absent)
     for (size_t i = 0; i < 5; i++)
         assert_int_equal(record.roster.hosts.items[i].absent, i >= 3);
     assert_string_equal(record.roster.hosts.items[4].name, "node5");
+    assert_true(
+        formats_read_hosts(scratch_text("n.rack[1-30000] N N.RACK7"), &record.roster, &error));
+    assert_int_equal(record.roster.hosts.count, 5 + 30000);
     assert_refused(formats_read_hosts(scratch_text("10.0.0.7"), &record.roster, &error),
                    ":1: 10.0.0.7 is an address");
     assert_refused(formats_read_hosts(scratch_text("# none\n"), &record.roster, &error), "no host");
