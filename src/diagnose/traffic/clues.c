@@ -203,6 +203,8 @@ static void examine(struct hearing *hearing, struct measurement_span span)
     enum symptom symptom = hearing->symptom;
     struct norm norm = {0};
     if (symptom == SYMPTOM_SLOW || symptom == SYMPTOM_LATE) {
+        if (span.count == 1 && judge_is_plainly_good(hearing->inquiry->judge, span.items))
+            return;
         struct route route;
         parts_route(hearing->parts, pair_of(span.items), &route);
         norm = clues_norm(hearing, span.items, &route);

@@ -36,6 +36,26 @@ double judge_physical_gbps(const struct judge *judge, const struct route *route)
     return gbps > 0 ? lesser_known(gbps, pcie) : 0;
 }
 
+double judge_hosts_gbps(const struct judge *judge, struct pair pair)
+{
+    struct route route;
+    route.pair = pair;
+    route.hops = 2;
+    route.trunk_gbps = 0;
+    return judge_physical_gbps(judge, &route);
+}
+
+bool judge_is_plainly_good(const struct judge *judge, const struct measurement *measurement)
+{
+    const struct series *series = judge_series_of(judge, measurement);
+    if (series->test == TEST_LATENCY)
+        return measurement->value <= series->least_late_usec;
+    double most = series_streams(series) && !series->norms.count
+                      ? judge_hosts_gbps(judge, pair_of(measurement))
+                      : 0;
+    return most > 0 && measurement->value >= most * judge->threshold;
+}
+
 struct norm judge_norm(const struct judge *judge, const struct measurement *measurement,
                        const struct route *route)
 {

@@ -25,6 +25,7 @@ struct series {
     bool planned;          /* some are not retests */
     bool retested;         /* some are */
     bool poor_ones_passed; /* poor results that nothing explains went away when retested */
+    float least_late_usec; /* of latency: the lowest limit of any class */
     struct map norm_of_class;
     ARRAY(struct norm) norms;
 };
@@ -71,6 +72,10 @@ void judge_free(struct judge *judge);
 /* The planned bandwidth series of the largest size, or NULL. */
 const struct series *judge_main_series(const struct judge *judge);
 double judge_physical_gbps(const struct judge *judge, const struct route *route);
+/* The same as if the trunks were no limit. */
+double judge_hosts_gbps(const struct judge *judge, struct pair pair);
+/* Whether it passes on any route, which spares tracing nearly every measurement. */
+bool judge_is_plainly_good(const struct judge *judge, const struct measurement *measurement);
 struct norm judge_norm(const struct judge *judge, const struct measurement *measurement,
                        const struct route *route);
 /* The figure that is held against the norm. */

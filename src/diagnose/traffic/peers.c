@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    SAMPLES_MAX = 1 << 16,
+    SAMPLES_MAX = 1 << 14,
     PEERS_MIN = 2
 };
 
@@ -84,6 +84,9 @@ void peers_learn(struct judge *judge, struct series *series)
         const struct measurement *measurement = &series->span.items[i];
         if (measurement->status != STATUS_OK || measurement->retest || !(measurement->value > 0))
             continue;
+        if (series_streams(series) && judge_hosts_gbps(judge, pair_of(measurement)) > 0 &&
+            judge->record->settings.transport == TRANSPORT_VERBS)
+            continue;
         struct route route;
         parts_route(&judge->parts, pair_of(measurement), &route);
         if (series_streams(series) && judge_physical_gbps(judge, &route) > 0)
@@ -110,6 +113,7 @@ void peers_learn(struct judge *judge, struct series *series)
         *norm = series->test == TEST_LATENCY
                     ? latency_norm(peers, nearer == NONE ? NULL : &classes.items[nearer])
                     : rate_norm(judge, series, peers);
+        series->least_late_usec = (float)lesser_known(series->least_late_usec, norm->limit);
     }
     judge->by_peers |=
         series_streams(series) && classes.count && !(judge->record->settings.expect_gbps > 0);

@@ -4,7 +4,8 @@
 #include "judge.h"
 
 enum {
-    CACHED_TRUNKS_MAX = 12
+    CACHED_TRUNKS_MAX = 5,
+    CACHE_ENTRIES_MAX = 1 << 19
 };
 
 struct tree_place {
@@ -14,7 +15,8 @@ struct tree_place {
     bool is_tree;   /* at a root: its switches have no cycle and no parallel cables */
 };
 
-/* The hosts of a leaf share their way to a destination, and results come in order of source. */
+/* Tracing is mostly waiting for memory. Every hearing goes over the same pairs, and in a full scan
+ * the hosts of a leaf follow one another and share their ways. */
 struct trunk_path {
     uint32_t leaf_plus_one;
     uint16_t dst;
@@ -58,7 +60,7 @@ void routes_prepare(struct parts *parts)
         if (!parts->tree[leaf->node].depth)
             grow_tree(parts->fabric, leaf->node, parts->tree, queue);
     free(queue);
-    while (entries < 2 * parts->record->roster.ports.count)
+    while (entries < LESSER(parts->record->results.sorted_count * 2, CACHE_ENTRIES_MAX))
         entries *= 2;
     parts->cache = memory_new(entries, sizeof *parts->cache);
     parts->cache_mask = (uint32_t)entries - 1;
