@@ -108,15 +108,15 @@ static const struct {
 } wording[MISHAP_COUNT] = {
     [MISHAP_SETUP] =
         {"host-setup", SEVERITY_FAULT, "could not be set up",
-         "This says nothing of the fabric. The last column of pairs.csv names the call "
+         "This says nothing of the fabric. The error column of pairs.csv names the call "
          "that failed; check that host's limits and kernel log."},
     [MISHAP_COMPLETION] = {"host-setup", SEVERITY_FAULT, "ended in a verbs error",
-                           "This is an adapter's or driver's error, not a lost packet. The last "
+                           "This is an adapter's or driver's error, not a lost packet. The error "
                            "column of pairs.csv gives its status; check that host's kernel log."},
     [MISHAP_WRONG_PORT] = {"wrong-port", SEVERITY_FAULT, "got an answer from another port",
                            "Look for a duplicate or changed LID with `ibmatrix fabric`."},
     [MISHAP_SKIPPED] = {"not-measured", SEVERITY_WARNING, "had to be skipped",
-                        "The last column of pairs.csv says why."},
+                        "The error column of pairs.csv says why."},
 };
 
 static void tell_mishaps(struct telling *telling, enum mishap mishap, const struct mishaps *lot)
