@@ -44,8 +44,10 @@ static void place_by_name(struct roster *roster, struct fabric *fabric)
 
 void roster_place(struct roster *roster, struct fabric *fabric)
 {
+    /* A port keeps its GUID when it is switched to Ethernet, so an older topology may list it. */
     ARRAY_EACH (port, roster->ports)
-        port->fabric_port = fabric_find_port(fabric, port->guid);
+        port->fabric_port =
+            port->layer == LAYER_INFINIBAND ? fabric_find_port(fabric, port->guid) : NONE;
     place_by_name(roster, fabric);
 }
 

@@ -137,6 +137,12 @@ def test_rails_same_and_device_narrow_the_pairs(verbs_fabric):
     assert "--device mlx5_7" in fabric.ibmatrix("--device", "mlx5_7").stderr
 
 
+def test_a_port_switched_to_ethernet_is_not_paired_with_infiniband(verbs_fabric):
+    fabric = verbs_fabric("--adapters 2 --speed 1xFDR10 2 2 1", "ethernet *:mlx5_1")
+    pairs = fabric.ibmatrix("--tests", "ping").pairs(status="ok")
+    assert len(pairs) == 4 and all(src.split(":")[1] == dst.split(":")[1] for src, dst in pairs)
+
+
 def test_sixty_four_ranks_run_clean(verbs_fabric):
     fabric = verbs_fabric("8 8 8")
     run = fabric.ibmatrix("--tests", "ping,bandwidth", "--expect", "100Mb/s", "--size", "64K")
