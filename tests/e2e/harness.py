@@ -10,7 +10,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -157,11 +156,7 @@ class VerbsFabric:
 
     def do(self, *new_lines):
         """Returns what the lines print. A line that starts with `after` waits in the background."""
-        for line in new_lines:
-            if line.startswith("after "):
-                threading.Thread(target=lines.run_line, args=(self.rig, line), daemon=True).start()
-        now = [line for line in new_lines if not line.startswith("after ")]
-        return "".join(lines.run_line(self.rig, line) for line in now)
+        return "".join(lines.start_line(self.rig, line) for line in new_lines)
 
     def start(self, *command, host=None, env=None, **options):
         run = Run(command, self.cwd, launch.environment(self.rig, host) | (env or {}), **options)

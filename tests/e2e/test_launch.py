@@ -69,7 +69,9 @@ def test_a_useless_machinefile_is_refused(verbs_fabric, text, message):
 
 def test_the_launcher_finds_the_management_network(tmp_path):
     harness.need_namespaces()
-    script = 'unset OMPI_MCA_oob_tcp_if_include; unset OMPI_MCA_btl_tcp_if_include; "$0" "$HOSTS" "$@"'
+    script = (
+        'unset OMPI_MCA_oob_tcp_if_include; unset OMPI_MCA_btl_tcp_if_include; "$0" "$HOSTS" "$@"'
+    )
     job = ["sh", "-c", script, LAUNCH / "openmpi", "--out", "run"]
     command = [harness.RIGS / "shaped-cluster", "-n", 1, "--", *job]
     run = harness.Run(command, tmp_path, os.environ | PROGRAM, tmp_path / "run")
@@ -78,7 +80,9 @@ def test_the_launcher_finds_the_management_network(tmp_path):
     assert run.status == 2 and "demo" in run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("example", sorted((harness.ROOT / "hostfiles").iterdir()), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "example", sorted((harness.ROOT / "hostfiles").iterdir()), ids=lambda p: p.name
+)
 def test_the_example_machinefiles_name_four_hosts(verbs_fabric, tmp_path, example):
     net = harness.net_file(tmp_path, "1 1 5").read_text().replace("node0000", "node0")
     run = launch(verbs_fabric(net, engine="minhop"), example.read_bytes())
@@ -89,5 +93,7 @@ def test_an_installed_copy_runs(verbs_fabric, tmp_path):
     prefix = tmp_path / "prefix"
     subprocess.run(["cmake", "--install", harness.BUILD, "--prefix", prefix], check=True)
     assert (prefix / "share/doc/ibmatrix/install.md").exists()
-    run = launch(verbs_fabric("2 1 1"), b"node00000\nnode00001\n", prefix / "bin/ibmatrix-openmpi", {})
+    run = launch(
+        verbs_fabric("2 1 1"), b"node00000\nnode00001\n", prefix / "bin/ibmatrix-openmpi", {}
+    )
     assert (run.status, run.verdict) == (0, "pass")

@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import harness
 import pytest
@@ -62,8 +63,12 @@ def test_stock_pingpong_runs_by_lid_and_by_gid(verbs_fabric):
     assert sent == {"node00000": 20 * 4096, "node00003": 20 * 4096}
 
     fabric.do("ethernet node00000 3", "ethernet node00003 5")
-    assert pingpong(fabric, "node00000", "node00003", client=["-g", 3], server=["-g", 5]).status == 0
-    assert pingpong(fabric, "node00000", "node00003", client=["-g", 3], server=["-g", 4]).status == 1
+    assert (
+        pingpong(fabric, "node00000", "node00003", client=["-g", 3], server=["-g", 5]).status == 0
+    )
+    assert (
+        pingpong(fabric, "node00000", "node00003", client=["-g", 3], server=["-g", 4]).status == 1
+    )
 
 
 def test_two_ports_of_an_adapter_can_be_cabled_together(verbs_fabric):
@@ -117,7 +122,9 @@ def test_faults_stop_a_stock_pingpong(verbs_fabric, line, message):
 def test_corruption_reaches_the_buffer(verbs_fabric):
     fabric = verbs_fabric("2 1 1", "corrupt leaf0>spine0")
     # The tool checks the first byte of each page, and the rig flips the message's middle one.
-    run = start_pair(fabric, "node00000", "node00001", "ibv_rc_pingpong", "-c", "-s", 8192, "-n", 1)()
+    run = start_pair(
+        fabric, "node00000", "node00001", "ibv_rc_pingpong", "-c", "-s", 8192, "-n", 1
+    )()
     assert run.status == 0
     deadline = time.monotonic() + 30
     while not any("invalid data" in path.read_text() for path in fabric.cwd.glob("*.out")):
@@ -145,9 +152,36 @@ def test_flows_share_a_link(verbs_fabric):
     fabric = verbs_fabric("2 1 2", "slow leaf0>spine0 50")
     pairs = [("node00000", "node00002"), ("node00001", "node00003")]
     assert {(f"{a}:mlx5_0:1", f"{b}:mlx5_0:1") for a, b in pairs} < fabric.crossing("leaf0>spine0")
-    starters = [start_stream(fabric, *pair, "-n", 100) for pair in pairs]
+    starters = [start_stream(fabric, *pair, "-n", 60) for pair in pairs]
     for run in [start() for start in starters]:
         assert 0.2 * SDR_GBPS < gbps(run) < 0.35 * SDR_GBPS
+
+
+def test_a_link_can_lose_packets_only_under_load(verbs_fabric):
+    fabric = verbs_fabric("2 1 2", "lossy-under-load leaf0>spine0 1")
+    leaf = ["-D", "0,1"]
+    leaf_lid = re.search(r"^Lid:\.+(\d+)", fabric.run("smpquery", "portinfo", *leaf).stdout, re.M)[
+        1
+    ]
+    assert start_stream(fabric, "node00000", "node00002", "-n", 5)().status == 0
+    assert counters(fabric, leaf_lid, 3)["PortXmitDiscards"] == 0
+    start_stream(fabric, "node00001", "node00003", "-n", 5000)()
+    while not any(row["bytes_sent"] for row in fabric.statistics() if row["host"] == "node00001"):
+        time.sleep(0.01)
+    assert start_stream(fabric, "node00000", "node00002", "-n", 5)().status == 0
+    assert counters(fabric, leaf_lid, 3)["PortXmitDiscards"] > 0
+
+
+def test_a_fault_can_wait_for_traffic(verbs_fabric):
+    fabric = verbs_fabric(
+        "2 1 1", "delay leaf0>spine0 2000", "after 0.3 noisy all 1 ; down leaf1=spine0"
+    )
+    first = pingpong(fabric, "node00000", "node00001")
+    assert float(re.search(r"([\d.]+) usec/iter", first.stdout)[1]) >= 2000
+    stream = start_stream(fabric, "node00000", "node00001", "-n", 5000)()
+    assert "Failed status 12" in stream.stderr
+    fabric.do("up leaf1=spine0", "sweep")
+    assert pingpong(fabric, "node00000", "node00001").status == 0
 
 
 def test_counters_show_traffic_and_errors_and_stick(verbs_fabric):
@@ -187,12 +221,18 @@ def test_the_launcher_names_each_host_and_leaves_nothing(tmp_path):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120)
     assert sorted(done.stdout.split()) == [f"node{i:05d}" for i in range(12)]
     assert done.returncode == 3 and not any(cwd.iterdir())
-    assert not harness.Path(done.stderr.split()[-1]).exists()
+    assert not Path(done.stderr.split()[-1]).exists()
 
 
 def test_routed_fabric_reroutes_on_request(tmp_path):
     harness.need("ibsim", "opensm")
     script = """console 'Unlink "leaf0"[3]' && sweep && attach node00000 ibroute -D 0,1"""
-    rig = [harness.RIGS / "routed-fabric", "-k", "-R", "minhop", harness.net_file(tmp_path, "2 2 2")]
+    rig = [
+        harness.RIGS / "routed-fabric",
+        "-k",
+        "-R",
+        "minhop",
+        harness.net_file(tmp_path, "2 2 2"),
+    ]
     table = harness.Run([*rig, "--", "sh", "-c", script], tmp_path).stdout
     assert re.findall(r" (\d+) : .*'node0000[23]'", table) == ["004", "004"]

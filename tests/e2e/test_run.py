@@ -51,8 +51,8 @@ def test_ranks_of_different_versions_refuse_to_start(verbs_fabric, ibmatrix, tmp
         ibmatrix.read_bytes().replace(f"{version}\0".encode(), f"9{version[1:]}\0".encode())
     )
     other.chmod(0o755)
-    same = ["-host", "node00000,node00001", "-n", 2, ibmatrix]
-    run = fabric.run("mpiexec", *same, ":", "-host", "node00002", "-n", 1, other)
+    same = ["-machinefile", fabric.machinefile, "-n", 2, ibmatrix]
+    run = fabric.run("mpiexec", *same, ":", "-n", 1, other)
     assert run.status == 2
     assert re.search(rf"same version.*node00002 has 9{version[1:]}", run.stderr)
     assert totals(fabric, "bytes_sent") == 0

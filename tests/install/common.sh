@@ -13,7 +13,7 @@ source/tests/rigs/fat-tree 3 2 2 >tree.net
 # shellcheck disable=SC2120
 build() {
     export IBMATRIX_BUILD=$scratch/build
-    cmake -S source -B build -DIBMATRIX_RIGS=ON -DCMAKE_INSTALL_PREFIX="$scratch/prefix" "$@" >/dev/null
+    cmake -S source -B build -DIBMATRIX_RIGS=ON -DCMAKE_INSTALL_PREFIX:PATH=prefix "$@" >/dev/null
     cmake --build build --parallel "$(nproc)" >/dev/null
 }
 

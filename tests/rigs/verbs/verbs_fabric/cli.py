@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 from . import launch, lines
@@ -31,19 +30,12 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def apply(fabric: Fabric, line: str) -> None:
-    """A line that waits for traffic does so beside the command."""
-    if line.startswith("after "):
-        threading.Thread(target=lines.run_line, args=(fabric, line), daemon=True).start()
-    elif answer := lines.run_line(fabric, line):
-        print(answer, flush=True)
-
-
 def run(options: argparse.Namespace, command: list[str]) -> int:
     host_names = options.H.split(",") if options.H else []
     with launch.start(options.nets, options.R, options.o, host_names, options.s) as fabric:
         for line in options.f:
-            apply(fabric, line)
+            if answer := lines.start_line(fabric, line):
+                print(answer, flush=True)
         env = launch.environment(fabric)
         child = subprocess.Popen([w.replace("{hosts}", env["HOSTS"]) for w in command], env=env)
         # Ctrl-C reaches the command by itself, and the fabric must outlast it.

@@ -61,7 +61,11 @@ class Fabric:
         with open(self.folder / "console", "w") as console:
             fcntl.flock(console, fcntl.LOCK_EX)
             prompts = log.read_text().count(PROMPT)
-            print(f'{command} "n{port.node.index}"[{port.number}] {argument}', file=console, flush=True)
+            print(
+                f'{command} "n{port.node.index}"[{port.number}] {argument}',
+                file=console,
+                flush=True,
+            )
             await_count(log, PROMPT, prompts + 1, int((self.folder / "ibsim.pid").read_text()))
         ends = [port, port.peer] if port.peer else [port]
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as daemon:

@@ -90,7 +90,9 @@ class Adapter:
             self.set_pcie_link(folder, 4, 16)
         (self.folder / "device").symlink_to(self.pci[0])
         for port in self.ports:
-            write(classes / "infiniband_mad" / self.umad_name(port), ibdev=self.name, port=port.number)
+            write(
+                classes / "infiniband_mad" / self.umad_name(port), ibdev=self.name, port=port.number
+            )
             if port.number:
                 self.add_interface(port)
             self.publish(port)
@@ -101,7 +103,9 @@ class Adapter:
 
     @staticmethod
     def set_pcie_maximum(folder: Path, generation: int, lanes: int) -> None:
-        write(folder, max_link_speed=f"{PCIE_TRANSFERS[generation]} GT/s PCIe", max_link_width=lanes)
+        write(
+            folder, max_link_speed=f"{PCIE_TRANSFERS[generation]} GT/s PCIe", max_link_width=lanes
+        )
 
     @staticmethod
     def set_pcie_link(folder: Path, generation: int, lanes: int) -> None:

@@ -104,7 +104,7 @@ class Services(contextlib.ExitStack):
         self.env["IBSIM_SOCKNAME"] = fabric.folder.name
 
     def spawn(self, command: Sequence[str | Path], log: Path, **options: Any) -> int:
-        """The process ends with the launcher, however that ends. Ctrl-C leaves it to the command."""
+        """The process ends with the launcher, however that ends. Ctrl-C does not reach it."""
         with open(log, "a") as output:
             options = {"env": self.env, "stdin": subprocess.DEVNULL, "stderr": output, **options}
             tied: list[str | Path] = ["setpriv", "--pdeathsig", "KILL", *command]
@@ -138,7 +138,10 @@ class Services(contextlib.ExitStack):
             command = ["opensm", "-F", "/dev/null", "-g", hex(guid), "--sweep", "0", "-t", "5000"]
             command += ["-d2", "-D", "0x43", "-f", str(dumps / "opensm.log")]
             command += ["--dump_files_dir", str(dumps), *arguments]
-            env = environment(fabric, host) | {"OSM_CACHE_DIR": str(dumps), "OSM_TMP_DIR": str(dumps)}
+            env = environment(fabric, host) | {
+                "OSM_CACHE_DIR": str(dumps),
+                "OSM_TMP_DIR": str(dumps),
+            }
             pid = self.spawn(command, dumps / "opensm.out", env=env)
             (dumps / "opensm.pid").write_text(str(pid))
         for log, pid in fabric.managers().items():
