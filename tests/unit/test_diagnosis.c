@@ -97,6 +97,18 @@ TEST(a_slow_fabric_does_not_hide_a_slower_link)
     scene_free(scene);
 }
 
+TEST(nor_does_a_slow_switch)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    scene_plant(scene, HARM_SLOW, "spine1", 0, 70);
+    scene_plant(scene, HARM_SLOW, "spine1", 3, 20);
+    scene_run(scene);
+    assert_int_equal(findings_count(&scene->diagnosis.findings, SEVERITY_FAULT), 2);
+    scene_assert_places(&scene_finding(scene, "slow-switch")->where, "spine1");
+    scene_assert_places(&scene_finding(scene, "slow-link")->where, "spine1[3] leaf2[6]");
+    scene_free(scene);
+}
+
 TEST(a_fabric_just_below_the_threshold_is_one_finding)
 {
     struct scene *scene = scene_new(4, 4, 4);
@@ -221,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_link_that_dies_in_mid_run_is_not_cleared_by_earlier_rounds),
         cmocka_unit_test(an_entry_that_differs_from_its_table_is_no_cable),
         cmocka_unit_test(a_slow_fabric_does_not_hide_a_slower_link),
+        cmocka_unit_test(nor_does_a_slow_switch),
         cmocka_unit_test(a_fabric_just_below_the_threshold_is_one_finding),
         cmocka_unit_test(all_adapters_of_a_host_are_one_finding),
         cmocka_unit_test(flows_on_random_spines_blame_no_cable),

@@ -92,6 +92,23 @@ TEST(a_slow_result_counts_only_if_it_recurs)
     scene_free(scene);
 }
 
+TEST(one_pair_that_never_answers_is_a_fault)
+{
+    for (uint8_t sent = 0; sent <= 3; sent += 3) {
+        struct scene *scene = scene_new(2, 2, 4);
+        scene->record.settings.tests = 1U << TEST_PING;
+        scene_scan(scene);
+        struct measurement *ping = measurement_of(scene, TEST_PING, (struct pair){0, 5});
+        ping->status = STATUS_FAILED;
+        ping->ping.sent = sent;
+        ping->ping.arrived = ping->ping.answered = 0;
+        scene_diagnose(scene);
+        scene_assert_places(&scene_only_fault(scene, "unexplained")->where,
+                            "node0:mlx5_0:1 node5:mlx5_0:1");
+        scene_free(scene);
+    }
+}
+
 TEST(other_tools_results_need_only_a_rate_or_a_status)
 {
     for (int rates = 0; rates < 2; rates++) {
@@ -272,6 +289,7 @@ int main(void)
         cmocka_unit_test(only_a_finished_run_of_every_test_passes),
         cmocka_unit_test(skipped_pairs_never_pass_and_blame_no_cable),
         cmocka_unit_test(a_slow_result_counts_only_if_it_recurs),
+        cmocka_unit_test(one_pair_that_never_answers_is_a_fault),
         cmocka_unit_test(other_tools_results_need_only_a_rate_or_a_status),
         cmocka_unit_test(a_known_oddity_becomes_a_note),
         cmocka_unit_test(a_pcie_shortfall_that_all_share_is_a_warning_down_to_three_quarters),

@@ -42,7 +42,7 @@ static void mark(struct inquiry *inquiry, uint32_t basic, uint32_t index)
     blame->on_acks |= explains[effect].on_acks;
 }
 
-void blame_spread(struct inquiry *inquiry, size_t first_cause, bool networks_too)
+void blame_spread(struct inquiry *inquiry, size_t first_cause, bool wholes_too)
 {
     const struct parts *parts = inquiry->parts;
     struct map cause_of_group = {0};
@@ -56,7 +56,7 @@ void blame_spread(struct inquiry *inquiry, size_t first_cause, bool networks_too
             mark(inquiry, links[1], index);
         } else if (kind == PART_ENTRY) {
             map_put(&inquiry->cause_by_entry, part, index);
-        } else if (networks_too || kind != PART_NETWORK) {
+        } else if (wholes_too || !parts_is_whole(parts, part)) {
             map_put(&cause_of_group, part, index);
         }
     }

@@ -131,3 +131,16 @@ void suspect_trace(const struct hearing *hearing, struct suspect *suspect)
     if (first)
         suspect->only_target = NONE;
 }
+
+unsigned suspect_bad_retests(const struct hearing *hearing, const struct suspect *suspect)
+{
+    unsigned count = 0;
+    ARRAY_EACH (index, suspect->clues) {
+        const struct clue *clue = &hearing->clues.items[*index];
+        /* Many probes cross a suspect that is only partly bad, and some are outliers. */
+        bool began_as_probe = clue->time >> ROUND_BITS && clue->bad_retests;
+        count += clue->bad_retests -
+                 (began_as_probe && !suspect->strict && clue->symptom >= SYMPTOM_SLOW);
+    }
+    return count;
+}

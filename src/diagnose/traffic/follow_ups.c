@@ -45,26 +45,30 @@ static void find_size_limits(const struct inquiry *inquiry, struct probing *prob
         if (cause->effect != EFFECT_SIZE || !cause->confirmed || causes++ >= SIZE_PROBE_CAUSES)
             continue;
         enum test test = cause->series->test;
-        for (size_t i = 0; i < COUNT_OF(packet_bytes); i++) {
-            struct measurement_span span = results_of_test(results, test, packet_bytes[i]);
-            if (packet_bytes[i] < cause->series->size_bytes &&
-                !results_of_pair(span, cause->witnesses[0]).count)
+        /* One size a pass, upwards, since each failure costs a timeout. */
+        for (size_t i = 0;
+             i < COUNT_OF(packet_bytes) && packet_bytes[i] < cause->series->size_bytes; i++) {
+            struct measurement_span tried = results_of_pair(
+                results_of_test(results, test, packet_bytes[i]), cause->witnesses[0]);
+            if (!tried.count)
                 probing_ask(probing, cause->witnesses[0], test, packet_bytes[i]);
+            if (!tried.count || tried.items[tried.count - 1].status != STATUS_OK)
+                break;
         }
     }
 }
 
 /* A link that loses packets is slow too, and pings tell the two apart. */
-static void ping_slow_links(const struct inquiry *inquiry, struct probing *probing)
+static void ping_slow_parts(const struct inquiry *inquiry, struct probing *probing)
 {
     if (!settings_has_test(&inquiry->judge->record->settings, TEST_PING))
         return;
     ARRAY_EACH (cause, inquiry->causes) {
-        uint32_t links[2];
+
         unsigned passes = loss_among_witnesses(inquiry, cause).lost ? 2 * SLOW_LINK_PING_PASSES
                                                                     : SLOW_LINK_PING_PASSES;
         if (cause->effect == EFFECT_SLOW && (cause->confirmed || cause->bad > 1) &&
-            probing->pass < passes && parts_links(inquiry->parts, cause->part, links))
+            probing->pass < passes)
             for (unsigned i = 0; i < cause->witness_count; i++)
                 probing_ask(probing, cause->witnesses[i], TEST_PING, 0);
     }
@@ -84,7 +88,7 @@ void diagnose_follow_ups(const struct record *record, unsigned pass, follow_up_l
     struct inquiry *inquiry = inquiry_hold(judge, &probing);
 
     find_size_limits(inquiry, &probing);
-    ping_slow_links(inquiry, &probing);
+    ping_slow_parts(inquiry, &probing);
     inquiry_free(inquiry);
     judge_free(judge);
     map_free(&probing.asked);

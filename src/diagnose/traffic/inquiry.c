@@ -1,6 +1,7 @@
 #include "inquiry.h"
 
-/* On a slow fabric, a pair must fall this far below the others to be a matter of its own. */
+/* Within a slow fabric, switch or host, a pair must fall this far below the others to be a matter
+ * of its own. */
 static const double slower_still = 0.8;
 
 static enum effect effect_of(const struct hearing *hearing, const struct suspect *suspect)
@@ -60,13 +61,13 @@ static void add_cause(struct hearing *hearing, struct suspect *suspect)
     ARRAY_EACH (index, *own) {
         const struct clue *clue = &clues[*index];
 
-        cause->bad_retests += clue->bad_retests;
         if (clue->bad_retests && cause->witness_count < WITNESSES_MAX)
             cause->witnesses[cause->witness_count++] = pair_of(clue->measurement);
     }
     for (size_t i = own->count / 2; i < own->count && cause->witness_count < WITNESSES_MAX; i++)
         if (!clues[own->items[i]].bad_retests)
             cause->witnesses[cause->witness_count++] = pair_of(clues[own->items[i]].measurement);
+    cause->bad_retests = suspect_bad_retests(hearing, suspect);
     cause->confirmed = cause->bad_retests >= symptom_retests_needed(hearing->symptom);
 }
 
@@ -82,6 +83,18 @@ static void free_hearing(struct hearing *hearing)
     ARRAY_FREE(hearing->recovered);
     free(hearing->tallies);
     free(hearing->covers);
+}
+
+static void keep_leftovers(const struct hearing *hearing)
+{
+    /* Unanswered pings are lost pings too, and are left over from that hearing instead. */
+    bool counted_as_loss = hearing->series->test == TEST_PING && hearing->symptom == SYMPTOM_FAILED;
+    for (size_t i = 0; i < hearing->clues.count; i++)
+        if (!hearing->covers[i] &&
+            !(counted_as_loss && hearing->clues.items[i].measurement->ping.sent))
+            *ARRAY_ADD(hearing->inquiry->leftovers) = hearing->clues.items[i];
+    for (size_t i = 0; i < hearing->recovered.count && !counted_as_loss; i++)
+        *ARRAY_ADD(hearing->inquiry->leftovers) = hearing->recovered.items[i];
 }
 
 enum sitting {
@@ -113,21 +126,19 @@ static void hear(struct inquiry *inquiry, struct series *series, enum symptom sy
             probes_for_hearing(&hearing);
     }
     ARRAY_EACH (suspect, hearing.suspects) {
+        uint32_t links[2];
         if (suspect->weak) {
             ARRAY_EACH (clue, suspect->clues)
                 hearing.covers[*clue]--;
-        } else if (sitting == SITTING_FULL || !suspect->alternatives.count) {
+        } else if (discount < 1 && parts_is_whole(inquiry->parts, suspect->part)) {
+            continue;
+        } else if (sitting == SITTING_FULL || (!suspect->alternatives.count &&
+                                               parts_links(inquiry->parts, suspect->part, links))) {
             add_cause(&hearing, suspect);
         }
     }
-    /* Pings that failed and then got through are lost pings, which have their own hearing. */
-    if (sitting == SITTING_FULL && !(series->test == TEST_PING && symptom == SYMPTOM_FAILED)) {
-        for (size_t i = 0; i < hearing.clues.count; i++)
-            if (!hearing.covers[i])
-                *ARRAY_ADD(inquiry->leftovers) = hearing.clues.items[i];
-        ARRAY_EACH (clue, hearing.recovered)
-            *ARRAY_ADD(inquiry->leftovers) = *clue;
-    }
+    if (sitting == SITTING_FULL && discount == 1)
+        keep_leftovers(&hearing);
     free_hearing(&hearing);
 }
 
@@ -139,7 +150,7 @@ static void hear_series(struct inquiry *inquiry, struct series *series, enum sym
     double share = 1;
     for (size_t i = first; i < inquiry->causes.count; i++) {
         const struct cause *cause = &inquiry->causes.items[i];
-        if (cause->effect == EFFECT_SLOW && parts_kind(inquiry->parts, cause->part) == PART_NETWORK)
+        if (cause->effect == EFFECT_SLOW && parts_is_whole(inquiry->parts, cause->part))
             share = LESSER(share, cause->value / cause->expected);
     }
     if (share < 1 && series->test != TEST_LOAD) {

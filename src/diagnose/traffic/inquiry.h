@@ -6,6 +6,7 @@
 #include "judge.h"
 
 enum {
+    ROUND_BITS = 22,
     WITNESSES_MAX = 4,
     ALTERNATIVES_MAX = 16
 };
@@ -138,8 +139,8 @@ struct hearing {
     const struct parts *parts;
     struct series *series;
     enum symptom symptom;
-    double discount; /* lowers the limit, to find what is slower still on a slow fabric */
-    bool clear_only; /* it takes only undisputed suspects, and leaves the rest for a later one */
+    double discount; /* lowers the limit, to find what is slower still within a slow whole */
+    bool clear_only; /* it takes only undisputed links, and leaves the rest for a later one */
     clue_list clues;
     clue_list shadowed; /* some that earlier causes explain: their other links may be untested */
     clue_list recovered;
@@ -158,7 +159,7 @@ void inquiry_free(struct inquiry *inquiry);
 /* blame.c */
 struct cause *blame_add(struct inquiry *inquiry, enum effect effect, uint32_t part);
 /* Makes the causes from this index on explain other clues. */
-void blame_spread(struct inquiry *inquiry, size_t first_cause, bool networks_too);
+void blame_spread(struct inquiry *inquiry, size_t first_cause, bool wholes_too);
 /* The cause that explains a symptom on these legs of a measurement, or NULL. */
 struct cause *blame_find(const struct inquiry *inquiry, enum symptom symptom, enum test test,
                          struct pair pair, unsigned legs);
@@ -186,6 +187,7 @@ void tallies_count_entries(struct hearing *hearing, const bool *included);
 /* Appends the parts that a clue crosses, each once; with strict, only those not cleared. */
 void clue_parts(const struct hearing *hearing, const struct clue *clue, bool strict,
                 index_list *parts);
+unsigned suspect_bad_retests(const struct hearing *hearing, const struct suspect *suspect);
 /* Sets only_target and both_ways. */
 void suspect_trace(const struct hearing *hearing, struct suspect *suspect);
 /* How many bad retests it takes to believe a symptom. */
@@ -255,7 +257,7 @@ static inline struct pair pair_of_leg(struct pair pair, unsigned leg)
 /* Retests come after every planned round, however they are numbered. */
 static inline uint32_t measurement_time(const struct measurement *measurement)
 {
-    return (uint32_t)measurement->retest << 22 | measurement->round;
+    return (uint32_t)measurement->retest << ROUND_BITS | measurement->round;
 }
 
 static inline bool clue_is_confirmed(const struct clue *clue)

@@ -30,7 +30,7 @@ static bool is_really_lossy(const struct inquiry *inquiry, const struct cause *c
 {
     uint32_t links[2];
     unsigned count = parts_links(inquiry->parts, cause->part, links);
-    if (!count || !cause->series || cause->series->test == TEST_PING)
+    if (!cause->series || cause->series->test == TEST_PING)
         return false;
     while (cause->effect == EFFECT_SLOW && count--)
         if (counters_errors(inquiry->judge, links[count]))

@@ -116,6 +116,13 @@ static inline bool parts_paths_known(const struct parts *parts)
     return parts->tables_hold && parts->has_tables;
 }
 
+/* A network, switch, host or adapter: its links are alike unless one has a fault of its own. */
+static inline bool parts_is_whole(const struct parts *parts, uint32_t part)
+{
+    enum part_kind kind = parts_kind(parts, part);
+    return kind == PART_NETWORK || (kind >= PART_SWITCH && kind <= PART_HOST);
+}
+
 static inline bool route_crosses(const struct route *route, uint32_t part)
 {
     for (unsigned i = 0; i < route->count; i++)

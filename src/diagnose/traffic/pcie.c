@@ -69,7 +69,7 @@ void pcie_calibrate(struct judge *judge)
     for (uint32_t i = 0; i < roster->ports.count; i++) {
         const struct roster_port *port = &roster->ports.items[i];
         uint64_t key = (uint64_t)port->device_id << 32 | (uint32_t)port->pcie_gbps;
-        if (map_get(&by_key, key) == NONE) {
+        if (!kinds.count || map_get(&by_key, key) == NONE) {
             map_put(&by_key, key, (uint32_t)kinds.count);
             ARRAY_ADD(kinds)->first = i;
         }

@@ -22,8 +22,8 @@ static void call_witnesses(const struct hearing *hearing, const struct suspect *
         return;
     size_t count = hearing->symptom == SYMPTOM_LOSS ? LOSS_WITNESSES : needed - had;
     count = LESSER(count, suspect->clues.count);
-    for (size_t i = 0; i < count; i++) {
-        size_t spread = (i * suspect->clues.count / count + pass) % suspect->clues.count;
+    for (size_t i = 0, all = suspect->clues.count; i < count && all; i++) {
+        size_t spread = (i * all / count + pass) % all;
         hearing_ask(hearing,
                     pair_of(hearing->clues.items[suspect->clues.items[spread]].measurement));
     }

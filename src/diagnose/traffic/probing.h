@@ -61,13 +61,4 @@ static inline void hearing_ask(const struct hearing *hearing, struct pair pair)
                 hearing->series->size_bytes);
 }
 
-static inline unsigned suspect_bad_retests(const struct hearing *hearing,
-                                           const struct suspect *suspect)
-{
-    unsigned count = 0;
-    ARRAY_EACH (clue, suspect->clues)
-        count += hearing->clues.items[*clue].bad_retests;
-    return count;
-}
-
 #endif

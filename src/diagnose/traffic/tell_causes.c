@@ -115,6 +115,8 @@ static bool is_told_elsewhere(const struct telling *telling, const struct cause 
     ARRAY_EACH (seen, telling->inquiry->causes)
         if (!seen->series && (seen->effect == EFFECT_LOSSY || seen->effect == EFFECT_CHANGED) &&
             parts_links(parts, seen->part, links) && parts_is_cabled(parts, links[0]) &&
+            parts->fabric->ports.items[links[0]].state != PORT_INIT &&
+            parts->fabric->ports.items[links[0]].state != PORT_ARMED &&
             may_lie_on(parts, cause->part, links[0]))
             return true;
     return false;

@@ -112,6 +112,11 @@ void tell_changes(struct telling *telling)
         telling->any_failure_told = true;
     }
     tell_reroute(telling);
+    /* However mildly a change is reported, the pairs that it spoiled were not measured. */
+    ARRAY_EACH (cause, telling->inquiry->causes)
+        telling->inconclusive |=
+            cause->effect == EFFECT_CHANGED &&
+            cause->explained[SYMPTOM_FAILED] + cause->explained[SYMPTOM_SLOW] > 0;
 }
 
 void tell_silent_switches(struct telling *telling)

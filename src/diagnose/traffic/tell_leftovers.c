@@ -29,7 +29,7 @@ static enum fate fate_of(const struct telling *telling, const struct clue *clue)
     case SYMPTOM_CORRUPT:
         return FATE_UNEXPLAINED;
     case SYMPTOM_LOSS:
-        if (clue->weight >= clue->measurement->ping.sent && !clue->retests)
+        if (clue->weight >= clue->measurement->ping.sent && clue->bad_retests == clue->retests)
             return clues_verbs_passed(telling->judge, pair_of(clue->measurement))
                        ? FATE_INTERMITTENT
                        : FATE_UNEXPLAINED;
@@ -46,7 +46,7 @@ static enum fate fate_of(const struct telling *telling, const struct clue *clue)
         return clue_is_confirmed(clue) ? FATE_ODD : FATE_PRESUMED;
     if (clue_is_confirmed(clue) || untestable)
         return FATE_UNEXPLAINED;
-    return series->retested && clue->bad_retests < 2 ? FATE_PRESUMED : FATE_UNSETTLED;
+    return series->poor_ones_passed && clue->bad_retests < 2 ? FATE_PRESUMED : FATE_UNSETTLED;
 }
 
 static struct finding *tell_lot(struct telling *telling, const struct lot *lot, const char *kind,
