@@ -20,8 +20,8 @@ build() {
 # expect_bad_cable FOLDER
 expect_bad_cable() {
     jq -e '[.findings[] | select(.severity == "fault") | [.kind, .where[].name]]
-           == [["slow-link", "leaf1", "spine0"]]' "$1/report.json" >/dev/null
-    echo "ok: $1 names the bad cable"
+           == [["slow-link", "leaf1", "spine0"]]' "$1/report.json" >/dev/null &&
+        echo "ok: $1 names the bad cable"
 }
 
 # main_job FOLDER COMMAND...    runs COMMAND --out FOLDER on tree.net, with one bad cable
