@@ -172,7 +172,7 @@ void route_count(const struct route *route, uint64_t packets, uint64_t wire_byte
         receiver->symbol_errors += damaged + round_randomly((double)count * sender->noise);
         double discarded = link_loss(route, sender) - sender->loss;
         sender->xmit_discards += discarded > 0 ? round_randomly((double)count * discarded) : 0;
-        if (sender->flows > 1 || sender->busy > 0)
+        if (sender->flows > route->own_flows || sender->busy > 0)
             sender->xmit_wait += count;
     }
     if (route->drop_counter)

@@ -226,14 +226,14 @@ void requester_transmit(struct queue_pair *qp, uint64_t now_ns)
            try_send(&attempt, send_at(qp, qp->transmitted)))
         qp->halted = send_at(qp, qp->transmitted++)->status;
 
+    route_count(&attempt.out, attempt.packets, (uint64_t)attempt.wire_bytes);
+    route_count(&attempt.back, attempt.acks, attempt.acks * (attempt.header_bytes + ACK_BYTES));
     if (attempt.wire_bytes >= SMALLEST_FLOW_BYTES)
         flow_add(qp->shared, hops, hop_count, attempt.wire_bytes, now_ns);
     else
         for (uint64_t place = first; place < qp->transmitted; place++)
             send_at(qp, place)->flow_end = 0;
     qp->wire_free_ns = departure_ns(&attempt);
-    route_count(&attempt.out, attempt.packets, (uint64_t)attempt.wire_bytes);
-    route_count(&attempt.back, attempt.acks, attempt.acks * (attempt.header_bytes + ACK_BYTES));
     host_process()->bytes_sent += attempt.payload_bytes;
     world->bytes_sent += attempt.payload_bytes;
 }
