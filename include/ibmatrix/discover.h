@@ -33,6 +33,8 @@ struct survey_counters {
     uint16_t lid;
     uint8_t number;
     struct counter_reading reading; /* out: valid, seconds and values */
+    bool has_pkey_index;            /* else it is asked in the default partition */
+    uint16_t pkey_index;
 };
 /* Needs no survey_subnet and no SMPs. A port that does not answer has nothing valid. */
 void survey_read_counters(struct survey *survey, struct survey_counters *items, size_t count);

@@ -55,6 +55,8 @@ static void ask(struct reader *reader, uint32_t item, uint16_t attribute, answer
                    .class = IB_PERFORMANCE_CLASS,
                    .attribute = attribute,
                    .lid = reader->items[item].lid,
+                   .has_pkey_index = reader->items[item].has_pkey_index,
+                   .pkey_index = reader->items[item].pkey_index,
                    .port_select = attribute == CLASS_PORT_INFO ? 0 : reader->items[item].number});
 }
 

@@ -130,7 +130,8 @@ static bool transmit(struct window *window, const struct request *request, uint3
                       .drpath.cnt = request->route.hops,
                       .qp = 1,
                       .qkey = IB_DEFAULT_QP1_QKEY,
-                      .pkey_idx = (unsigned)window->pkey_index};
+                      .pkey_idx = request->has_pkey_index ? request->pkey_index
+                                                          : (unsigned)window->pkey_index};
     if (is_smp(request->class))
         to.qp = 0;
     memcpy(to.drpath.p, request->route.ports, sizeof to.drpath.p);

@@ -31,6 +31,8 @@ struct request {
     uint16_t lid; /* for every class but directed SMPs */
     uint8_t class;
     uint8_t port_select; /* for the performance class */
+    bool has_pkey_index; /* else it goes in the default partition */
+    uint16_t pkey_index;
     struct directed_route route;
 };
 

@@ -33,4 +33,7 @@ void host_read_addresses(const char *folder, struct ibv_context *context,
 void host_read_interface(const char *folder, struct roster_port *port);
 void host_read_pcie(const char *folder, struct roster_port *port);
 
+/* Whether the device only manages the host's own NVLink switches. Only root can tell. */
+bool host_is_nvlink_bridge(const char *folder);
+
 #endif

@@ -2,6 +2,8 @@
 #include "internal.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
+#include <unistd.h>
 
 static double payload_gbps(double gigatransfers, unsigned lanes)
 {
@@ -56,4 +58,33 @@ void host_read_pcie(const char *folder, struct roster_port *port)
         *strrchr(path, '/') = '\0';
     }
     find_bottleneck(port);
+}
+
+static bool is_marked_as_bridge(const char *function_folder)
+{
+    static const char mark[] = "SMDL=SW_MNG";
+    char data[1024];
+    FILE *file = fopen(sysfs_join(function_folder, "vpd").text, "re");
+    if (!file)
+        return false;
+    size_t size = fread(data, 1, sizeof data, file);
+    fclose(file);
+    return memmem(data, size, mark, strlen(mark));
+}
+
+/* Such a card has four physical functions, of which some carry a mark in their product data.
+ * That is slow to read, so other cards are ruled out first. */
+bool host_is_nvlink_bridge(const char *folder)
+{
+    char path[PATH_MAX];
+    if (!realpath(sysfs_join(folder, "device").text, path))
+        return false;
+    char *function = path + strlen(path) - 1;
+    *function = '3';
+    if (access(path, F_OK) || !access(sysfs_join(path, "physfn").text, F_OK))
+        return false;
+    for (*function = '0'; *function <= '3'; ++*function)
+        if (is_marked_as_bridge(path))
+            return true;
+    return false;
 }

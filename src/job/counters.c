@@ -27,11 +27,24 @@ static uint16_t lid_of(const struct fabric *fabric, uint32_t port)
     return fabric->ports.items[node->type == NODE_SWITCH ? node->first_port : port].lid;
 }
 
+/* Hosts are often limited members of the default partition, where they cannot ask each other. */
+static void choose_partition(const struct job *job, uint32_t reader, uint32_t owner,
+                             struct survey_counters *counters)
+{
+    uint16_t owners_index;
+    counters->has_pkey_index = owner != NONE && leader_port(job, owner)->pkey_count &&
+                               roster_common_pkey(leader_port(job, reader), leader_port(job, owner),
+                                                  0, &counters->pkey_index, &owners_index);
+}
+
 static struct message *make_order(struct job *job, const index_list *ports, unsigned attempt)
 {
     const struct fabric *fabric = &job->record->fabric;
     struct message *order = leader_order(job, ACTION_COUNTERS, sizeof(struct counters_item));
     size_t wanted = LESSER(ports->count / PORTS_PER_READER + 1, MOST_READERS);
+    struct map owners = {0};
+    for (uint32_t i = 0; i < job->record->roster.ports.count; i++)
+        map_put(&owners, leader_port(job, i)->fabric_port, i);
     for (uint32_t subnet = 0; subnet < fabric->subnets.count; subnet++) {
         index_list readers = readers_of(job, subnet);
         size_t used = LESSER(wanted, readers.count);
@@ -43,12 +56,14 @@ static struct message *make_order(struct job *job, const index_list *ports, unsi
                 continue;
             size_t reader = port->node % used * readers.count / used;
             reader = attempt ? (reader + (readers.count + 1) / 2) % readers.count : reader;
-            *MESSAGE_ADD(order, struct counters_item) =
-                (struct counters_item){job->drivers[readers.items[reader]].seat,
-                                       {lid, port->number, {.fabric_port = *index}}};
+            struct counters_item *item = MESSAGE_ADD(order, struct counters_item);
+            *item = (struct counters_item){job->drivers[readers.items[reader]].seat,
+                                           {lid, port->number, .reading.fabric_port = *index}};
+            choose_partition(job, readers.items[reader], map_get(&owners, *index), &item->counters);
         }
         ARRAY_FREE(readers);
     }
+    map_free(&owners);
     return order;
 }
 

@@ -40,7 +40,8 @@ static bool is_used_by_roce(const char *name)
 static enum interface_class classify(const struct ifaddrs *all, const struct ifaddrs *interface)
 {
     /* These have the same address on every host, and MPI hangs if it tries them. */
-    static const char *const local[] = {"docker", "virbr", "cni", "br-", "lxc", "podman", "usb"};
+    static const char *const local[] = {"docker", "virbr",  "cni", "br-",
+                                        "lxc",    "podman", "usb", "tmfifo"};
     for (size_t i = 0; i < COUNT_OF(local); i++)
         if (strncmp(interface->ifa_name, local[i], strlen(local[i])) == 0)
             return CLASS_LOCAL;

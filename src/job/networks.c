@@ -50,6 +50,12 @@ static void join_by_key(struct networks *networks, struct map *first_with_key, u
     networks_join(networks, (struct pair){map_get(first_with_key, key), port});
 }
 
+/* Virtual functions share the LIDs of the physical ones, so they stay on rails of their own. */
+static bool is_worth_a_trial(const struct roster_port *a, const struct roster_port *b)
+{
+    return (a->network == NONE || b->network == NONE) && a->needs_grh == b->needs_grh;
+}
+
 /* Each port is tried against those of its own host and of the next two, which joins a whole rail
  * even around a dead port. The roster is in order of host. */
 static void list_trials(struct networks *networks, const index_list *family, pair_list *trials)
@@ -61,7 +67,8 @@ static void list_trials(struct networks *networks, const index_list *family, pai
             hosts_passed += strcmp(ports[pair.dst].host, ports[family->items[j - 1]].host) != 0;
             if (hosts_passed > 2)
                 break;
-            if (set_of(networks, pair.src) != set_of(networks, pair.dst))
+            if (is_worth_a_trial(&ports[pair.src], &ports[pair.dst]) &&
+                set_of(networks, pair.src) != set_of(networks, pair.dst))
                 *ARRAY_ADD(*trials) = pair;
         }
     }
@@ -70,22 +77,19 @@ static void list_trials(struct networks *networks, const index_list *family, pai
 static void begin_family(struct networks *networks, const index_list *family, pair_list *trials)
 {
     const struct roster_port *ports = networks->roster->ports.items, *previous = NULL;
-    bool any_discovered = false, has_rails = false, can_try = true;
+    bool any_discovered = false, has_rails = false, can_try = false;
     ARRAY_EACH (index, *family) {
         const struct roster_port *port = &ports[*index];
         any_discovered |= port->network != NONE;
         has_rails |= previous && strcmp(previous->host, port->host) == 0;
-        can_try &= port->has_verbs;
+        can_try |= port->has_verbs;
         previous = port;
     }
-    if (any_discovered)
-        return;
-    if (has_rails && can_try) {
+    if (has_rails && can_try)
         list_trials(networks, family, trials);
-        return;
-    }
-    ARRAY_EACH (index, *family)
-        networks_join(networks, (struct pair){family->items[0], *index});
+    else if (!any_discovered)
+        ARRAY_EACH (index, *family)
+            networks_join(networks, (struct pair){family->items[0], *index});
 }
 
 typedef ARRAY(index_list) group_list;
@@ -135,6 +139,7 @@ struct settled {
     uint32_t network;
     uint64_t family;
     struct map tallies;
+    uint16_t lowest_lid, highest_lid;
 };
 
 enum trait {
@@ -164,6 +169,8 @@ static void settle_in(struct settled *settled, struct roster *roster, const inde
     ARRAY_EACH (index, *set) {
         struct roster_port *port = &roster->ports.items[*index];
         port->network = settled->network;
+        settled->lowest_lid = LESSER(settled->lowest_lid, port->lid);
+        settled->highest_lid = GREATER(settled->highest_lid, port->lid);
         for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
             map_put(&settled->tallies, trait_key(port, trait), tally(settled, port, trait) + 1);
     }
@@ -174,8 +181,31 @@ enum kinship {
     KIN_ANOTHER_RAIL,
     KIN_LONE_PORT,
     KIN_OTHER_HOSTS,
+    KIN_ONE_MANAGER,
     KIN_SAME_NAMES
 };
+
+/* Two managers that hand out LIDs from one range repeat some. Where none is repeated although
+ * chance would repeat many, one manager gave them all. */
+static bool lids_interleave(const struct settled *settled, const struct roster *roster,
+                            const index_list *set)
+{
+    const unsigned many_repeats = 12;
+    uint64_t lowest = UINT16_MAX, highest = 0, own = 0, others = 0;
+    ARRAY_EACH (index, *set) {
+        uint16_t lid = roster->ports.items[*index].lid;
+        if (!lid || lid < settled->lowest_lid || lid > settled->highest_lid)
+            continue;
+        lowest = LESSER(lowest, lid);
+        highest = GREATER(highest, lid);
+        own++;
+    }
+    if (own < many_repeats)
+        return false;
+    for (uint64_t lid = lowest; lid <= highest; lid++)
+        others += map_get(&settled->tallies, lid * TRAIT_COUNT + TRAIT_LID) != NONE;
+    return own * others >= many_repeats * (highest - lowest + 1);
+}
 
 /* A set that cannot reach a network is still a broken-off part of it, to be tested against it and
  * fail, unless it looks like another rail: other adapters of the same hosts. */
@@ -197,6 +227,8 @@ static enum kinship kinship(const struct settled *settled, const struct roster *
         return KIN_SAME_NAMES;
     if (!shared_hosts)
         return KIN_OTHER_HOSTS;
+    if (lids_interleave(settled, roster, set))
+        return KIN_ONE_MANAGER;
     return set->count == 1 ? KIN_LONE_PORT : KIN_ANOTHER_RAIL;
 }
 
@@ -210,41 +242,66 @@ static int compare_sets(const void *left, const void *right, void *roster)
     return order ? order : COMPARE(a->items[0], b->items[0]);
 }
 
+struct settling {
+    struct roster *roster;
+    ARRAY(struct settled) all;
+    uint32_t first_free;
+    bool assumed;
+};
+
+/* Adds a set to its closest kin, or makes it a network. False when it waits instead. */
+static bool settle(struct settling *settling, const index_list *set, bool may_wait)
+{
+    struct roster *roster = settling->roster;
+    const struct roster_port *first = &roster->ports.items[set->items[0]];
+    struct settled *closest = NULL;
+    enum kinship best = KIN_PROVEN_APART;
+    ARRAY_EACH (settled, settling->all) {
+        enum kinship each = first->network == NONE ? kinship(settled, roster, set) : best;
+        closest = each > best ? settled : closest;
+        best = GREATER(best, each);
+    }
+    if (may_wait && best == KIN_OTHER_HOSTS)
+        return false;
+    settling->assumed |= best == KIN_ANOTHER_RAIL;
+    if (best <= KIN_ANOTHER_RAIL) {
+        closest = ARRAY_ADD(settling->all);
+        closest->network = first->network == NONE ? settling->first_free++ : first->network;
+        closest->family = family_of(first);
+        closest->lowest_lid = UINT16_MAX;
+    }
+    settle_in(closest, roster, set);
+    return true;
+}
+
 bool networks_finish(struct networks *networks, uint32_t first_free)
 {
     struct roster *roster = networks->roster;
     group_list sets = {0};
     struct map by_leader = {0};
-    for (uint32_t i = 0; i < roster->ports.count; i++)
-        if (port_is_usable(&roster->ports.items[i]))
-            add_to_group(&sets, &by_leader, set_of(networks, i), i);
+    /* A set's first port speaks for it, so the discovered ones go in first. */
+    for (int unknown = 0; unknown < 2; unknown++)
+        for (uint32_t i = 0; i < roster->ports.count; i++)
+            if (port_is_usable(&roster->ports.items[i]) &&
+                (roster->ports.items[i].network == NONE) == unknown)
+                add_to_group(&sets, &by_leader, set_of(networks, i), i);
     if (sets.count)
         qsort_r(sets.items, sets.count, sizeof *sets.items, compare_sets, roster);
 
-    ARRAY(struct settled) all_settled = {0};
-    bool assumed = false;
-    ARRAY_EACH (set, sets) {
-        const struct roster_port *first = &roster->ports.items[set->items[0]];
-        struct settled *closest = NULL;
-        enum kinship best = KIN_PROVEN_APART;
-        ARRAY_EACH (settled, all_settled) {
-            enum kinship each = first->network == NONE ? kinship(settled, roster, set) : best;
-            closest = each > best ? settled : closest;
-            best = GREATER(best, each);
-        }
-        assumed |= best == KIN_ANOTHER_RAIL;
-        if (best <= KIN_ANOTHER_RAIL) {
-            closest = ARRAY_ADD(all_settled);
-            closest->network = first->network == NONE ? first_free++ : first->network;
-            closest->family = family_of(first);
-        }
-        settle_in(closest, roster, set);
-    }
-    ARRAY_EACH (settled, all_settled)
+    struct settling settling = {.roster = roster, .first_free = first_free};
+    /* A set on other hosts may belong to a rail that has yet to settle, so it waits. */
+    index_list waiting = {0};
+    for (uint32_t i = 0; i < sets.count; i++)
+        if (!settle(&settling, &sets.items[i], true))
+            *ARRAY_ADD(waiting) = i;
+    ARRAY_EACH (index, waiting)
+        settle(&settling, &sets.items[*index], false);
+    ARRAY_FREE(waiting);
+    ARRAY_EACH (settled, settling.all)
         map_free(&settled->tallies);
-    ARRAY_FREE(all_settled);
+    ARRAY_FREE(settling.all);
     free_groups(&sets);
     map_free(&by_leader);
     free(networks->leader);
-    return assumed;
+    return settling.assumed;
 }

@@ -45,7 +45,13 @@ size_t course_batch_end(const struct course *course, size_t first_round, size_t 
 
 static inline bool pair_has_mads(const struct job *job, struct pair pair)
 {
-    return leader_port(job, pair.src)->has_mad && leader_port(job, pair.dst)->has_mad;
+    const struct roster_port *src = leader_port(job, pair.src), *dst = leader_port(job, pair.dst);
+    if (!src->has_mad || !dst->has_mad)
+        return false;
+    /* A stock server answers in the port's first partition, whichever one it was asked in. */
+    struct probe_path back;
+    return job->drivers[pair.dst].serves_pings || !src->has_verbs || !dst->has_verbs ||
+           !leader_path(job, pair_reversed(pair), &back) || !back.pkey_index;
 }
 
 /* Pings each of the plan's pairs that pair_has_mads. */

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-/* Where a few ports are refused, the rest will be too, and each try may take seconds. */
+/* Each takes a second or more. */
 enum {
-    MOST_REFUSALS = 2
+    MOST_REFUSALS = 24
 };
 
 static bool is_unplaced(const struct roster_port *port)
@@ -33,6 +33,23 @@ static bool has_lid(const struct fabric *fabric, uint32_t subnet, uint16_t lid)
     return false;
 }
 
+/* Two ports with one LID are on two subnets. */
+static bool repeats_a_lid(const struct fabric *known, const struct fabric *view, uint32_t subnet)
+{
+    struct map by_lid = {0};
+    for (uint32_t index = 0; index < view->ports.count; index++)
+        if (view->ports.items[index].lid)
+            map_put(&by_lid, view->ports.items[index].lid, index);
+    bool repeats = false;
+    ARRAY_EACH (port, known->ports) {
+        uint32_t other = map_get(&by_lid, port->lid);
+        repeats |= other != NONE && known->nodes.items[port->node].subnet == subnet &&
+                   view->ports.items[other].guid != port->guid;
+    }
+    map_free(&by_lid);
+    return repeats;
+}
+
 static bool shares_a_switch(const struct fabric *known, const struct fabric *view, uint32_t subnet)
 {
     ARRAY_EACH (node, view->nodes) {
@@ -57,7 +74,7 @@ static uint32_t subnet_cut_from(const struct job *job, const struct fabric *view
         if (shares_a_switch(known, view, subnet))
             return subnet;
         if (surveyor->sm_lid != viewer->sm_lid || memcmp(surveyor->gid, viewer->gid, 8) != 0 ||
-            has_lid(known, subnet, viewer->lid))
+            repeats_a_lid(known, view, subnet))
             continue;
         bool both_stop_short = extent == EXTENT_PARTIAL && known_extent != EXTENT_WHOLE;
         bool one_lacks_its_sm =
@@ -138,6 +155,41 @@ static void remark_on_refusal(struct record *record, const struct error *refusal
     finding_advise(finding, "Give --m-key, or --topology and --routes, to have cables named.");
 }
 
+struct refusals {
+    unsigned count;
+    struct error last;
+};
+
+/* A refused port speaks for those of its name, which are likely to be on its subnet. It does not
+ * speak for the host's other adapters. */
+static bool survey_from_one_end(struct job *job, bool backward, struct refusals *refusals)
+{
+    uint32_t count = (uint32_t)job->record->roster.ports.count;
+    struct map refused_names = {0};
+    bool done = true;
+    for (uint32_t i = 0; done && i < count && refusals->count < MOST_REFUSALS; i++) {
+        uint32_t viewer = backward ? count - 1 - i : i;
+        const struct roster_port *port = leader_port(job, viewer);
+        uint64_t name = text_hash(port->device) + port->number;
+        if (!is_unplaced(port) || !port->has_mad || port->trouble ||
+            map_get(&refused_names, name) != NONE)
+            continue;
+        struct message *reply = discover_from(job, viewer);
+        done = reply;
+        const struct discover_reply *head = reply ? (const void *)reply->items : NULL;
+        if (head && head->discovered) {
+            add_view(job, reply->items + sizeof *head, viewer);
+        } else if (head) {
+            map_put(&refused_names, name, 0);
+            refusals->count++;
+            error_set(&refusals->last, "%s: %s", port->host, head->error.text);
+        }
+        free(reply);
+    }
+    map_free(&refused_names);
+    return done;
+}
+
 bool job_survey(struct job *job)
 {
     struct record *record = job->record;
@@ -145,23 +197,11 @@ bool job_survey(struct job *job)
         place(record);
         return true;
     }
-    struct error refusal = {""};
-    for (uint32_t viewer = 0, refusals = 0;
-         viewer < record->roster.ports.count && refusals < MOST_REFUSALS; viewer++) {
-        const struct roster_port *port = leader_port(job, viewer);
-        if (!is_unplaced(port) || !port->has_mad || port->trouble)
-            continue;
-        struct message *reply = discover_from(job, viewer);
-        if (!reply)
-            return false;
-        const struct discover_reply *head = (const void *)reply->items;
-        refusals = head->discovered ? 0 : refusals + 1;
-        if (head->discovered)
-            add_view(job, reply->items + sizeof *head, viewer);
-        else
-            error_set(&refusal, "%s: %s", port->host, head->error.text);
-        free(reply);
-    }
-    remark_on_refusal(record, &refusal);
+    /* Neighbours in the roster share a leaf, which may be what is dead. */
+    struct refusals refusals = {0};
+    if (!survey_from_one_end(job, false, &refusals) ||
+        (refusals.count && !survey_from_one_end(job, true, &refusals)))
+        return false;
+    remark_on_refusal(record, &refusals.last);
     return true;
 }

@@ -10,10 +10,8 @@ enum {
     PAGE_BYTES = 4096,
     COMPLETIONS = 4096,
     SEND_DEPTH = 128,
-    INLINE_MAX = 220, /* what perftest inlines on most adapters */
-    /* What mlx5 pins for a completion and for a queue pair of SEND_DEPTH, rounded up. */
-    COMPLETION_BYTES = 128,
-    QUEUE_PAIR_BYTES = 40 * 1024,
+    INLINE_MAX = 220,       /* what perftest inlines on most adapters */
+    COMPLETION_BYTES = 128, /* what mlx5 pins for one, at most */
     LEAST_QUEUE_PAIRS = 4
 };
 
@@ -43,6 +41,13 @@ static uint32_t inline_bytes_wanted(const struct settings *settings)
     for (unsigned i = 0; i < settings->sizes.count && settings->sizes.bytes[i] <= INLINE_MAX; i++)
         wanted = GREATER(wanted, settings->sizes.bytes[i]);
     return wanted;
+}
+
+/* What mlx5 pins. A send request takes 256 bytes with up to 60 inline, and the queue's size is a
+ * power of two. The receive queue and the doorbell come on top. */
+static uint64_t queue_pair_bytes(const struct verbs_probe *verbs)
+{
+    return SEND_DEPTH * (verbs->inline_bytes <= 60 ? 256 : 512) + 2 * PAGE_BYTES;
 }
 
 static bool map_memory(struct verbs_probe *verbs)
@@ -88,12 +93,14 @@ static const char *acquire(struct verbs_probe *verbs, bool *was_pinning)
 }
 
 /* Leaves half of the device's queue pairs to other programs. */
-static uint32_t queue_pair_budget(const struct roster_port *port, unsigned ports_in_process)
+static uint32_t queue_pair_budget(const struct verbs_probe *verbs, const struct roster_port *port)
 {
+    unsigned ports_in_process = verbs->probe.setup.ports_in_process;
     uint64_t budget = port->max_queue_pairs ? port->max_queue_pairs / 2 : UINT32_MAX;
     if (port->memlock_limit_bytes > port->memlock_needed_bytes) {
         uint64_t spare = port->memlock_limit_bytes - port->memlock_needed_bytes;
-        budget = LESSER(budget, spare / ports_in_process / QUEUE_PAIR_BYTES + LEAST_QUEUE_PAIRS);
+        budget =
+            LESSER(budget, spare / ports_in_process / queue_pair_bytes(verbs) + LEAST_QUEUE_PAIRS);
     }
     return (uint32_t)GREATER(budget, LEAST_QUEUE_PAIRS);
 }
@@ -109,7 +116,7 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
         verbs->peers[slot] = memory_new(setup->port_count, sizeof(struct peer *));
     port->memlock_needed_bytes =
         setup->ports_in_process * (verbs->memory_bytes + COMPLETIONS * COMPLETION_BYTES +
-                                   LEAST_QUEUE_PAIRS * QUEUE_PAIR_BYTES);
+                                   LEAST_QUEUE_PAIRS * queue_pair_bytes(verbs));
 
     bool was_pinning = false;
     const char *failed_call = acquire(verbs, &was_pinning);
@@ -122,7 +129,7 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
         close_port(&verbs->probe);
         return NULL;
     }
-    port->max_queue_pairs = queue_pair_budget(port, setup->ports_in_process);
+    port->max_queue_pairs = queue_pair_budget(verbs, port);
     return &verbs->probe;
 }
 

@@ -46,6 +46,12 @@ struct peer {
     struct queue queues[]; /* the first also carries the sends */
 };
 
+/* How many connections of a batch have timed out in a row. */
+struct timeouts {
+    uint32_t batch;
+    unsigned count;
+};
+
 struct verbs_probe {
     struct probe probe;
     struct ibv_context *context;
@@ -57,9 +63,9 @@ struct verbs_probe {
     char *outgoing, *incoming, *written;
     struct check_request *check;
     uint32_t most_depth, inline_bytes;
-    struct peer **peers[PROBE_SLOTS]; /* by roster index */
-    unsigned connect_timeouts;        /* in a row */
-    struct pings *pings;              /* while a ping step runs */
+    struct peer **peers[PROBE_SLOTS];         /* by roster index */
+    struct timeouts connecting, reconnecting; /* each has its own thread */
+    struct pings *pings;                      /* while a ping step runs */
 };
 
 void verbs_offer(struct probe *probe, struct probe_connection *connection);

@@ -70,8 +70,6 @@ static struct ibv_qp *create_queue_pair(struct verbs_probe *verbs, struct peer *
 void verbs_offer(struct probe *probe, struct probe_connection *connection)
 {
     struct verbs_probe *verbs = (struct verbs_probe *)probe;
-    verbs->connect_timeouts = 0;
-
     struct peer *peer = verbs->peers[connection->slot][connection->peer];
     if (!peer)
         peer = add_peer(verbs, connection);
@@ -111,8 +109,9 @@ static uint32_t first_sequence_number(const struct probe *probe, uint64_t sender
     return random_next(&seed) & 0xffffff;
 }
 
-static void bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index,
-                     struct probe_connection *connection)
+/* Returns 0 or an errno. */
+static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index,
+                    struct probe_connection *connection)
 {
     const struct probe *probe = &verbs->probe;
     struct queue *queue = &peer->queues[index];
@@ -140,7 +139,7 @@ static void bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned inde
         cause = verbs_post_receive(verbs, peer);
     if (cause) {
         fail(connection, "INIT", cause);
-        return;
+        return cause;
     }
     attributes.qp_state = IBV_QPS_RTR;
     cause = ibv_modify_qp(queue->pair, &attributes,
@@ -148,7 +147,7 @@ static void bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned inde
                               IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
     if (cause) {
         fail(connection, "RTR", cause);
-        return;
+        return cause;
     }
     attributes.qp_state = IBV_QPS_RTS;
     cause = ibv_modify_qp(queue->pair, &attributes,
@@ -156,6 +155,21 @@ static void bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned inde
                               IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
     if (cause)
         fail(connection, "RTS", cause);
+    return cause;
+}
+
+static void bring_up_unless_hopeless(struct verbs_probe *verbs, struct peer *peer, unsigned index,
+                                     struct probe_connection *connection, struct timeouts *timeouts)
+{
+    if (timeouts->batch != connection->batch)
+        *timeouts = (struct timeouts){connection->batch, 0};
+    if (timeouts->count == MOST_CONNECT_TIMEOUTS) {
+        connection->failure = FAILURE_DEAD_PORT;
+        return;
+    }
+    /* A missing route is refused at once, so it is no reason to give up on other peers. */
+    int cause = bring_up(verbs, peer, index, connection);
+    timeouts->count = cause ? timeouts->count + (cause == ETIMEDOUT) : 0;
 }
 
 void verbs_connect(struct probe *probe, struct probe_connection *connection)
@@ -166,13 +180,7 @@ void verbs_connect(struct probe *probe, struct probe_connection *connection)
     peer->path = connection->path;
     peer->remote = connection->address;
     peer->queues[connection->index].remote_number = connection->address.queue_pair;
-    if (verbs->connect_timeouts == MOST_CONNECT_TIMEOUTS) {
-        connection->failure = FAILURE_DEAD_PORT;
-        return;
-    }
-    bring_up(verbs, peer, connection->index, connection);
-    bool timed_out = connection->failure == FAILURE_UNREACHABLE;
-    verbs->connect_timeouts = timed_out ? verbs->connect_timeouts + 1 : 0;
+    bring_up_unless_hopeless(verbs, peer, connection->index, connection, &verbs->connecting);
 }
 
 static int move_to(struct queue *queue, enum ibv_qp_state state)
@@ -193,7 +201,7 @@ void verbs_reconnect(struct probe *probe, struct probe_connection *connection)
         if (cause)
             fail(connection, "RESET", cause);
         else
-            bring_up(verbs, peer, index, connection);
+            bring_up_unless_hopeless(verbs, peer, index, connection, &verbs->reconnecting);
     }
 }
 

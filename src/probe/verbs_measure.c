@@ -194,7 +194,8 @@ static void ping_peers(struct verbs_probe *verbs, struct pings *pings)
         peer->ping_task = 0;
         if (pings->samples[task].failure) {
             verbs_halt(peer);
-            verbs_poll(verbs);
+            while (verbs_poll(verbs))
+                continue;
         }
     }
 }

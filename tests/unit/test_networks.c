@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
-enum { HOSTS = 8, PORTS = 2 * HOSTS };
+enum { PORTS_MAX = 128 };
 
 struct outcome {
-    uint32_t network[PORTS];
+    uint32_t network[PORTS_MAX];
     size_t trials;
     bool assumed;
 };
@@ -16,7 +16,7 @@ struct outcome {
 static struct outcome sort_out(const char *wired, void (*address)(struct roster_port *, unsigned))
 {
     struct roster roster = {0};
-    for (unsigned i = 0; i < PORTS; i++) {
+    for (unsigned i = 0; wired[i]; i++) {
         struct roster_port *port = ARRAY_ADD(roster.ports);
         *port = (struct roster_port){.number = 1, .has_verbs = true, .network = NONE};
         snprintf(port->host, sizeof port->host, "node%u", i / 2);
@@ -29,8 +29,8 @@ static struct outcome sort_out(const char *wired, void (*address)(struct roster_
     ARRAY_EACH (pair, trials)
         if (wired[pair->src] == wired[pair->dst] && wired[pair->src] != '-')
             networks_join(&networks, *pair);
-    struct outcome outcome = {.trials = trials.count, .assumed = networks_finish(&networks, 0)};
-    for (unsigned i = 0; i < PORTS; i++)
+    struct outcome outcome = {.trials = trials.count, .assumed = networks_finish(&networks, 1)};
+    for (unsigned i = 0; wired[i]; i++)
         outcome.network[i] = roster.ports.items[i].network;
     ARRAY_FREE(trials);
     roster_free(&roster);
@@ -39,8 +39,8 @@ static struct outcome sort_out(const char *wired, void (*address)(struct roster_
 
 static void assert_networks(struct outcome outcome, const char *expected)
 {
-    for (unsigned i = 0; i < PORTS; i++)
-        for (unsigned j = 0; j < PORTS; j++)
+    for (unsigned i = 0; expected[i]; i++)
+        for (unsigned j = 0; expected[j]; j++)
             assert_int_equal(outcome.network[i] == outcome.network[j], expected[i] == expected[j]);
 }
 
@@ -99,6 +99,36 @@ TEST(a_cut_off_leaf_is_no_rail)
     assert_networks(sort_out("ababababacacacac", lids_by_host), "abababababababab");
 }
 
+TEST(a_cut_off_part_waits_for_its_own_rail)
+{
+    assert_networks(sort_out("abababa-cdcd-dcd", lids_by_host), "abababababababab");
+}
+
+static void first_rail_discovered(struct roster_port *port, unsigned index)
+{
+    port->lid = (uint16_t)(index % 2 * 100 + index / 2 + 2);
+    port->network = index % 2 || !index ? NONE : 0;
+}
+
+TEST(a_rail_that_could_not_be_read_is_not_added_to_one_that_could)
+{
+    struct outcome outcome = sort_out("abababababababab", first_rail_discovered);
+    assert_networks(outcome, "abababababababab");
+    assert_int_equal(outcome.network[0], 0);
+    assert_networks(sort_out("aaaaaaaaaaaaaaaa", first_rail_discovered), "aaaaaaaaaaaaaaaa");
+}
+
+TEST(many_lids_that_interleave_show_one_broken_subnet)
+{
+    char wired[PORTS_MAX + 1] = "", as_one[PORTS_MAX + 1] = "";
+    for (unsigned i = 0; i < PORTS_MAX; i++) {
+        wired[i] = "ab"[i % 2];
+        as_one[i] = 'a';
+    }
+    assert_networks(sort_out(wired, unique_lids), as_one);
+    assert_networks(sort_out(wired, first_rail_discovered), wired);
+}
+
 TEST(one_ip_network_needs_no_trials)
 {
     struct outcome outcome = sort_out("abababababababab", one_ip_network);
@@ -120,6 +150,9 @@ int main(void)
         cmocka_unit_test(a_host_with_swapped_cables_follows_its_cables),
         cmocka_unit_test(a_dead_port_stays_on_its_rail_so_that_it_fails),
         cmocka_unit_test(a_cut_off_leaf_is_no_rail),
+        cmocka_unit_test(a_cut_off_part_waits_for_its_own_rail),
+        cmocka_unit_test(a_rail_that_could_not_be_read_is_not_added_to_one_that_could),
+        cmocka_unit_test(many_lids_that_interleave_show_one_broken_subnet),
         cmocka_unit_test(one_ip_network_needs_no_trials),
         cmocka_unit_test(ip_networks_are_one_when_routed_and_else_rails),
     };
