@@ -17,8 +17,9 @@ def placed(run):
 
 
 def test_a_hung_host_on_every_rail_does_not_make_them_one_subnet(verbs_fabric):
-    fabric = verbs_fabric(RAILS[:2], "lid node00000:mlx5_1 99", "sweep", "cut node00003")
-    run = fabric.ibmatrix("--tests", "ping", hosts=HOSTS[:3])
+    with_higher_lids = "4 4 1 --first-adapter 1 --prefix b"
+    fabric = verbs_fabric(["1 1 4 --first-adapter 0", with_higher_lids], "cut node00001")
+    run = fabric.ibmatrix("--tests", "ping", hosts=HOSTS[2:])
     assert devices(run.pairs()) == {("mlx5_0", "mlx5_0"), ("mlx5_1", "mlx5_1")}
     assert not run.pairs(status="failed")
 
