@@ -100,12 +100,14 @@ static struct ibv_ah_attr address_vector(const struct probe *probe, const struct
     return vector;
 }
 
-/* Both ends work it out alike. It differs by port, so that a packet which strays to the same LID
- * and queue pair number on another subnet is not accepted there. */
+/* Both ends work it out alike. A packet for a port of another subnet strays to the port of that
+ * LID on this one, which may have a queue pair of that number for the same sender. It would
+ * break that connection if it came in sequence, so the number depends on both ends. */
 static uint32_t first_sequence_number(const struct probe *probe, uint64_t sender_guid,
-                                      uint32_t batch)
+                                      uint64_t receiver_guid, uint32_t batch)
 {
     uint64_t seed = probe->setup.job_id ^ sender_guid ^ (uint64_t)batch << 40;
+    seed = random_next(&seed) ^ receiver_guid;
     return random_next(&seed) & 0xffffff;
 }
 
@@ -124,8 +126,10 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
         .ah_attr = address_vector(probe, &peer->path),
         .path_mtu = (enum ibv_mtu)(__builtin_ctz(peer->path.mtu_bytes / 256U) + IBV_MTU_256),
         .dest_qp_num = queue->remote_number,
-        .rq_psn = first_sequence_number(probe, peer->path.guid, connection->batch),
-        .sq_psn = first_sequence_number(probe, probe->port.guid, connection->batch),
+        .rq_psn =
+            first_sequence_number(probe, peer->path.guid, probe->port.guid, connection->batch),
+        .sq_psn =
+            first_sequence_number(probe, probe->port.guid, peer->path.guid, connection->batch),
         .max_dest_rd_atomic = 1,
         .max_rd_atomic = 1,
         .min_rnr_timer = RNR_TIMER,

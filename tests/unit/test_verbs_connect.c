@@ -1,4 +1,5 @@
-/* Connecting over RoCE, where the kernel looks the peer up as a queue pair becomes ready. */
+/* Connecting where the rigs differ from hardware. There, RoCE looks the peer up as a queue pair
+ * becomes ready, and adapters use the same queue pair numbers. */
 #include "probe/verbs.h"
 #include "unit.h"
 
@@ -11,6 +12,7 @@ enum {
 
 static int lookup_errno;
 static unsigned failed_lookups;
+static struct ibv_qp_attr last_attributes;
 
 static int accept_receive(struct ibv_qp *pair __attribute__((unused)), struct ibv_recv_wr *request,
                           struct ibv_recv_wr **refused)
@@ -35,6 +37,7 @@ int ibv_destroy_qp(struct ibv_qp *qp __attribute__((unused)))
 int ibv_modify_qp(struct ibv_qp *qp __attribute__((unused)), struct ibv_qp_attr *attr,
                   int attr_mask)
 {
+    last_attributes = *attr;
     if (!(attr_mask & IBV_QP_AV) || attr->ah_attr.dlid == HEALTHY_LID)
         return 0;
     failed_lookups++;
@@ -87,11 +90,35 @@ TEST(missing_routes_do_not_keep_a_port_from_its_other_peers)
     assert_int_equal(failed_lookups, 2 * (PEERS - 1));
 }
 
+static struct ibv_qp_attr attributes_between(uint64_t own_guid, uint64_t peer_guid)
+{
+    struct peer *peers[1] = {0};
+    struct verbs_probe verbs = {.probe = {.setup.port_count = 1, .port.guid = own_guid},
+                                .completions = &(struct ibv_cq){.cqe = 4095},
+                                .region = &(struct ibv_mr){0},
+                                .peers = {peers}};
+    struct probe_connection connection = {
+        .count = 1, .path = {.guid = peer_guid, .lid = HEALTHY_LID, .mtu_bytes = 1024}};
+    verbs_offer(&verbs.probe, &connection);
+    verbs_connect(&verbs.probe, &connection);
+    verbs_drop_slot(&verbs.probe, PROBE_SLOT_KEPT);
+    return last_attributes;
+}
+
+TEST(a_packet_that_strays_to_another_port_is_out_of_sequence)
+{
+    uint32_t expected = attributes_between(2, 1).rq_psn;
+    assert_int_equal(attributes_between(1, 2).sq_psn, expected);
+    assert_int_not_equal(attributes_between(1, 3).sq_psn, expected);
+    assert_int_not_equal(attributes_between(3, 2).sq_psn, expected);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_dead_port_waits_for_few_lookups),
         cmocka_unit_test(missing_routes_do_not_keep_a_port_from_its_other_peers),
+        cmocka_unit_test(a_packet_that_strays_to_another_port_is_out_of_sequence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
