@@ -95,8 +95,9 @@ def test_an_unwritable_folder_is_refused_before_any_traffic(verbs_fabric, ibmatr
 def test_a_full_disk_is_an_error_and_no_pass(verbs_fabric, ibmatrix, tmp_path):
     fabric = verbs_fabric("--adapters 6 1 1 1")
     script = 'trap "" XFSZ; ulimit -f 48; exec "$0" --size 1:64 --out full'
-    # Under MPICH, UCX's shared memory would hit the limit first.
-    run = fabric.run("bash", "-c", script, ibmatrix, env={"UCX_TLS": "self,tcp"})
+    if "HYDRA" in fabric.run("mpiexec", "--version").stdout:
+        pytest.skip("MPICH cannot start under a limit on the size of files")
+    run = fabric.run("bash", "-c", script, ibmatrix)
     assert run.status == 2
     assert "cannot write" in run.stderr
     assert json.loads((tmp_path / "full/report.json").read_text())["verdict"] == "incomplete"
