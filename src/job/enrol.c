@@ -229,8 +229,9 @@ bool job_gather_roster(struct job *job, struct record *record, struct error *err
 {
     job->record = record;
     job->id = (uint64_t)clock_now_ns() ^ (uint64_t)getpid() << 40;
-    struct message *greetings = leader_await(job, LANE_MEASURE);
-    bool enrolled = greetings && check_versions(greetings, error) && enrol(job, greetings, error);
+    struct message *greetings = leader_await(job, LANE_MEASURE, LEADER_PATIENCE_NS);
+    bool enrolled = !leader_is_broken(job) && greetings && check_versions(greetings, error) &&
+                    enrol(job, greetings, error);
     free(greetings);
     return enrolled;
 }

@@ -3,9 +3,6 @@
 
 #include <signal.h>
 
-/* The main threads notice silence; this only has to outlast the slowest honest order. */
-static const int64_t usual_patience_ns = 120 * NS_PER_S;
-
 struct message *leader_order(struct job *job, enum action action, size_t item_size)
 {
     bool connects = action == ACTION_OFFER || action == ACTION_CONNECT;
@@ -16,7 +13,7 @@ struct message *leader_order(struct job *job, enum action action, size_t item_si
         .item_size = (uint32_t)item_size,
         .lane = connects ? LANE_CONNECT : LANE_MEASURE,
         .action = action,
-        .patience_ns = GREATER(usual_patience_ns, timeout_ns) * (reads_subnet || connects ? 8 : 1),
+        .patience_ns = GREATER(LEADER_PATIENCE_NS, timeout_ns) * (reads_subnet || connects ? 8 : 1),
     });
 }
 
@@ -26,13 +23,20 @@ void leader_address(const struct job *job, struct message **order, uint32_t port
         (struct port_item){job->drivers[port].seat, port, argument};
 }
 
-struct message *leader_await(struct job *job, enum lane lane)
+struct message *leader_await(struct job *job, enum lane lane, int64_t patience_ns)
 {
+    /* Counted in slices, so that time spent suspended does not count. Twice the patience lets a
+     * stuck port be named first. */
+    const int64_t slice_ns = 10 * NS_PER_MS;
     struct message *reply = NULL;
-    while (!reply && !job->rank->is_alarmed)
-        reply = mailbox_take(&job->rank->leader[lane], 10 * NS_PER_MS);
-    if (!reply && lane == LANE_MEASURE)
-        leader_is_broken(job);
+    for (int64_t slices = 2 * patience_ns / slice_ns; !reply && !job->rank->is_alarmed; slices--) {
+        reply = mailbox_take(&job->rank->leader[lane], slice_ns);
+        if (!reply && !slices) {
+            struct message *alarm = message_like(&(struct message){.kind = MESSAGE_ALARM});
+            MESSAGE_ADD(alarm, struct alarm)->cause = ALARM_LOST_ORDER;
+            mailbox_put(&job->rank->inbox, alarm);
+        }
+    }
     return reply;
 }
 
@@ -47,6 +51,7 @@ void leader_catch_up(struct job *job)
 struct message *leader_exchange(struct job *job, struct message *order)
 {
     enum lane lane = order->lane;
+    int64_t patience_ns = order->patience_ns;
     if (!order->size)
         return order;
     if (job->rank->is_alarmed)
@@ -55,7 +60,10 @@ struct message *leader_exchange(struct job *job, struct message *order)
         mailbox_put(&job->rank->inbox, order);
     if (lane == LANE_MEASURE)
         leader_catch_up(job);
-    return leader_await(job, lane);
+    struct message *reply = leader_await(job, lane, patience_ns);
+    if (!reply && lane == LANE_MEASURE)
+        leader_is_broken(job);
+    return reply;
 }
 
 bool leader_command(struct job *job, struct message *order)
@@ -81,6 +89,13 @@ static void remark_on_alarm(struct job *job, const struct alarm *alarm)
         return;
     }
     struct finding *finding;
+    if (alarm->cause == ALARM_LOST_ORDER) {
+        finding = findings_add(remarks, "silent-rank", SEVERITY_FAULT,
+                               "Every rank is alive, but a message between two of them never came");
+        finding_advise(finding,
+                       "Check that all hosts reach each other on the network that MPI uses.");
+        return;
+    }
     if (alarm->cause == ALARM_SILENT) {
         finding = findings_add(remarks, "silent-rank", SEVERITY_FAULT,
                                "Rank %u on %s stopped answering", alarm->rank, host);
@@ -160,10 +175,8 @@ void job_release_ports(struct job *job)
 
 void leader_finish(struct job *job)
 {
-    struct message *reply = NULL;
-    while (job->is_releasing && !reply && !job->rank->is_alarmed)
-        reply = mailbox_take(&job->rank->leader[LANE_MEASURE], 10 * NS_PER_MS);
-    free(reply);
+    if (job->is_releasing)
+        free(leader_await(job, LANE_MEASURE, LEADER_PATIENCE_NS));
     job->is_broken = job->rank->is_alarmed;
     ARRAY_EACH (host, job->host_of_rank)
         free(*host);

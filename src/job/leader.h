@@ -4,6 +4,9 @@
 
 #include "rank.h"
 
+/* The main threads notice silence; this only has to outlast the slowest honest order. */
+#define LEADER_PATIENCE_NS (120 * NS_PER_S)
+
 typedef ARRAY(uint32_t) index_list;
 
 struct driver {
@@ -40,7 +43,8 @@ struct message *leader_exchange(struct job *job, struct message *order);
 bool leader_command(struct job *job, struct message *order);
 /* Does now what was left for meanwhile. */
 void leader_catch_up(struct job *job);
-struct message *leader_await(struct job *job, enum lane lane);
+/* NULL after an alarm. */
+struct message *leader_await(struct job *job, enum lane lane, int64_t patience_ns);
 /* Records why, when the job is broken. */
 bool leader_is_broken(struct job *job);
 /* Whether another round may start. */

@@ -42,6 +42,7 @@ struct hello {
 enum alarm_cause {
     ALARM_SILENT,
     ALARM_STUCK,
+    ALARM_LOST_ORDER,
     ALARM_SIGNAL
 };
 

@@ -15,9 +15,10 @@ enum {
 struct running {
     const struct course *course;
     struct batch *batch;
-    uint8_t *timeouts_in_a_row; /* by series, port and side */
-    uint8_t *turns_taken;       /* by port: a mask, during one step */
-    sample_list finished;       /* the last round's, until they are saved */
+    uint8_t *timeouts_in_a_row;              /* by series, port and side */
+    uint8_t *turns_taken;                    /* by port: a mask, during one step */
+    sample_list finished;                    /* the last round's, until they are saved */
+    unsigned timeouts_unexplained, patience; /* see ready_links */
     bool has_timed_out, cannot_save;
 };
 
@@ -77,6 +78,29 @@ static void note_measured(struct running *running, size_t series, size_t pair,
     }
 }
 
+static size_t count_failed_links(const struct batch *batch)
+{
+    size_t count = 0;
+    ARRAY_EACH (link, batch->links)
+        count += link->failure != FAILURE_NONE;
+    return count;
+}
+
+/* After a timeout the rest of the batch is tried again, since a path that has just died would
+ * otherwise cost a timeout in every round. While that finds nothing, it is done ever less often. */
+static bool ready_links(struct running *running, size_t first_pair, size_t count)
+{
+    bool is_due = running->has_timed_out && ++running->timeouts_unexplained > running->patience;
+    running->has_timed_out = false;
+    if (!is_due)
+        return links_repair(running->batch, first_pair, count);
+    size_t failed = count_failed_links(running->batch);
+    bool done = reach_again(running->batch, first_pair);
+    running->patience = count_failed_links(running->batch) > failed ? 0 : 2 * running->patience + 1;
+    running->timeouts_unexplained = 0;
+    return done;
+}
+
 static bool run_series(struct running *running, size_t round, size_t series, struct sample *samples)
 {
     const struct course *course = running->course;
@@ -86,10 +110,7 @@ static bool run_series(struct running *running, size_t round, size_t series, str
     uint8_t *turns = take_turns(running, settings, pairs);
     bool done = true;
     for (size_t turn = 0, left = pairs.count; done && left; turn++) {
-        /* A path that has just died would otherwise cost a timeout in every round. */
-        done = running->has_timed_out ? reach_again(running->batch, first_pair)
-                                      : links_repair(running->batch, first_pair, pairs.count);
-        running->has_timed_out = false;
+        done = ready_links(running, first_pair, pairs.count);
         struct step step = step_begin(course->job, ACTION_MEASURE, *settings);
         for (size_t i = 0; i < pairs.count; i++) {
             if (turns[i] != turn)
