@@ -48,6 +48,11 @@ bool job_load(struct job *job, const struct plan *plan, const struct job_listene
 bool job_retest(struct job *job, const struct plan *plan, enum test test, uint32_t size_bytes,
                 unsigned pass, const struct job_listener *listener);
 
+/* Gives one trunk far more than its share of bytes, so that the counters show whether flows follow
+ * the tables. After an even scan, adaptive routing would leave the same counts as static. */
+bool job_tip_the_balance(struct job *job, const struct plan *scan,
+                         const struct job_listener *listener);
+
 /* Both read the counters of the links that the plan's pairs may cross. */
 bool job_count_before(struct job *job, const struct plan *plan);
 bool job_count_after(struct job *job);

@@ -43,8 +43,9 @@ struct probe_step {
     uint32_t serial; /* differs from step to step, so that stale data never passes for fresh */
     uint32_t size_bytes;
     uint8_t test, ping_count;
-    bool thorough;   /* a retest, which may take longer to be sure */
-    int64_t hold_ns; /* stream for this long instead of until steady */
+    bool thorough;        /* a retest, which may take longer to be sure */
+    uint64_t least_bytes; /* keep streaming until this much has gone, even when steady */
+    int64_t hold_ns;      /* stream for this long instead of until steady */
 };
 
 struct probe_task {

@@ -7,10 +7,5 @@ extern const struct command analyze_command;
 extern const struct command diff_command;
 
 const struct command *const commands[] = {
-    &run_command,
-    &fabric_command,
-    &plan_command,
-    &analyze_command,
-    &diff_command,
-    NULL,
+    &run_command, &fabric_command, &plan_command, &analyze_command, &diff_command, NULL,
 };

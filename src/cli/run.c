@@ -81,7 +81,9 @@ static bool measure(struct run *run)
         progress_finish(&run->progress);
     }
     run->phase_ns = clock_now_ns();
-    done = done && run_follow_ups(run, &(struct job_listener){save, NULL, run});
+    struct job_listener listener = {save, NULL, run};
+    done = done && job_tip_the_balance(run->job, &run->scan, &listener) &&
+           run_follow_ups(run, &listener);
     record_time_phase(&run->record, PHASE_FOLLOW_UPS, &run->phase_ns);
     return done;
 }

@@ -73,6 +73,50 @@ bool job_retest(struct job *job, const struct plan *plan, enum test test, uint32
     return run(&course);
 }
 
+/* Finds a pair of the scan that goes between leaves and was healthy, and the bytes that the scan
+ * routed over its first trunk. */
+static uint64_t find_witness(const struct record *record, const struct plan *scan,
+                             uint32_t size_bytes, struct pair *witness)
+{
+    struct measurement_span series = results_of_test(&record->results, TEST_BANDWIDTH, size_bytes);
+    const struct roster_port *ports = record->roster.ports.items;
+    ARRAY_EACH (pair, scan->pairs) {
+        struct measurement_span taken = results_of_pair(series, *pair);
+        struct fabric_path path;
+        fabric_trace(&record->fabric, ports[pair->src].fabric_port, ports[pair->dst].fabric_port, 0,
+                     &path);
+        if (path.end == PATH_ARRIVES && path.count >= 4 && taken.count &&
+            taken.items->value >= 0.5 * diagnose_expected_gbps(record, *pair) &&
+            taken.items->value > 0) {
+            *witness = *pair;
+            double most_bytes = 10 * taken.items->value * 1e9 / 8; /* ten seconds' worth */
+            return (uint64_t)fmin((double)record->routed_bytes[path.links[1]], 2 * most_bytes);
+        }
+    }
+    return 0;
+}
+
+bool job_tip_the_balance(struct job *job, const struct plan *scan,
+                         const struct job_listener *listener)
+{
+    struct record *record = job->record;
+    if (record->settings.routing != ROUTING_AUTO || !record->counters.count ||
+        !settings_has_test(&record->settings, TEST_BANDWIDTH))
+        return true;
+    uint32_t size_bytes = settings_sizes(&record->settings, TEST_LOAD).bytes[0];
+    struct pair witness;
+    results_sort(&record->results);
+    uint64_t routed_bytes = find_witness(record, scan, size_bytes, &witness);
+    if (!routed_bytes)
+        return true;
+    struct plan plan = {{&witness, 1, 1}, {&(size_t){1}, 1, 1}};
+    struct course course = begin(job, &plan, 1, listener);
+    /* With two spines, half as much again leaves the trunk a sixth short. */
+    *ARRAY_ADD(course.series) = (struct probe_step){
+        .size_bytes = size_bytes, .test = TEST_BANDWIDTH, .least_bytes = routed_bytes / 2};
+    return run(&course);
+}
+
 bool job_load(struct job *job, const struct plan *plan, const struct job_listener *listener)
 {
     /* A long soak goes through the plan many times, so that it saves results as it goes. */

@@ -104,7 +104,8 @@ static void stream_until_steady(struct wire *wire, double goal_gbps, struct burs
             continue;
         bool at_goal = goal_gbps && so_far.best_stretch >= near_goal * goal_gbps;
         bool out_of_time = wire->now_ns() - start > budget_ns(wire, guess) && counted > 2;
-        if (at_goal || so_far.agreeing >= proof || out_of_time)
+        bool has_enough = wire->sample->bytes >= wire->step->least_bytes;
+        if (has_enough && (at_goal || so_far.agreeing >= proof || out_of_time))
             break;
         wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(wire, burst.messages, guess)),
                            budget_ns(wire, guess) / 3);

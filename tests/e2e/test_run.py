@@ -143,6 +143,12 @@ def test_a_port_switched_to_ethernet_is_not_paired_with_infiniband(verbs_fabric)
     assert len(pairs) == 4 and all(src.split(":")[1] == dst.split(":")[1] for src, dst in pairs)
 
 
+@pytest.mark.parametrize("lines, routing", [((), "static"), (("spray",), "adaptive")])
+def test_an_even_scan_still_tells_adaptive_routing(verbs_fabric, lines, routing):
+    run = verbs_fabric("4 2 2", *lines).ibmatrix("--threshold", "30")
+    assert run.report["routing"] == routing
+
+
 def test_sixty_four_ranks_run_clean(verbs_fabric):
     fabric = verbs_fabric("8 8 8")
     run = fabric.ibmatrix("--tests", "ping,bandwidth", "--expect", "100Mb/s", "--size", "64K")

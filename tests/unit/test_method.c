@@ -148,9 +148,11 @@ TEST(any_changed_byte_of_a_payload_is_noticed)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_healthy_fast_link_reads_right_within_a_few_milliseconds, reset_line),
+        cmocka_unit_test_setup(a_healthy_fast_link_reads_right_within_a_few_milliseconds,
+                               reset_line),
         cmocka_unit_test_setup(a_slow_link_is_given_up_on_quickly, reset_line),
-        cmocka_unit_test_setup(a_late_poller_never_raises_a_rate_and_seldom_lowers_it_much, reset_line),
+        cmocka_unit_test_setup(a_late_poller_never_raises_a_rate_and_seldom_lowers_it_much,
+                               reset_line),
         cmocka_unit_test_setup(a_shapers_saved_up_credit_stays_within_five_percent, reset_line),
         cmocka_unit_test_setup(a_timed_stream_lasts_its_time, reset_line),
         cmocka_unit_test_setup(a_failure_at_any_point_leaves_no_figure, reset_line),

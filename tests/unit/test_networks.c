@@ -4,7 +4,9 @@
 
 #include <stdio.h>
 
-enum { PORTS_MAX = 128 };
+enum {
+    PORTS_MAX = 128
+};
 
 struct outcome {
     uint32_t network[PORTS_MAX];
@@ -12,7 +14,8 @@ struct outcome {
     bool assumed;
 };
 
-/* Port 2N is host N's mlx5_0. Ports with the same letter in `wired` reach each other; '-' is dead. */
+/* Port 2N is host N's mlx5_0. Ports with the same letter in `wired` reach each other; '-' is dead.
+ */
 static struct outcome sort_out(const char *wired, void (*address)(struct roster_port *, unsigned))
 {
     struct roster roster = {0};
