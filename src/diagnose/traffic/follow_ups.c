@@ -65,8 +65,9 @@ static void ping_slow_parts(const struct inquiry *inquiry, struct probing *probi
         return;
     ARRAY_EACH (cause, inquiry->causes) {
 
-        unsigned passes = loss_among_witnesses(inquiry, cause).lost ? 2 * SLOW_LINK_PING_PASSES
-                                                                    : SLOW_LINK_PING_PASSES;
+        unsigned lost = loss_among_witnesses(inquiry, cause).lost;
+        unsigned passes =
+            lost && lost < LOST_PINGS_BELIEVED ? 2 * SLOW_LINK_PING_PASSES : SLOW_LINK_PING_PASSES;
         if (cause->effect == EFFECT_SLOW && (cause->confirmed || cause->bad > 1) &&
             probing->pass < passes)
             for (unsigned i = 0; i < cause->witness_count; i++)

@@ -7,6 +7,7 @@
 
 enum {
     ROUND_BITS = 22,
+    LOST_PINGS_BELIEVED = 3,
     WITNESSES_MAX = 4,
     ALTERNATIVES_MAX = 16
 };

@@ -3,9 +3,7 @@
 #include "inquiry.h"
 
 /* Less may be only a busy responder's. */
-enum {
-    LOST_PINGS_BELIEVED = 3
-};
+
 static const double least_loss_rate = 0.04;
 /* Lost acknowledgements slow a stream, but not below this. */
 static const double least_share_for_lost_acks = 0.5;

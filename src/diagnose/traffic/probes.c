@@ -147,6 +147,9 @@ static void retest_leftovers(const struct hearing *hearing, struct targets *targ
 
 void probes_for_hearing(struct hearing *hearing)
 {
+    /* Each lost ping costs a timeout. Loss that no slow link explains is probed on, later. */
+    if (hearing->clear_only && hearing->inquiry->probing->pass >= OPENING_PASSES)
+        return;
     unsigned pass = hearing->inquiry->probing->pass;
     ARRAY_EACH (suspect, hearing->suspects) {
         if (suspect->began_midway && suspect->weak)
