@@ -126,9 +126,9 @@ static void ask_again(struct worker *worker, const struct message *order, struct
     struct survey_question *questions = GATHER(struct question_item, question, order);
     survey_ask_again(worker->survey, questions, item_count(order));
     const struct survey_question *next = questions;
-    MESSAGE_EACH(struct question_item, item, order)
-    *MESSAGE_ADD(*reply, struct question_item) =
-        (struct question_item){item->seat, *next++, item->index};
+    MESSAGE_EACH (struct question_item, item, order)
+        *MESSAGE_ADD(*reply, struct question_item) =
+            (struct question_item){item->seat, *next++, item->index};
     free(questions);
 }
 
@@ -136,8 +136,7 @@ static void handle_connections(struct worker *worker, const struct message *orde
                                struct message **reply)
 {
     struct probe *probe = worker->probes[PROBE_FOR_DATA];
-    MESSAGE_EACH(struct connection_item, item, order)
-    {
+    MESSAGE_EACH (struct connection_item, item, order) {
         if (order->action == ACTION_OFFER)
             probe->ops->offer(probe, &item->connection);
         else if (order->action == ACTION_CONNECT)
@@ -154,9 +153,9 @@ static void measure(struct worker *worker, unsigned which, const struct message 
 {
     struct probe_task *tasks = memory_new(item_count(order), sizeof *tasks);
     size_t count = 0;
-    MESSAGE_EACH(struct task_item, item, order)
-    if (!item->only_answers)
-        tasks[count++] = item->task;
+    MESSAGE_EACH (struct task_item, item, order)
+        if (!item->only_answers)
+            tasks[count++] = item->task;
     struct sample *samples = memory_new(count, sizeof *samples);
     struct probe *probe = worker->probes[which];
     if (count)
@@ -170,9 +169,12 @@ static void measure(struct worker *worker, unsigned which, const struct message 
 
 static void tally(struct worker *worker, const struct message *order, struct message **reply)
 {
+    struct probe *probe = worker->probes[PROBE_FOR_MADS];
+    for (int64_t until = clock_now_ns() + NS_PER_S;
+         probe->ops->serve(probe) && clock_now_ns() < until;)
+        continue;
     size_t count;
-    const uint32_t *tags =
-        probe_mad_arrivals(worker->probes[PROBE_FOR_MADS], order->step.serial, &count);
+    const uint32_t *tags = probe_mad_arrivals(probe, order->step.serial, &count);
     message_append(reply, tags, count * sizeof *tags);
     worker->eager_probe = PROBE_FOR_DATA;
 }

@@ -37,6 +37,13 @@ static void choose_partition(const struct job *job, uint32_t reader, uint32_t ow
                                                   0, &counters->pkey_index, &owners_index);
 }
 
+/* Each port has two readers, as the route from one may cross the very link that is dead. The one
+ * that got through last time goes first. */
+static unsigned reader_choice(const struct job *job, uint32_t port, unsigned attempt)
+{
+    return (map_get(&job->counter_reader, port) == 1) != attempt;
+}
+
 static struct message *make_order(struct job *job, const index_list *ports, unsigned attempt)
 {
     const struct fabric *fabric = &job->record->fabric;
@@ -55,7 +62,8 @@ static struct message *make_order(struct job *job, const index_list *ports, unsi
                 lid > LID_UNICAST_MAX)
                 continue;
             size_t reader = port->node % used * readers.count / used;
-            reader = attempt ? (reader + (readers.count + 1) / 2) % readers.count : reader;
+            if (reader_choice(job, *index, attempt))
+                reader = (reader + (readers.count + 1) / 2) % readers.count;
             struct counters_item *item = MESSAGE_ADD(order, struct counters_item);
             *item = (struct counters_item){job->drivers[readers.items[reader]].seat,
                                            {lid, port->number, .reading.fabric_port = *index}};
@@ -69,24 +77,29 @@ static struct message *make_order(struct job *job, const index_list *ports, unsi
 
 bool counters_read(struct job *job, const index_list *ports, enum counter_phase phase)
 {
+    /* A port that gave no first reading would cost its timeouts again for nothing. */
     index_list missed = {0};
-    /* The route from the first reader may cross the very link that is dead. */
+    ARRAY_EACH (port, *ports)
+        if (phase == COUNTERS_BEFORE || map_get(&job->counter_reader, *port) != NONE)
+            *ARRAY_ADD(missed) = *port;
     for (unsigned attempt = 0; attempt < 2; attempt++) {
-        struct message *order = make_order(job, attempt ? &missed : ports, attempt);
+        struct message *order = make_order(job, &missed, attempt);
         double sent_seconds = (double)(clock_now_ns() - job->started_ns) / NS_PER_S;
         struct message *reply = leader_exchange(job, order);
         if (!reply)
             break;
         missed.count = 0;
-        MESSAGE_EACH(const struct counters_item, item, reply)
-        {
+        MESSAGE_EACH (const struct counters_item, item, reply) {
             struct counter_reading reading = item->counters.reading;
             reading.phase = phase;
             reading.seconds = round((reading.seconds + sent_seconds) * 1e4) / 1e4;
-            if (reading.valid)
-                *ARRAY_ADD(job->record->counters) = reading;
-            else
+            if (!reading.valid) {
                 *ARRAY_ADD(missed) = reading.fabric_port;
+                continue;
+            }
+            *ARRAY_ADD(job->record->counters) = reading;
+            map_put(&job->counter_reader, reading.fabric_port,
+                    reader_choice(job, reading.fabric_port, attempt));
         }
         free(reply);
     }

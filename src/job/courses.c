@@ -150,8 +150,10 @@ double job_estimate_seconds(const struct record *record, const struct plan *plan
             double message = message_seconds(record, plan, sizes.bytes[i]);
             round_seconds +=
                 test == TEST_LATENCY
-                    ? 2 * (step_seconds + fmax(20 * message, fmin(400 * message, 0.02)))
-                    : step_seconds + message + 2 * fmax(0.0015, fmin(8 * message, 0.1 + message));
+                    ? 2 * (step_seconds + fmax(20 * message, fmin(400 * message, 0.005)))
+                    : step_seconds + message +
+                          2 * fmax(0.0015,
+                                   fmin(8 * message, fmin(0.025 + 4 * message, 0.1 + message)));
         }
     }
     return fmax(round_seconds, connect_seconds) * (double)plan->round_ends.count +

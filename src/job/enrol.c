@@ -150,8 +150,7 @@ static void fill_roster(struct job *job, const struct message *replies)
 {
     struct roster *roster = &job->record->roster;
     const struct port_reply *first = (const void *)replies->items;
-    MESSAGE_EACH(const struct port_reply, reply, replies)
-    {
+    MESSAGE_EACH (const struct port_reply, reply, replies) {
         struct roster_port *port = ARRAY_ADD(roster->ports);
         *port = reply->port;
         port->rank = (uint32_t)(reply - first); /* until the ports are sorted */

@@ -108,8 +108,5 @@ int job_main(const struct job_config *config, struct error *error)
         MPI_Abort(MPI_COMM_WORLD, leading.status);
     shut_down(&rank);
     watch_guard(0, 0, NULL);
-    /* At a failing status, mpiexec spends two seconds on killing any rank that has yet to exit. */
-    if (leading.status && rank.world_size > 1)
-        clock_sleep_ns(100 * NS_PER_MS);
     return leading.status;
 }

@@ -183,6 +183,7 @@ void leader_finish(struct job *job)
     ARRAY_FREE(job->host_of_rank);
     ARRAY_FREE(job->surveyors);
     ARRAY_FREE(job->counted_ports);
+    map_free(&job->counter_reader);
     map_free(&job->troubled_links);
     free(job->drivers);
 }

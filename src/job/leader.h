@@ -21,9 +21,10 @@ struct job {
     int64_t started_ns;
     bool is_broken, is_out_of_time, is_releasing;
     ARRAY(char *) host_of_rank;
-    struct driver *drivers;   /* by roster index */
-    index_list surveyors;     /* by subnet: the roster port that discovered it */
-    index_list counted_ports; /* the fabric ports whose counters are read */
+    struct driver *drivers;    /* by roster index */
+    index_list surveyors;      /* by subnet: the roster port that discovered it */
+    index_list counted_ports;  /* the fabric ports whose counters are read */
+    struct map counter_reader; /* by fabric port that has answered: which of its two readers */
     int64_t counted_ns;
     /* Done once, while the next measuring order is under way. */
     void (*meanwhile)(void *context);

@@ -83,8 +83,7 @@ static struct probe_connection *add_item(const struct batch *batch, struct messa
 
 static void note_failures(struct batch *batch, const struct message *reply)
 {
-    MESSAGE_EACH(const struct connection_item, item, reply)
-    {
+    MESSAGE_EACH (const struct connection_item, item, reply) {
         struct link *link = &batch->links.items[item->tag / 2];
         if (!item->connection.failure)
             continue;
@@ -125,8 +124,7 @@ static void *connect_links(void *context)
         return NULL;
     note_failures(batch, offers);
     order = leader_order(job, ACTION_CONNECT, sizeof(struct connection_item));
-    MESSAGE_EACH(const struct connection_item, offer, offers)
-    {
+    MESSAGE_EACH (const struct connection_item, offer, offers) {
         if (offer->connection.connected || batch->links.items[offer->tag / 2].failure)
             continue;
         struct probe_connection *other_end = add_item(batch, &order, offer->tag ^ 1, batch->number);

@@ -1,6 +1,12 @@
 /* The ping phase: the pairs of many rounds at once, in the plan's order, which staggers them. */
 #include "steps.h"
 
+/* Ascending indices of samples, which are also their pings' tags. */
+struct span {
+    uint32_t *items;
+    size_t count;
+};
+
 static struct message *address_mad_ports(struct job *job, enum action action)
 {
     struct message *order = leader_order(job, action, sizeof(struct port_item));
@@ -12,10 +18,11 @@ static struct message *address_mad_ports(struct job *job, enum action action)
 }
 
 /* A request that was answered has arrived, so the ports are asked only when some were not. */
-static bool count_arrivals(struct job *job, sample_list *samples)
+static bool count_arrivals(struct job *job, struct sample *samples, struct span chosen)
 {
     bool any_lost = false;
-    ARRAY_EACH (sample, *samples) {
+    for (size_t i = 0; i < chosen.count; i++) {
+        struct sample *sample = &samples[chosen.items[i]];
         sample->arrivals_known = sample->sent && job->drivers[sample->dst].serves_pings;
         any_lost |= sample->answered < sample->sent;
     }
@@ -23,24 +30,58 @@ static bool count_arrivals(struct job *job, sample_list *samples)
                                     : message_like(&(struct message){0});
     if (!tags)
         return false;
-    MESSAGE_EACH(const uint32_t, tag, tags)
-    if (*tag < samples->count && samples->items[*tag].arrived < samples->items[*tag].sent)
-        samples->items[*tag].arrived++;
-    ARRAY_EACH (sample, *samples)
+    MESSAGE_EACH (const uint32_t, tag, tags)
+        if (*tag <= chosen.items[chosen.count - 1] && samples[*tag].arrived < samples[*tag].sent)
+            samples[*tag].arrived++;
+    for (size_t i = 0; i < chosen.count; i++) {
+        struct sample *sample = &samples[chosen.items[i]];
         sample->arrived = GREATER(sample->arrived, sample->answered);
+    }
     free(tags);
     return true;
 }
 
+/* No fabric delays a packet this long, so the hosts are behind, and what looks lost may only be
+ * late. Those pairs go again in halves, which lightens the load. */
+static bool ping_pairs(struct job *job, struct probe_step settings, struct sample *samples,
+                       struct span chosen, unsigned halvings_left)
+{
+    const float behind_usec = 300e3F;
+    if (!chosen.count)
+        return true;
+    struct step step = step_begin(job, ACTION_PING_MAD, settings);
+    for (const uint32_t *tag = chosen.items; tag < chosen.items + chosen.count; tag++)
+        step_add(&step, *tag, (struct pair){samples[*tag].src, samples[*tag].dst}, 0);
+    if (!step_run(&step, samples) || !count_arrivals(job, samples, chosen))
+        return false;
+    size_t lost = 0;
+    bool hosts_are_behind = false;
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct sample *sample = &samples[chosen.items[i]];
+        hosts_are_behind |= sample->usec_max > behind_usec;
+        if (sample->answered < sample->sent)
+            chosen.items[lost++] = chosen.items[i];
+    }
+    if (!hosts_are_behind || !halvings_left)
+        return true;
+    struct span first = {chosen.items, lost / 2};
+    struct span second = {chosen.items + first.count, lost - first.count};
+    return ping_pairs(job, settings, samples, first, halvings_left - 1) &&
+           ping_pairs(job, settings, samples, second, halvings_left - 1);
+}
+
 static bool ping_batch(const struct course *course, size_t first_round, size_t end_round)
 {
+    enum {
+        MOST_HALVINGS = 5
+    };
     struct job *job = course->job;
     unsigned count = job->record->settings.ping_count;
     /* A retest sends more, so that a lossy path is told from a dead one. */
     struct probe_step settings = {
         .test = TEST_PING, .ping_count = (uint8_t)(course->pass ? GREATER(count, 30) : count)};
-    struct step step = step_begin(job, ACTION_PING_MAD, settings);
     sample_list samples = {0};
+    index_list chosen = {0};
     for (size_t round = first_round; round < end_round; round++) {
         struct plan_round pairs = plan_round(course->plan, round);
         for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++) {
@@ -49,13 +90,15 @@ static bool ping_batch(const struct course *course, size_t first_round, size_t e
             struct sample *sample = ARRAY_ADD(samples);
             *sample = course_sample(course, round, *pair, &settings);
             if (leader_path(job, *pair, &(struct probe_path){0}))
-                step_add(&step, (uint32_t)samples.count - 1, *pair, 0);
+                *ARRAY_ADD(chosen) = (uint32_t)samples.count - 1;
             else
                 sample_fail(sample, FAILURE_NO_PARTITION, "");
         }
     }
-    bool done = step_run(&step, samples.items) && count_arrivals(job, &samples) &&
+    bool done = ping_pairs(job, settings, samples.items, (struct span){chosen.items, chosen.count},
+                           MOST_HALVINGS) &&
                 course_save(course, samples.items, samples.count);
+    ARRAY_FREE(chosen);
     ARRAY_FREE(samples);
     return done;
 }

@@ -26,8 +26,7 @@ bool job_recheck_ports(struct job *job)
     struct message *replies = leader_exchange(job, order);
     if (!replies)
         return false;
-    MESSAGE_EACH(const struct port_reply, reply, replies)
-    {
+    MESSAGE_EACH (const struct port_reply, reply, replies) {
         const struct roster_port *before = leader_port(job, reply->index), *after = &reply->port;
         if (after->state != before->state)
             add_change(job, (struct change){CHANGE_HOST_STATE, 0, reply->index, before->state,
@@ -88,8 +87,7 @@ static void note_answers(struct job *job, const struct message *answers)
         HEARD
     };
     uint8_t *voices = memory_new(fabric->nodes.count, 1);
-    MESSAGE_EACH(const struct question_item, item, answers)
-    {
+    MESSAGE_EACH (const struct question_item, item, answers) {
         const struct survey_question *question = &item->question;
         uint32_t node = question->lid ? item->index : fabric->ports.items[item->index].node;
         voices[node] = GREATER(voices[node], question->answered ? HEARD : SILENT);

@@ -63,8 +63,7 @@ void rank_say_hello(struct rank *rank, bool mpi_shares_fabric)
 
 static void take_members(struct rank *rank, const struct message *message)
 {
-    MESSAGE_EACH(uint32_t, number, message)
-    {
+    MESSAGE_EACH (uint32_t, number, message) {
         if (*number == rank->number)
             rank->member = (uint32_t)rank->members.count;
         *ARRAY_ADD(rank->members) = *number;

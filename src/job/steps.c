@@ -34,8 +34,7 @@ bool step_run(struct step *step, struct sample *samples)
     struct message *replies = leader_exchange(step->job, step->order);
     if (!replies)
         return false;
-    MESSAGE_EACH(const struct sample_reply, reply, replies)
-    {
+    MESSAGE_EACH (const struct sample_reply, reply, replies) {
         struct sample *sample = &samples[reply->tag], asked = *sample;
         *sample = reply->sample;
         sample->round = asked.round;

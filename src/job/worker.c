@@ -53,6 +53,8 @@ int64_t worker_turn(struct worker *worker, int64_t wait_ns)
         return -1;
     }
     if (order) {
+        worker->awaits_data = order->action == ACTION_MEASURE &&
+                              (order->step.test == TEST_LATENCY || worker->main_thread_duties);
         take_order(lane, order);
         worker->active_ns = clock_now_ns();
     }
@@ -64,7 +66,8 @@ int64_t worker_turn(struct worker *worker, int64_t wait_ns)
         probe_rest(now - worker->eager_ns);
         return 0;
     }
-    return LESSER((now - worker->active_ns) / 32 + 50 * NS_PER_US, 10 * NS_PER_MS);
+    int64_t idle_ns = now - worker->active_ns;
+    return LESSER(idle_ns / (worker->awaits_data ? 32 : 8) + 50 * NS_PER_US, 50 * NS_PER_MS);
 }
 
 static void *run_measuring_lane(void *context)

@@ -27,6 +27,7 @@ struct worker {
     struct probe *probes[PROBES_PER_PORT];
     struct survey *survey;
     unsigned eager_probe; /* the one whose peers are waiting for answers */
+    bool awaits_data;     /* a late wake-up would show in a peer's figure */
     int64_t eager_ns, active_ns, others_served_ns;
     /* Set for the MPI probe, which has no thread but runs between the main thread's duties. */
     void (*main_thread_duties)(void *context);

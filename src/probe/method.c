@@ -29,6 +29,6 @@ void probe_rest(int64_t idle_ns)
 {
     if (idle_ns > NS_PER_MS)
         clock_sleep_ns(LESSER(idle_ns / 32, NS_PER_MS));
-    else if (idle_ns > 20 * NS_PER_US)
+    else if (idle_ns > 50 * NS_PER_US)
         sched_yield();
 }

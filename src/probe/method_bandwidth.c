@@ -6,8 +6,8 @@
 
 /* The round trip that ends a burst is under 1% of this. */
 static const int64_t shortest_burst_ns = NS_PER_MS;
-/* A burst has several messages, unless they would take longer than this. */
-static const int64_t longest_burst_ns = 100 * NS_PER_MS;
+/* A burst has LEAST_MESSAGES, or half as many if they take long, or fewer if very long. */
+static const int64_t long_burst_ns = 25 * NS_PER_MS, longest_burst_ns = 100 * NS_PER_MS;
 enum {
     LEAST_MESSAGES = 8,
     MOST_GROWTH = 32
@@ -47,7 +47,8 @@ static uint64_t messages_in(const struct wire *wire, int64_t ns, double gbps)
 static uint64_t next_length(const struct wire *wire, int64_t wanted_ns, double gbps,
                             struct burst last)
 {
-    uint64_t least = LESSER(LEAST_MESSAGES, messages_in(wire, longest_burst_ns, gbps));
+    uint64_t least = LESSER(LEAST_MESSAGES, messages_in(wire, long_burst_ns, gbps));
+    least = LESSER(GREATER(least, LEAST_MESSAGES / 2), messages_in(wire, longest_burst_ns, gbps));
     uint64_t wanted = LESSER(messages_in(wire, wanted_ns, gbps), last.messages * MOST_GROWTH);
     return GREATER(wanted, least);
 }
@@ -90,7 +91,7 @@ static void stream_until_steady(struct wire *wire, double goal_gbps, struct burs
 {
     int64_t start = wire->now_ns(), wanted_ns = shortest_burst_ns;
     /* A rate short of the goal could be this host's own noise, so it needs more proof. */
-    unsigned proof = !goal_gbps ? 2 : wire->step->thorough ? 5 : 3;
+    unsigned proof = wire->step->thorough ? 5 : 3;
     double guess = gbps_of(wire, burst);
     struct progress_so_far so_far = {0};
     for (unsigned counted = 0;;) {
@@ -102,7 +103,7 @@ static void stream_until_steady(struct wire *wire, double goal_gbps, struct burs
         note_burst(wire, &so_far, burst);
         if (++counted < 2)
             continue;
-        bool at_goal = goal_gbps && so_far.best_stretch >= near_goal * goal_gbps;
+        bool at_goal = so_far.best_stretch >= near_goal * (goal_gbps ? goal_gbps : so_far.fastest);
         bool out_of_time = wire->now_ns() - start > budget_ns(wire, guess) && counted > 2;
         bool has_enough = wire->sample->bytes >= wire->step->least_bytes;
         if (has_enough && (at_goal || so_far.agreeing >= proof || out_of_time))

@@ -35,7 +35,7 @@ void method_latency(struct wire *wire)
     float usec[MOST_TRIPS], previous_median = 0;
     size_t count = 0;
     int64_t before = wire->now_ns();
-    int64_t deadline = before + (wire->step->thorough ? 100 : 20) * NS_PER_MS;
+    int64_t deadline = before + (wire->step->thorough ? 50 : 5) * NS_PER_MS;
     while (count < MOST_TRIPS && (count < LEAST_TRIPS || before < deadline)) {
         if (!trip(wire))
             return;

@@ -12,7 +12,7 @@ static void print_routing(FILE *stream, const struct report *report)
         [ROUTING_STATIC] = "static",
         [ROUTING_ADAPTIVE] = "adaptive, so the links between switches are not rate-tested",
         [ROUTING_ASSUMED] = "assumed static",
-        [ROUTING_UNKNOWN] = "unknown, so findings stop at the host or the pair of switches",
+        [ROUTING_UNKNOWN] = "unknown, so a trunk is named only where it is the only path",
     };
     const char *engine = report->record->sm_engine_used;
     terminal_row(stream, "routing", "%s%s%s",

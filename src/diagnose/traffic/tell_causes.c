@@ -42,12 +42,22 @@ static enum scope scope_of(const struct parts *parts, uint32_t part)
     }
 }
 
+/* Below the size that fills a link, the hosts' processors set the rate. */
+static bool is_slow_only_when_small(const struct cause *cause)
+{
+    return cause->symptom == SYMPTOM_SLOW && cause->series &&
+           cause->series->test == TEST_BANDWIDTH && !series_streams(cause->series);
+}
+
 static const char *advice_for(const struct telling *telling, const struct cause *cause)
 {
     enum scope scope = scope_of(telling->parts, cause->part);
     uint32_t links[2];
     bool at_host = scope == SCOPE_HOST || (parts_links(telling->parts, cause->part, links) &&
                                            telling->parts->owner[links[0]] != NONE);
+    if (is_slow_only_when_small(cause))
+        return "Small messages are bound by the hosts' processors, so check their load and clocks. "
+               "Only sizes from 64K up test the cables.";
     if (parts_kind(telling->parts, cause->part) == PART_ENTRY)
         return "Compare the switch's table (ibroute) with the subnet manager's, and have it sweep "
                "again. Tables from a file may be out of date.";
@@ -124,7 +134,7 @@ static bool is_told_elsewhere(const struct telling *telling, const struct cause 
 
 static enum severity severity_of(const struct telling *telling, const struct cause *cause)
 {
-    if (cause->effect == EFFECT_NO_PINGS)
+    if (cause->effect == EFFECT_NO_PINGS || is_slow_only_when_small(cause))
         return SEVERITY_WARNING;
     if (cause->confirmed || cause->symptom == SYMPTOM_FAILED || cause->symptom == SYMPTOM_CORRUPT ||
         cause->series->test == TEST_LOAD)
@@ -171,7 +181,8 @@ static void tell_cause(struct telling *telling, const struct cause *cause)
     struct finding *finding = findings_add(telling->findings, kind, severity, "%s", "");
     describe_cause(telling, cause, finding);
     finding_advise(finding, "%s",
-                   severity == SEVERITY_FAULT || cause->effect == EFFECT_NO_PINGS
+                   severity == SEVERITY_FAULT || cause->effect == EFFECT_NO_PINGS ||
+                           is_slow_only_when_small(cause)
                        ? advice_for(telling, cause)
                        : "Retests did not confirm this. Run again to settle it.");
     part_places(telling->inquiry, cause->part, &finding->where);
@@ -186,10 +197,7 @@ void tell_causes(struct telling *telling)
 {
     ARRAY_EACH (cause, telling->inquiry->causes) {
         /* Hosts are noisy: without retests, a few late or small results mean nothing. */
-        bool needs_retests =
-            cause->symptom == SYMPTOM_LATE ||
-            (cause->symptom == SYMPTOM_SLOW && cause->series &&
-             cause->series->test == TEST_BANDWIDTH && !series_streams(cause->series));
+        bool needs_retests = cause->symptom == SYMPTOM_LATE || is_slow_only_when_small(cause);
         if (cause->series && !cause->withdrawn && !is_told_elsewhere(telling, cause) &&
             (!needs_retests || cause->confirmed || cause->bad >= 3))
             tell_cause(telling, cause);
