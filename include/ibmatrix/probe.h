@@ -82,6 +82,8 @@ struct probe_ops {
                     const struct probe_task *tasks, size_t count, struct sample *samples);
     /* Answers what has arrived, without blocking. True when more is about to follow. */
     bool (*serve)(struct probe *probe);
+    /* Rests a thread that has polled in vain for idle_ns, no more than its figures can bear. */
+    void (*rest)(struct probe *probe, int64_t idle_ns);
 
     /* Verbs only. These two may run on a second thread, while other connections are measured. */
     void (*offer)(struct probe *probe, struct probe_connection *connection);
@@ -97,9 +99,5 @@ extern const struct probe_ops probe_mad, probe_verbs, probe_mpi;
 bool probe_mad_is_server(const struct probe *probe);
 /* The tag of each request of this step that has reached the port. Valid until the next serve. */
 const uint32_t *probe_mad_arrivals(struct probe *probe, uint32_t serial, size_t *count);
-
-/* Rests a thread that has polled in vain for idle_ns: not at all at first, since that would show
- * in the figures, and then ever more, since it may share its core. */
-void probe_rest(int64_t idle_ns);
 
 #endif

@@ -62,8 +62,9 @@ int64_t worker_turn(struct worker *worker, int64_t wait_ns)
     serve(worker, worker->eager_probe, now);
     if (others_are_due(worker, now))
         serve(worker, !worker->eager_probe, now);
-    if (now - worker->eager_ns < eager_for_ns) {
-        probe_rest(now - worker->eager_ns);
+    struct probe *eager = worker->probes[worker->eager_probe];
+    if (eager && now - worker->eager_ns < eager_for_ns) {
+        eager->ops->rest(eager, now - worker->eager_ns);
         return 0;
     }
     int64_t idle_ns = now - worker->active_ns;

@@ -208,6 +208,12 @@ static bool serve(struct probe *probe)
     return receive((struct mad_probe *)probe, NULL);
 }
 
+/* MADs come by way of a kernel thread, from which polling would only take the processor. */
+static void rest(struct probe *probe, int64_t idle_ns)
+{
+    umad_poll(((struct mad_probe *)probe)->descriptor, 1 + (int)(idle_ns / NS_PER_MS / 4));
+}
+
 bool probe_mad_is_server(const struct probe *probe)
 {
     return ((const struct mad_probe *)probe)->is_server;
@@ -221,4 +227,4 @@ const uint32_t *probe_mad_arrivals(struct probe *probe, uint32_t serial, size_t 
 }
 
 const struct probe_ops probe_mad = {
-    .open = open_port, .close = close_port, .measure = measure, .serve = serve};
+    .open = open_port, .close = close_port, .measure = measure, .serve = serve, .rest = rest};

@@ -25,8 +25,9 @@ int64_t method_patience_ns(uint64_t bytes)
     return 1200 * NS_PER_MS + (int64_t)bytes * NS_PER_US;
 }
 
-void probe_rest(int64_t idle_ns)
+void method_rest(struct probe *probe, int64_t idle_ns)
 {
+    (void)probe;
     if (idle_ns > NS_PER_MS)
         clock_sleep_ns(LESSER(idle_ns / 32, NS_PER_MS));
     else if (idle_ns > 50 * NS_PER_US)

@@ -25,6 +25,10 @@ void method_summarize(float *usec, size_t count, double upper_share, struct samp
 /* How long to wait for this many bytes before calling the path dead. */
 int64_t method_patience_ns(uint64_t bytes);
 
+/* Not at all at first, since that would show in the figures, and then ever more, since the thread
+ * may share its core. */
+void method_rest(struct probe *probe, int64_t idle_ns);
+
 void payload_fill(void *buffer, size_t size, uint64_t seed);
 bool payload_matches(const void *buffer, size_t size, uint64_t seed);
 

@@ -169,7 +169,7 @@ static bool await(struct wire *wire, struct window *window)
             continue;
         if (serve(wire->probe))
             active = now;
-        probe_rest(LESSER(now - active, 4 * NS_PER_MS));
+        method_rest(wire->probe, LESSER(now - active, 4 * NS_PER_MS));
         wire->probe->setup.tick(wire->probe->setup.tick_context);
     }
 }
@@ -304,5 +304,8 @@ static void close_port(struct probe *probe)
     free(mpi);
 }
 
-const struct probe_ops probe_mpi = {
-    .open = open_port, .close = close_port, .measure = measure, .serve = serve};
+const struct probe_ops probe_mpi = {.open = open_port,
+                                    .close = close_port,
+                                    .measure = measure,
+                                    .serve = serve,
+                                    .rest = method_rest};

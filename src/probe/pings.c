@@ -96,7 +96,7 @@ void pings_run(struct pings *pings)
             send_next(pings);
             active_ns = now;
         } else {
-            probe_rest(now - active_ns);
+            pings->probe->ops->rest(pings->probe, now - active_ns);
         }
     }
     for (size_t task = 0; task < pings->task_count; task++)

@@ -143,6 +143,7 @@ const struct probe_ops probe_verbs = {
     .close = close_port,
     .measure = verbs_measure,
     .serve = serve,
+    .rest = method_rest,
     .offer = verbs_offer,
     .connect = verbs_connect,
     .reconnect = verbs_reconnect,

@@ -57,7 +57,7 @@ static bool await(struct wire *wire, bool for_reply, uint64_t bytes)
         int64_t now = clock_now_ns();
         start = start ? start : now;
         idle_ns = now - start;
-        probe_rest(idle_ns);
+        method_rest(wire->probe, idle_ns);
     }
 }
 
