@@ -71,4 +71,4 @@ elseif(IBMATRIX_RIGS)
   add_subdirectory(tests/rigs)
 endif()
 
-include(cmake/install.cmake)
+include(mpi_launch/install.cmake)

@@ -122,8 +122,12 @@ static void stream_for_a_time(struct wire *wire, struct burst burst)
     int64_t wanted_ns = LESSER(hold_ns / 16, longest_burst_ns);
     struct progress_so_far so_far = {0};
     struct burst counted = {0};
+    double fastest = 0;
     for (int64_t at = 0; at < hold_ns; at = wire->now_ns() - start) {
-        uint64_t messages = messages_in(wire, wanted_ns, gbps_of(wire, burst));
+        /* Going by a stalled burst alone would shorten the next, which stalls cost still more. */
+        fastest = fmax(fastest, gbps_of(wire, burst));
+        double guess = fmax(gbps_of(wire, burst), fastest / 4);
+        uint64_t messages = messages_in(wire, wanted_ns, guess);
         if (!send_burst(wire, LESSER(messages, burst.messages * MOST_GROWTH), &burst))
             return;
         if (at >= hold_ns / 8 && at + burst.ns <= hold_ns - hold_ns / 8) {

@@ -52,7 +52,7 @@ def counters(fabric, *arguments):
 
 @pytest.mark.parametrize("program", ["check-verbs", "check-mads"])
 def test_it_is_as_strict_as_hardware(verbs_fabric, program):
-    fabric = verbs_fabric("2 1 1 --adapters 2", "mad-delay node00000:mlx5_1 100000")
+    fabric = verbs_fabric("2 1 1 --adapters 2", "mad-delay node00000:mlx5_1 4000")
     assert fabric.run(harness.BUILD / "rigs" / program).status == 0
 
 

@@ -83,6 +83,9 @@ static const char *advice_for(const struct telling *telling, const struct cause 
                "or for RoCE the GIDs, routing and flow control.";
     if (scope == SCOPE_SWITCH)
         return "Check that switch's power, temperature and log, and restart or replace it.";
+    if (scope == SCOPE_PATH && telling->judge->routing != ROUTING_ADAPTIVE &&
+        telling->judge->routing != ROUTING_UNKNOWN)
+        return "Read the error counters of the links between those switches.";
     if (scope == SCOPE_PATH)
         return "Read the error counters of the links between those switches. With static routing "
                "and its tables, ibmatrix names the cable.";

@@ -1,5 +1,5 @@
 // Checks that the rig's umad devices behave as the kernel's. Runs on a host with two adapters, the
-// second with `mad-delay` 100000.
+// second with `mad-delay` 4000.
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -150,7 +150,7 @@ CHECK(a_burst_overflows_the_receive_slots)
     int answers = 0;
     for (int tid = 1; tid <= 2 * RECEIVE_SLOTS; tid++) {
         prepare_ping(&client, tid);
-        assert_int_equal(send_from(&server, 1000, 0), 0);
+        assert_int_equal(send_from(&server, 4000, 0), 0);
     }
     for (int i = 0; i < 2 * RECEIVE_SLOTS; i++)
         answers += receive_at(&server, LONG_MS) == IB_MAD_SIZE;

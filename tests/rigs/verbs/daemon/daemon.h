@@ -22,6 +22,7 @@ struct packet {
     uint32_t lid;  // where it was sent
     uint16_t pkey;
     bool from_manager;
+    bool holds_slot; // admitted, and waiting for the kernel to get to it
     uint64_t due_ns;
     size_t mad_bytes;
     // From here on, what a umad descriptor carries.

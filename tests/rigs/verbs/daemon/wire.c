@@ -93,6 +93,7 @@ void wire_send(struct packet *packet)
         .path_bits = packet->lid & ((1 << port_at(route.end)->lmc) - 1),
     };
     packet->port = route.end;
+    packet->holds_slot = false;
     packet->due_ns = route.delay_ns < SHORTEST_WAIT_NS ? 0 : clock_ns() + route.delay_ns;
     TAILQ_INSERT_TAIL(&in_flight, packet, link);
 }
@@ -110,12 +111,14 @@ static bool find_partition(struct packet *packet, const struct port *port)
 }
 
 // The kernel frees one receive slot every mad_service_ns. A MAD that finds none free is lost.
-static bool take_receive_slot(struct port *port, uint64_t now_ns)
+static bool take_receive_slot(struct packet *packet, struct port *port, uint64_t now_ns)
 {
     if (port->mads_served_ns < now_ns)
         port->mads_served_ns = now_ns;
     if (port->mads_served_ns - now_ns > (RECEIVE_SLOTS - 1) * (uint64_t)port->mad_service_ns)
         return false;
+    packet->holds_slot = true;
+    packet->due_ns = port->mads_served_ns;
     port->mads_served_ns += port->mad_service_ns;
     return true;
 }
@@ -124,7 +127,7 @@ static bool is_admitted(struct packet *packet, uint64_t now_ns)
 {
     struct port *port = port_at(addressed_port(packet->port));
     if (!is_smp(packet))
-        return find_partition(packet, port) && take_receive_slot(port, now_ns);
+        return find_partition(packet, port) && take_receive_slot(packet, port, now_ns);
     uint64_t key = node_of(port)->m_key;
     return !key || packet->from_manager || mad_is_response(header_of(packet)) ||
            key == mad_get_field64(packet->mad, 0, IB_MAD_MKEY_F);
@@ -143,8 +146,10 @@ static void arrive(struct packet *packet, uint64_t now_ns)
 {
     const struct mad_header *mad = header_of(packet);
     bool wants_answer = mad->method == METHOD_GET || mad->method == METHOD_SET;
-    if (!is_admitted(packet, now_ns))
+    if (!packet->holds_slot && !is_admitted(packet, now_ns))
         free(packet);
+    else if (packet->due_ns > now_ns + SHORTEST_WAIT_NS)
+        TAILQ_INSERT_TAIL(&in_flight, packet, link);
     else if (wants_answer && is_smp(packet) && be16toh(mad->attribute) != IB_ATTR_SMINFO)
         reply(packet, sma_answer(packet));
     else if (wants_answer && mad->class == IB_PERFORMANCE_CLASS)
