@@ -27,7 +27,7 @@ def test_a_stopped_rank_is_named(verbs_fabric):
     fabric.signal_rank("node00004")
     (fault,) = run.faults
     assert (fault["kind"], fault["where"][0]["host"]) == ("silent-rank", "node00004")
-    assert not run.rows(status="failed")
+    assert not run.rows(status="failed") and not run.rows("links.csv", coverage="failed")
     assert analyze(fabric, run).faults == run.faults
 
 

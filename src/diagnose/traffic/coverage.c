@@ -86,7 +86,7 @@ static void mark_on_routes(const struct parts *parts, bool *on_route)
 static bool is_dead(const struct telling *telling, uint32_t link)
 {
     const struct blame *blame = &telling->inquiry->blame[link];
-    if (!blame->on_data)
+    if (!blame->on_data || telling->inquiry->causes.items[blame->cause].is_silent_host)
         return false;
     enum effect effect = telling->inquiry->causes.items[blame->cause].effect;
     return effect == EFFECT_DEAD || effect == EFFECT_SIZE || effect == EFFECT_CHANGED;

@@ -75,9 +75,10 @@ struct cause {
     index_list alternatives;
     const struct series *series; /* NULL when it was seen directly, rather than inferred */
     enum symptom symptom;
-    bool confirmed; /* by enough retests */
-    bool both_ways; /* of a cable: each direction has clues of its own */
-    bool withdrawn; /* a cause that was found later explains it */
+    bool confirmed;      /* by enough retests */
+    bool both_ways;      /* of a cable: each direction has clues of its own */
+    bool withdrawn;      /* a cause that was found later explains it */
+    bool is_silent_host; /* stands for a rank, and says nothing of the cable */
     bool opposite_is_good;
     bool began_midway;
     uint32_t only_target; /* the roster port to which all its clues were heading, or NONE */

@@ -59,12 +59,15 @@ static void add_changed_links(struct inquiry *inquiry)
 static void add_remarked_hosts(struct inquiry *inquiry)
 {
     const struct record *record = inquiry->parts->record;
+    size_t first = inquiry->causes.count;
     ARRAY_EACH (remark, record->remarks.all)
         ARRAY_EACH (place, remark->where)
             for (size_t i = 0; remark->severity == SEVERITY_FAULT && i < record->roster.ports.count;
                  i++)
                 if (place_names_port(place, &record->roster.ports.items[i]))
                     add_cable(inquiry, EFFECT_CHANGED, inquiry->parts->ports[i].send);
+    for (size_t i = first; i < inquiry->causes.count; i++)
+        inquiry->causes.items[i].is_silent_host = true;
 }
 
 /* Where paths are unknown, any flow of a leaf may have crossed one of its trunks. */
