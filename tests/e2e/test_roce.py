@@ -5,8 +5,10 @@ import statistics
 import harness
 import pytest
 
-SCRIPT = """
-mpiexec -n 2 "$IBMATRIX" --device rxe0,rxe3 --size 2,3000,128K --qps 2 --expect 1Mb/s --out ranks
+SCRIPT = f"""
+options="--size 2,3000,128K --qps 2 --expect 1Mb/s --out ranks"
+mpiexec --mca plm_rsh_agent {harness.RIGS}/soft-roce/guest-ssh.sh \\
+    -host n0 "$IBMATRIX" --device rxe0 $options : -host n1 "$IBMATRIX" --device rxe3 $options
 for i in 0 1 2 3 4 5 6 7; do shape eth$i 20; done
 "$IBMATRIX" --expect 20Mb/s --threshold 10 --tests bandwidth --out shaped
 tc qdisc add dev leaf0-spine1 root netem loss 100%
@@ -22,10 +24,15 @@ def runs(tmp_path_factory):
     return lambda name: harness.Run(["true"], cwd, folder=cwd / name)
 
 
-def test_two_ranks_measure_every_size(runs):
+def test_two_hosts_measure_every_size(runs):
     rows = runs("ranks").rows(retest="0")
     assert len(rows) == 2 * (1 + 3 + 3)
     assert {row["status"] for row in rows} == {"ok"}
+
+
+def test_a_host_with_no_other_network_says_so_and_goes_on(runs):
+    assert runs("ranks").findings("shared-control-network", "note")
+    assert not runs("shaped").findings("shared-control-network")
 
 
 def test_shaped_ports_read_their_rate(runs):
