@@ -30,3 +30,23 @@ main_job() {
         (($? == 1))
     expect_bad_cable "$1"
 }
+
+# new_debian_root FOLDER    a minimal one, with the clone in /source
+new_debian_root() {
+    local release mirror
+    "$root/tests/install-packages" debootstrap
+    # shellcheck disable=SC2016
+    read -r release mirror < <(apt-get indextargets --format '$(CODENAME) $(REPO_URI)' 'Label: Debian')
+    debootstrap --variant=minbase "$release" "$1" "$mirror" >/dev/null
+    cp -r source "$1/"
+}
+
+# inside ROOT SCRIPT    where apt starts no service
+inside() {
+    install -m 755 <(printf '#!/bin/sh\nexit 101\n') "$1/usr/sbin/policy-rc.d"
+    # shellcheck disable=SC2016
+    unshare --mount --pid --fork --kill-child sh -ec '
+        mount --rbind /dev "$0/dev"; mount -t tmpfs none "$0/dev/shm"
+        mount -t proc none "$0/proc"; mount --rbind /sys "$0/sys"
+        PATH=/usr/sbin:/usr/bin HOME=/root exec chroot "$0" bash -ec "$1"' "$@"
+}
