@@ -38,6 +38,7 @@ new_debian_root() {
     # shellcheck disable=SC2016
     read -r release mirror < <(apt-get indextargets --format '$(CODENAME) $(REPO_URI)' 'Label: Debian')
     debootstrap --variant=minbase "$release" "$1" "$mirror" >/dev/null
+    echo "127.0.0.1 localhost" >"$1/etc/hosts" # debootstrap leaves it to the installer
     cp -r source "$1/"
 }
 
