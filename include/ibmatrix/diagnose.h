@@ -60,7 +60,8 @@ struct diagnosis {
     struct fabric_summary fabric;
     struct coverage coverage;
     struct load_summary load;
-    bool judged_by_peers; /* no rate was known, so pairs were held against each other */
+    bool judged_by_peers;   /* no rate was known, so pairs were held against each other */
+    bool covers_pairs_only; /* the switches could not be seen, so no link can count as untested */
     struct judge *judge;
 };
 
@@ -87,15 +88,17 @@ struct follow_up {
     struct pair pair;
     enum test test;
     uint32_t size_bytes;
+    struct variant variant;
 };
 typedef ARRAY(struct follow_up) follow_up_list;
 
 /* The probes that would confirm suspects and split ties. The job runs them alone, adds them as
- * retests, sorts, and asks again until none is left. pass counts from 0; the budget of passes
- * and probes is kept here. */
+ * retests, reads the counters on their paths, sorts, and asks again until none is left. A probe
+ * that is listed twice runs twice. pass counts from 0; the budget of passes and probes is kept
+ * here. */
 void diagnose_follow_ups(const struct record *record, unsigned pass, follow_up_list *follow_ups);
-/* A bounded number of pairs whose paths, both ways, the job reads again before the diagnosis:
- * table entries, port states and idle counters. */
+/* A bounded number of pairs whose paths, both ways, the job reads again before the first retests
+ * and after the last: table entries, port states and idle counters. */
 void diagnose_suspect_pairs(const struct record *record, pair_list *pairs);
 
 #endif

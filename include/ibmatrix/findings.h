@@ -25,8 +25,26 @@ struct evidence {
     double number;
 };
 
+/* What a finding's places are, which decides whether their hosts go on the drain list. */
+enum place_role {
+    PLACES_ARE_CAUSE,
+    PLACES_SUFFER, /* the cause may lie between them */
+    PLACES_LOCATE  /* they only mark a spot in the tree or in a table */
+};
+
+struct finding_kind {
+    const char *name;
+    unsigned severities;  /* a mask of 1 << enum severity: those that it can have without --known */
+    bool leaves_untested; /* as a warning, it keeps the verdict from being a pass */
+    enum place_role places;
+};
+/* Ended by a NULL name. docs/findings.md describes each. */
+extern const struct finding_kind finding_kinds[];
+/* NULL for a name that is no kind. */
+const struct finding_kind *finding_kind_named(const char *name);
+
 struct finding {
-    char kind[32]; /* each is described in docs/findings.md */
+    char kind[32]; /* a name in finding_kinds, except among the changes of a comparison */
     enum severity severity;
     char *message; /* one line that can stand alone */
     char *detail;  /* the evidence in a sentence or two; may be NULL */
@@ -34,6 +52,7 @@ struct finding {
     ARRAY(struct evidence) evidence;
     place_list where; /* for a link: its sending end, then its receiving end */
     ARRAY(place_list) alternatives;
+    bool spares_hosts; /* the evidence is too weak to drain the hosts in `where` */
 };
 
 struct findings {
@@ -44,6 +63,8 @@ struct findings {
 struct finding *findings_add(struct findings *findings, const char *kind, enum severity severity,
                              const char *format, ...) PRINTF_LIKE(4, 5);
 void findings_append_copies(struct findings *findings, const struct findings *source);
+/* Whether it says that something was not tested as asked, and --known did not accept that. */
+bool finding_leaves_untested(const struct finding *finding);
 size_t findings_count(const struct findings *findings, enum severity severity);
 void findings_free(struct findings *findings);
 

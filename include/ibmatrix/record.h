@@ -22,8 +22,9 @@ enum counter {
     COUNTER_XMIT_WAIT,
     COUNTER_COUNT
 };
-/* Idle is read a moment after After, on suspect paths only, while the run sends nothing: bytes
- * between the two are someone else's. */
+/* A port has one Before reading, and may have several of the others, in order of time. After is
+ * read whenever traffic has crossed it. Idle is read on suspect paths only, a moment after an After
+ * reading, while the run sends nothing: bytes between the two are someone else's. */
 enum counter_phase {
     COUNTERS_BEFORE,
     COUNTERS_AFTER,

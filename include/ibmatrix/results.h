@@ -25,8 +25,26 @@ enum failure {
     FAILURE_COUNT
 };
 
+/* Why a result describes the host rather than the fabric. Such a result blames nothing. */
+enum unfairness {
+    UNFAIR_NOT,
+    UNFAIR_OFF_CPU,  /* a thread that it depends on was kept off its processor */
+    UNFAIR_QUEUE_DRY /* the send queue ran empty */
+};
+
 /* Indexed by the enumerations, and ended by NULL. */
-extern const char *const status_names[], *const failure_names[];
+extern const char *const status_names[], *const failure_names[], *const unfairness_names[];
+
+/* How a round departs from the run's settings. Zeroed, it does not. */
+struct variant {
+    uint8_t lid_offset;  /* added to the base LID of both ends, within their LMC */
+    uint8_t queue_pairs; /* for each pair; 0 for the run's usual number */
+};
+
+static inline uint32_t variant_key(struct variant variant)
+{
+    return (uint32_t)variant.lid_offset << 8 | variant.queue_pairs;
+}
 
 /* One row of pairs.csv. Plain data, since it travels between ranks. */
 struct sample {
@@ -34,7 +52,10 @@ struct sample {
     uint32_t size_bytes;
     uint16_t src, dst;
     uint8_t test, status, failure;
-    bool retest; /* a follow-up, run without competing traffic */
+    bool retest;            /* asked for by the diagnosis, and run without competing traffic */
+    uint8_t unfair;         /* enum unfairness */
+    struct variant variant; /* the same for all samples of a round */
+    float seconds;          /* from the start of the run; 0 when unknown */
     /* Pings only. With some answered, status is ok. arrived is as dst counted them. */
     uint8_t sent, arrived, answered;
     bool arrivals_known; /* false when another server answered, or verbs stood in for MADs */
@@ -43,6 +64,9 @@ struct sample {
     float usec_min, usec_max; /* the maximum for ping, the 99th percentile for latency */
     float spread;             /* of bandwidth: (best - worst burst) / best */
     uint64_t bytes;           /* payload that src sent, warm-up included */
+    uint64_t checked_bytes;   /* of those, what the receiver compared with what was sent */
+    bool resends_known;       /* streams only: src's adapter has counters for them */
+    uint32_t resends;         /* how often src had to send again during this stream */
     char detail[40];          /* the call or completion status that failed */
 };
 
@@ -55,18 +79,30 @@ struct measurement {
     uint16_t src, dst;
     float value; /* gbps for bandwidth and load; the median usec for ping and latency */
     uint32_t round : 22, test : 2, size_index : 5, status : 2, retest : 1;
-    uint8_t failure : 4, arrivals_known : 1;
+    uint8_t failure : 4, arrivals_known : 1, resends_known : 1, unfair : 1;
     union {
         struct {
             uint8_t sent, arrived, answered;
         } ping;
         uint8_t latency_floor[2]; /* see measurement_min_usec */
+        struct {
+            uint8_t resends[2], volume; /* see measurement_resends and measurement_bytes */
+        } stream;
     };
 };
 _Static_assert(sizeof(struct measurement) == 16, "rank 0 keeps one for every measurement");
 
 /* The fastest round of a latency test, which noise on the hosts cannot inflate. */
 double measurement_min_usec(const struct measurement *measurement);
+
+/* Of a stream. Resends stop at 65,535, and bytes are kept to within 10%. */
+unsigned measurement_resends(const struct measurement *measurement);
+double measurement_bytes(const struct measurement *measurement);
+
+static inline struct pair measurement_pair(const struct measurement *measurement)
+{
+    return (struct pair){measurement->src, measurement->dst};
+}
 
 /* Orders the measurements of one test and size. */
 static inline uint32_t measurement_pair_key(const struct measurement *measurement)
@@ -79,13 +115,27 @@ struct measurement_span {
     size_t count;
 };
 
+/* What the measurements of one round share. */
+struct round {
+    struct variant variant;
+    float seconds[TEST_COUNT]; /* of its first sample of each test */
+};
+
 /* Empty when zeroed. */
 struct results {
     ARRAY(struct measurement) all;
     size_t sorted_count;
     uint32_t sizes[SIZES_MAX]; /* by size_index, in order of first use */
     unsigned size_count;
+    ARRAY(struct round) rounds; /* by number */
+    uint64_t checked_bytes;     /* of all samples */
 };
+
+static inline const struct round *results_round(const struct results *results,
+                                                const struct measurement *measurement)
+{
+    return &results->rounds.items[measurement->round];
+}
 
 /* False when the sample would be one distinct size more than SIZES_MAX. */
 bool results_add(struct results *results, const struct sample *sample);

@@ -123,6 +123,8 @@ void roster_split_rails_by_device(struct roster *roster);
  * or 0 for any. */
 bool roster_common_pkey(const struct roster_port *a, const struct roster_port *b, uint16_t wanted,
                         uint16_t *index_a, uint16_t *index_b);
+/* How many LIDs every tested port has, by the lowest LMC among them. */
+unsigned roster_lids_each(const struct roster *roster);
 /* Payload as a share of the data rate between two ports; mtu_bytes lowers their MTU unless 0. */
 double roster_payload_share(const struct roster_port *a, const struct roster_port *b,
                             unsigned mtu_bytes);

@@ -34,6 +34,14 @@ extern const char *const test_names[], *const transport_names[], *const routing_
 /* The index of a name in one of those tables, or NONE. */
 uint32_t settings_find_name(const char *const *names, const char *name);
 
+/* What options, the job, the diagnosis and the reports need to know of a test. */
+struct test_kind {
+    const char *unit;       /* of a measurement's value, as in column and key names */
+    bool is_stream;         /* data goes one way and more is better; else a timed round trip */
+    uint32_t default_bytes; /* 0 for a test that has no message size */
+};
+extern const struct test_kind test_kinds[TEST_COUNT];
+
 struct size_list {
     uint32_t bytes[SIZES_MAX]; /* ascending */
     unsigned count;

@@ -27,7 +27,7 @@ static void show_load_progress(void *context, size_t rounds_done)
 static bool make_plans(struct run *run)
 {
     struct record *record = &run->record;
-    struct plan_input input = {&record->fabric, &record->roster, &record->settings};
+    struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
     if (record->settings.tests & ~(1U << TEST_LOAD) &&
         !schedule_scan(run->options, record, &run->scan, run->error))
         return false;

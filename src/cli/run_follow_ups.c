@@ -18,7 +18,7 @@ static bool run_pass(struct run *run, follow_up_list *follow_ups, unsigned pass,
                      const struct job_listener *listener)
 {
     const struct record *record = &run->record;
-    struct plan_input input = {&record->fabric, &record->roster, &record->settings};
+    struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
     ARRAY_SORT(*follow_ups, compare_follow_ups);
     bool done = true;
     for (size_t first = 0, end = 0; done && first < follow_ups->count; first = end) {

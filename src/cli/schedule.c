@@ -4,7 +4,7 @@
 bool schedule_scan(const struct options *options, const struct record *record, struct plan *plan,
                    struct error *error)
 {
-    struct plan_input input = {&record->fabric, &record->roster, &record->settings};
+    struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
     if (!options->pairs) {
         plan_scan(&input, plan);
         return true;

@@ -65,6 +65,8 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
         complete = fabric_is_whole(&record->fabric);
     accept_known(&record->known, &diagnosis->findings);
     sort_by_severity(&diagnosis->findings);
+    ARRAY_EACH (finding, diagnosis->findings.all)
+        complete &= !finding_leaves_untested(finding);
     if (findings_count(&diagnosis->findings, SEVERITY_FAULT))
         diagnosis->verdict = VERDICT_FAIL;
     else

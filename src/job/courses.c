@@ -109,7 +109,7 @@ bool job_tip_the_balance(struct job *job, const struct plan *scan,
     uint64_t routed_bytes = find_witness(record, scan, size_bytes, &witness);
     if (!routed_bytes)
         return true;
-    struct plan plan = {{&witness, 1, 1}, {&(size_t){1}, 1, 1}};
+    struct plan plan = {{&witness, 1, 1}, {&(size_t){1}, 1, 1}, {0}};
     struct course course = begin(job, &plan, 1, listener);
     /* With two spines, half as much again leaves the trunk a sixth short. */
     *ARRAY_ADD(course.series) = (struct probe_step){

@@ -34,11 +34,6 @@ struct sample course_sample(const struct course *course, size_t round, struct pa
 /* Rounds the samples, adds them to the record and hands them to the listener. */
 bool course_save(const struct course *course, struct sample *samples, size_t count);
 
-static inline size_t plan_round_start(const struct plan *plan, size_t round)
-{
-    return round ? plan->round_ends.items[round - 1] : 0;
-}
-
 /* Where a batch ends that has up to this many rounds. Its pairs are limited too, since rank 0
  * holds them all at once. */
 size_t course_batch_end(const struct course *course, size_t first_round, size_t most_rounds);

@@ -67,6 +67,7 @@ void findings_append_copies(struct findings *findings, const struct findings *so
             else
                 finding_number(copy, evidence->key, evidence->number);
         }
+        copy->spares_hosts = original->spares_hosts;
         copy_places(&copy->where, &original->where);
         ARRAY_EACH (alternative, original->alternatives)
             copy_places(ARRAY_ADD(copy->alternatives), alternative);

@@ -26,13 +26,15 @@ void record_time_phase(struct record *record, enum phase phase, int64_t *since_n
     *since_ns = now;
 }
 
-static void add_routed_bytes(struct record *record, uint16_t src, uint16_t dst, uint64_t bytes)
+static void add_routed_bytes(struct record *record, uint16_t src, uint16_t dst,
+                             const struct sample *sample)
 {
     const struct roster_port *ports = record->roster.ports.items;
     struct fabric_path path;
-    fabric_trace(&record->fabric, ports[src].fabric_port, ports[dst].fabric_port, 0, &path);
+    fabric_trace(&record->fabric, ports[src].fabric_port, ports[dst].fabric_port,
+                 sample->variant.lid_offset, &path);
     for (unsigned i = 0; i < path.count; i++)
-        record->routed_bytes[path.links[i]] += bytes;
+        record->routed_bytes[path.links[i]] += sample->bytes;
 }
 
 bool record_add_sample(struct record *record, const struct sample *sample)
@@ -40,9 +42,9 @@ bool record_add_sample(struct record *record, const struct sample *sample)
     if (!record->routed_bytes)
         record->routed_bytes = memory_new(record->fabric.ports.count, sizeof(uint64_t));
     if (sample->bytes && sample->status == STATUS_OK) {
-        add_routed_bytes(record, sample->src, sample->dst, sample->bytes);
+        add_routed_bytes(record, sample->src, sample->dst, sample);
         if (sample->test == TEST_LATENCY)
-            add_routed_bytes(record, sample->dst, sample->src, sample->bytes);
+            add_routed_bytes(record, sample->dst, sample->src, sample);
     }
     return results_add(&record->results, sample);
 }

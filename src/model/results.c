@@ -7,6 +7,10 @@ const char *const failure_names[] = {"",           "no-answer",  "unreachable", 
                                      "wrong-port", "completion", "setup",       "no-partition",
                                      "dead-port",  NULL};
 
+const char *const unfairness_names[] = {"", "off-cpu", "queue-dry", NULL};
+
+/* stream.volume holds log2(bytes) in these steps, which reach 2^63. */
+static const double volume_steps_per_doubling = 4;
 /* latency_floor holds log2(median / minimum) in these steps: 0.03% each, over 32 doublings. */
 static const double floor_steps_per_doubling = 2048;
 
@@ -20,8 +24,8 @@ static float keep_five_digits(float value)
 
 void sample_round(struct sample *sample)
 {
-    float *figures[] = {&sample->gbps, &sample->usec, &sample->usec_min, &sample->usec_max,
-                        &sample->spread};
+    float *figures[] = {&sample->gbps,     &sample->usec,   &sample->usec_min,
+                        &sample->usec_max, &sample->spread, &sample->seconds};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         *figures[i] = keep_five_digits(*figures[i]);
 }
@@ -43,6 +47,39 @@ double measurement_min_usec(const struct measurement *measurement)
     return measurement->value / exp2(steps / floor_steps_per_doubling);
 }
 
+unsigned measurement_resends(const struct measurement *measurement)
+{
+    uint16_t resends = 0;
+    if (measurement->resends_known)
+        memcpy(&resends, measurement->stream.resends, sizeof resends);
+    return resends;
+}
+
+double measurement_bytes(const struct measurement *measurement)
+{
+    bool known = test_kinds[measurement->test].is_stream && measurement->stream.volume;
+    return known ? exp2(measurement->stream.volume / volume_steps_per_doubling) : 0;
+}
+
+static void keep_stream_figures(const struct sample *sample, struct measurement *kept)
+{
+    uint16_t resends = (uint16_t)LESSER(sample->resends, UINT16_MAX);
+    memcpy(kept->stream.resends, &resends, sizeof resends);
+    kept->resends_known = sample->resends_known;
+    double steps = sample->bytes ? volume_steps_per_doubling * log2((double)sample->bytes) : 0;
+    kept->stream.volume = (uint8_t)fmin(round(steps), UINT8_MAX);
+}
+
+static void keep_round(struct results *results, const struct sample *sample)
+{
+    if (sample->round >= results->rounds.count)
+        ARRAY_EXTEND(results->rounds, sample->round + 1 - results->rounds.count);
+    struct round *round = &results->rounds.items[sample->round];
+    round->variant = sample->variant;
+    if (!round->seconds[sample->test])
+        round->seconds[sample->test] = sample->seconds;
+}
+
 static unsigned find_size(const struct results *results, uint32_t size_bytes)
 {
     unsigned index = 0;
@@ -62,7 +99,7 @@ bool results_add(struct results *results, const struct sample *sample)
     *added = (struct measurement){
         .src = sample->src,
         .dst = sample->dst,
-        .value = sample->test >= TEST_BANDWIDTH ? sample->gbps : sample->usec,
+        .value = test_kinds[sample->test].is_stream ? sample->gbps : sample->usec,
         .round = sample->round,
         .test = sample->test,
         .size_index = size_index,
@@ -70,8 +107,13 @@ bool results_add(struct results *results, const struct sample *sample)
         .retest = sample->retest,
         .failure = sample->failure,
         .arrivals_known = sample->arrivals_known,
+        .unfair = sample->unfair != UNFAIR_NOT,
         .ping = {sample->sent, sample->arrived, sample->answered},
     };
+    keep_round(results, sample);
+    results->checked_bytes += sample->checked_bytes;
+    if (test_kinds[sample->test].is_stream)
+        keep_stream_figures(sample, added);
     if (sample->test == TEST_LATENCY) {
         bool has_floor = sample->usec_min > 0 && sample->usec > sample->usec_min;
         double doublings = has_floor ? log2((double)sample->usec / sample->usec_min) : 0;
@@ -228,5 +270,6 @@ struct size_list results_sizes(const struct results *results, enum test test)
 void results_free(struct results *results)
 {
     ARRAY_FREE(results->all);
+    ARRAY_FREE(results->rounds);
     *results = (struct results){0};
 }

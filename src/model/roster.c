@@ -79,6 +79,20 @@ static bool has_ipv4_gid(const struct roster_port *port)
     return !memcmp(port->gid, (const uint8_t[12]){[10] = 0xff, 0xff}, 12);
 }
 
+unsigned roster_lids_each(const struct roster *roster)
+{
+    enum {
+        LMC_MAX = 7
+    };
+    unsigned lmc = roster->ports.count ? LMC_MAX : 0;
+    ARRAY_EACH (port, roster->ports)
+        if (port->rail != NONE && port->layer == LAYER_INFINIBAND)
+            lmc = LESSER(lmc, port->lmc);
+        else if (port->rail != NONE)
+            lmc = 0;
+    return 1U << lmc;
+}
+
 double roster_payload_share(const struct roster_port *a, const struct roster_port *b,
                             unsigned mtu_bytes)
 {

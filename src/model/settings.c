@@ -4,6 +4,13 @@ const char *const test_names[] = {"ping", "latency", "bandwidth", "load", NULL};
 const char *const transport_names[] = {"verbs", "mpi", NULL};
 const char *const routing_names[] = {"auto", "static", "adaptive", "assumed", "unknown", NULL};
 
+const struct test_kind test_kinds[TEST_COUNT] = {
+    [TEST_PING] = {"usec", false, 0},
+    [TEST_LATENCY] = {"usec", false, 8},
+    [TEST_BANDWIDTH] = {"gbps", true, 64 * 1024},
+    [TEST_LOAD] = {"gbps", true, 64 * 1024},
+};
+
 uint32_t settings_find_name(const char *const *names, const char *name)
 {
     for (uint32_t i = 0; names[i]; i++)
@@ -26,10 +33,8 @@ struct settings settings_default(void)
 struct size_list settings_sizes(const struct settings *settings, enum test test)
 {
     const struct size_list *asked = &settings->sizes;
-    if (test == TEST_PING)
-        return (struct size_list){{0}, 1};
-    if (!asked->count)
-        return (struct size_list){{test == TEST_LATENCY ? 8 : 64 * 1024}, 1};
+    if (!asked->count || !test_kinds[test].default_bytes)
+        return (struct size_list){{test_kinds[test].default_bytes}, 1};
     if (test == TEST_LOAD)
         return (struct size_list){{asked->bytes[asked->count - 1]}, 1};
     return *asked;

@@ -55,7 +55,8 @@ static bool is_open(const struct cover *cover, uint32_t link)
 
 static uint32_t next_link(const struct cover *cover, uint32_t node, uint16_t dst)
 {
-    uint16_t lid = cover->fabric->ports.items[cover->quick->network->ports[dst].fabric_port].lid;
+    uint16_t lid = cover->fabric->ports.items[cover->quick->network->ports[dst].fabric_port].lid +
+                   cover->quick->network->input->variant.lid_offset;
     return fabric_port_of(cover->fabric, node, fabric_route(cover->fabric, node, lid));
 }
 
@@ -171,7 +172,7 @@ static int least_choice_first(const void *left, const void *right)
                                           : COMPARE(a->link, b->link);
 }
 
-static void prepare(struct cover *cover)
+static void prepare(struct cover *cover, const bool *crossed)
 {
     struct network *network = cover->quick->network;
     size_t links = cover->fabric->ports.count;
@@ -182,9 +183,12 @@ static void prepare(struct cover *cover)
     for (uint32_t i = 0; i < network->input->roster->ports.count; i++)
         if (network->ports[i].leaf != NONE && cover->quick->layout->rail_size[i])
             cover->roster_port[network->ports[i].fabric_port] = i;
-    for (uint32_t link = 0; link < links; link++)
-        if (cover->usage[link].gbps > 0)
+    for (uint32_t link = 0; link < links; link++) {
+        if (crossed && crossed[link])
+            cover->crossings[link] = CROSSINGS_WANTED;
+        else if (cover->usage[link].gbps > 0)
             *ARRAY_ADD(cover->targets) = (struct target){link, cover->usage[link].fast_pairs};
+    }
     ARRAY_SORT(cover->targets, least_choice_first);
     ARRAY_EACH (booking, cover->quick->table.bookings) {
         struct flow flow;
@@ -193,10 +197,10 @@ static void prepare(struct cover *cover)
     }
 }
 
-void quick_cover_links(struct quick *quick, uint32_t round_limit)
+void quick_cover_links(struct quick *quick, uint32_t round_limit, const bool *crossed)
 {
     struct cover cover = {.quick = quick, .fabric = quick->network->input->fabric};
-    prepare(&cover);
+    prepare(&cover, crossed);
     while (cross_links(&cover, 0) || cover.round < quick->table.rounds)
         cover.round++;
     round_limit = GREATER(round_limit, quick->table.rounds);

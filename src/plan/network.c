@@ -102,7 +102,7 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
 }
 
 /* The first link may be that of another port of the same leaf. */
-static void trace(const struct fabric *fabric, const struct network_port *src,
+static void trace(const struct plan_input *input, const struct network_port *src,
                   struct network_port *dst, struct fabric_path *path)
 {
     for (size_t i = 0; i < COUNT_OF(dst->recent) && src->leaf != NONE; i++) {
@@ -114,7 +114,8 @@ static void trace(const struct fabric *fabric, const struct network_port *src,
             return;
         }
     }
-    fabric_trace(fabric, src->fabric_port, dst->fabric_port, 0, path);
+    fabric_trace(input->fabric, src->fabric_port, dst->fabric_port, input->variant.lid_offset,
+                 path);
     if (path->count > RECENT_HOPS_MAX)
         return;
     struct recent_path *kept = &dst->recent[dst->older];
@@ -132,7 +133,7 @@ static bool need_trunks(struct network *network, const struct network_port *src,
     bool arrives = false;
     if (network->follows_tables) {
         struct fabric_path path;
-        trace(network->input->fabric, src, dst, &path);
+        trace(network->input, src, dst, &path);
         arrives = path.end == PATH_ARRIVES;
         for (unsigned i = 1; i + arrives < path.count; i++)
             need(flow, path.links[i]);

@@ -127,22 +127,40 @@ static void touch_every_port(struct quick *quick)
     }
 }
 
-void quick_plan(struct network *network, const struct layout *layout, struct plan *plan)
+static struct quick start(struct network *network, const struct layout *layout)
 {
     size_t port_count = network->input->roster->ports.count;
-    struct quick quick = {.network = network,
+    return (struct quick){.network = network,
                           .layout = layout,
-                          .sent = memory_new(port_count, sizeof *quick.sent),
-                          .received = memory_new(port_count, sizeof *quick.received),
+                          .sent = memory_new(port_count, sizeof(uint32_t)),
+                          .received = memory_new(port_count, sizeof(uint32_t)),
                           .random = 1};
+}
+
+static void finish(struct quick *quick, struct plan *plan)
+{
+    timetable_write(&quick->table, NULL, quick->network->input->settings->bidirectional, plan);
+    timetable_free(&quick->table);
+    map_free(&quick->chosen);
+    free(quick->sent);
+    free(quick->received);
+}
+
+void quick_plan(struct network *network, const struct layout *layout, struct plan *plan)
+{
+    struct quick quick = start(network, layout);
     ARRAY_EACH (rail, layout->rails)
         (has_tables(&quick, rail) ? add_short_paths : add_without_tables)(&quick, rail);
     if (network->follows_tables)
-        quick_cover_links(&quick, ROUNDS_WITH_TABLES);
+        quick_cover_links(&quick, ROUNDS_WITH_TABLES, NULL);
     touch_every_port(&quick);
-    timetable_write(&quick.table, NULL, network->input->settings->bidirectional, plan);
-    timetable_free(&quick.table);
-    map_free(&quick.chosen);
-    free(quick.sent);
-    free(quick.received);
+    finish(&quick, plan);
+}
+
+void quick_plan_links(struct network *network, const struct layout *layout, const bool *crossed,
+                      struct plan *plan)
+{
+    struct quick quick = start(network, layout);
+    quick_cover_links(&quick, FAR_ROUNDS, crossed);
+    finish(&quick, plan);
 }

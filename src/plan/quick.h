@@ -15,6 +15,9 @@ struct quick {
 };
 
 void quick_plan(struct network *network, const struct layout *layout, struct plan *plan);
+/* Only for the links in use that crossed, which is by link, does not mark. */
+void quick_plan_links(struct network *network, const struct layout *layout, const bool *crossed,
+                      struct plan *plan);
 
 static inline bool quick_has(const struct quick *quick, struct pair pair)
 {
@@ -23,7 +26,7 @@ static inline bool quick_has(const struct quick *quick, struct pair pair)
 
 void quick_book(struct quick *quick, const struct flow *flow, uint32_t round);
 /* With tables: crosses every link in use once, in as many rounds as that takes, then up to three
- * times where there is room before round_limit. */
-void quick_cover_links(struct quick *quick, uint32_t round_limit);
+ * times where there is room before round_limit. crossed is NULL, or marks links to leave out. */
+void quick_cover_links(struct quick *quick, uint32_t round_limit, const bool *crossed);
 
 #endif

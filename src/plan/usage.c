@@ -30,8 +30,9 @@ static float note_path(const struct network *network, struct pair pair, uint32_t
 {
     const struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
     struct fabric_path path;
-    if (pair.src == pair.dst || fabric_trace(network->input->fabric, src->fabric_port,
-                                             dst->fabric_port, 0, &path) != PATH_ARRIVES)
+    if (pair.src == pair.dst ||
+        fabric_trace(network->input->fabric, src->fabric_port, dst->fabric_port,
+                     network->input->variant.lid_offset, &path) != PATH_ARRIVES)
         return 0;
     float gbps = LESSER(src->gbps, dst->gbps);
     for (unsigned i = 1; i + 1 < path.count; i++)

@@ -39,7 +39,8 @@ static double time_one_run(struct trials *trials)
     struct record *record = trials->simulation.record;
     struct plan plan = {0};
     double started = trials_cpu_seconds();
-    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings}, &plan);
+    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
+              &plan);
     double seconds = trials_cpu_seconds() - started;
     simulation_scan(&trials->simulation, &plan);
     started = trials_cpu_seconds();

@@ -70,7 +70,8 @@ static void measure_all(struct scene *scene)
     scene->slow_link = path_of(record, count / 3, count - 1).links[1];
     scene->dead_link = path_of(record, count * 3 / 4, 0).links[1];
     struct plan plan = {0};
-    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings}, &plan);
+    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
+              &plan);
     for (uint32_t index = 0; index < plan.round_ends.count; index++) {
         struct plan_round round = plan_round(&plan, index);
         for (size_t i = 0; i < round.count; i++)

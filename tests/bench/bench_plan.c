@@ -62,7 +62,7 @@ static bool bench(const char *folder)
     struct fabric fabric = {0};
     struct roster roster = {0};
     struct settings settings = settings_default();
-    struct plan_input input = {&fabric, &roster, &settings};
+    struct plan_input input = {&fabric, &roster, &settings, {0}};
     struct error error;
     char *topology = text_format("%s/topology", folder), *routes = text_format("%s/routes", folder);
     bool met = formats_read_topology(topology, &fabric, &error) &&

@@ -60,7 +60,8 @@ void scene_scan(struct scene *scene)
 {
     struct record *record = &scene->record;
     struct plan plan = {0};
-    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings}, &plan);
+    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
+              &plan);
     simulation_scan(&scene->simulation, &plan);
     plan_free(&plan);
 }

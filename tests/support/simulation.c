@@ -176,7 +176,7 @@ void simulation_scan(struct simulation *simulation, const struct plan *plan)
             simulation->round = test == TEST_PING ? 1 : (uint32_t)i + 1;
             ARRAY_EACH (pair, round)
                 for (unsigned size = 0; size < sizes.count; size++)
-                    record_one(simulation, (struct follow_up){*pair, test, sizes.bytes[size]},
+                    record_one(simulation, (struct follow_up){*pair, test, sizes.bytes[size], {0}},
                                false);
         }
     }

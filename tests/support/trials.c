@@ -50,7 +50,7 @@ void trials_prepare(struct trials *trials, struct record *record)
                        .outlier_rate = 1.0 / 200,
                        .counts_arrivals = true},
         .crossings = memory_new(record->fabric.ports.count, sizeof *trials->crossings)};
-    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings},
+    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
               &trials->plan);
     size_t ports = record->roster.ports.count;
     for (size_t i = 0; i < LESSER(ports * ports, PAIRS_MAX); i++) {

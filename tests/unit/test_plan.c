@@ -11,7 +11,8 @@ struct scene {
     struct plan plan;
 };
 
-#define INPUT(scene) (&(struct plan_input){&(scene)->fabric, &(scene)->roster, &(scene)->settings})
+#define INPUT(scene)                                                                               \
+    (&(struct plan_input){&(scene)->fabric, &(scene)->roster, &(scene)->settings, {0}})
 
 static struct scene tree(unsigned leaves, unsigned spines, unsigned hosts_per_leaf)
 {

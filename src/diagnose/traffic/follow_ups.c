@@ -32,7 +32,7 @@ void probing_ask(struct probing *probing, struct pair pair, enum test test, uint
         return;
     probing->room--;
     map_put(&probing->asked, probe_key(pair, test, size_bytes), 0);
-    *ARRAY_ADD(*probing->follow_ups) = (struct follow_up){pair, test, size_bytes};
+    *ARRAY_ADD(*probing->follow_ups) = (struct follow_up){pair, test, size_bytes, {0}};
 }
 
 /* A size-dependent fault depends on the packet, so the possible MTUs are the sizes to try. */
