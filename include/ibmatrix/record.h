@@ -38,6 +38,7 @@ struct counter_reading {
     uint32_t fabric_port;
     uint8_t phase;
     uint32_t valid; /* a mask of 1 << enum counter: read, and not stuck at its maximum */
+    uint32_t stuck; /* the same for those that were read, and are stuck at their maximum */
     double seconds; /* on the reading host's clock; only differences mean anything */
     uint64_t values[COUNTER_COUNT];
 };

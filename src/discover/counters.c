@@ -81,9 +81,9 @@ static void decode(uint8_t *data, bool wide, uint32_t abilities, struct counter_
             continue;
         uint64_t value = wide ? mad_get_field64(data, 0, fields[counter].wide)
                               : mad_get_field(data, 0, fields[counter].narrow);
-        uint64_t stuck = wide ? UINT64_MAX : (UINT64_C(1) << fields[counter].narrow_bits) - 1;
+        uint64_t maximum = wide ? UINT64_MAX : (UINT64_C(1) << fields[counter].narrow_bits) - 1;
         reading->values[counter] = counter <= COUNTER_RCV_BYTES ? value * DATA_UNIT_BYTES : value;
-        reading->valid |= (uint32_t)(value != stuck) << counter;
+        *(value == maximum ? &reading->stuck : &reading->valid) |= 1U << counter;
     }
     reading->seconds = (double)clock_now_ns() / NS_PER_S;
 }
@@ -126,7 +126,7 @@ void survey_read_counters(struct survey *survey, struct survey_counters *items, 
                             memory_new(count, 1)};
     struct map first_of_lid = {0};
     for (uint32_t item = (uint32_t)count; item--;) {
-        items[item].reading.valid = 0;
+        items[item].reading.valid = items[item].reading.stuck = 0;
         memset(items[item].reading.values, 0, sizeof items[item].reading.values);
         reader.next_of_lid[item] = map_get(&first_of_lid, items[item].lid);
         map_put(&first_of_lid, items[item].lid, item);

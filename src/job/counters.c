@@ -93,7 +93,7 @@ bool counters_read(struct job *job, const index_list *ports, enum counter_phase 
             struct counter_reading reading = item->counters.reading;
             reading.phase = phase;
             reading.seconds = round((reading.seconds + sent_seconds) * 1e4) / 1e4;
-            if (!reading.valid) {
+            if (!reading.valid && !reading.stuck) {
                 *ARRAY_ADD(missed) = reading.fabric_port;
                 continue;
             }
