@@ -29,3 +29,7 @@ endif()
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/rigs/CMakeLists.txt AND NOT IBMATRIX_SANITIZE)
   add_subdirectory(rigs)
 endif()
+
+# These fill a counter_reading by position, and leave its last member zero.
+set_source_files_properties(unit/test_diagnosis_verdicts.c unit/test_folder.c PROPERTIES
+                            COMPILE_OPTIONS -Wno-missing-field-initializers)

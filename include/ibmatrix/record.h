@@ -38,9 +38,9 @@ struct counter_reading {
     uint32_t fabric_port;
     uint8_t phase;
     uint32_t valid; /* a mask of 1 << enum counter: read, and not stuck at its maximum */
-    uint32_t stuck; /* the same for those that were read, and are stuck at their maximum */
     double seconds; /* on the reading host's clock; only differences mean anything */
     uint64_t values[COUNTER_COUNT];
+    uint32_t stuck; /* a mask like valid: read, and stuck at its maximum */
 };
 
 enum change_kind {
