@@ -10,6 +10,8 @@ struct survey;
 
 struct survey *survey_open(const char *device, unsigned port, uint64_t m_key, struct error *error);
 void survey_close(struct survey *survey);
+/* From now on, survey_subnet reads the whole subnet however few its targets are. */
+void survey_want_whole(struct survey *survey);
 
 /* A port of the job, which may or may not lie on this subnet. */
 struct survey_target {

@@ -3,6 +3,7 @@
 #ifndef IBMATRIX_FORMATS_H
 #define IBMATRIX_FORMATS_H
 
+#include "ibmatrix/cabling.h"
 #include "ibmatrix/record.h"
 
 #include <stdio.h>
@@ -19,6 +20,8 @@ bool formats_read_sm_log(const char *path, struct record *record, struct error *
  * comments, so that any fabric (several subnets, paths only, an outline) reads back the same. */
 void formats_write_topology(FILE *stream, const struct fabric *fabric);
 void formats_write_routes(FILE *stream, const struct fabric *fabric);
+
+void formats_write_cabling(FILE *stream, const cabling_plan *plan);
 
 bool formats_read_known(const char *path, known_list *known, struct error *error);
 /* Adds each host of a machinefile that the roster lacks, as absent. */

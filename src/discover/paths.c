@@ -58,6 +58,10 @@ static bool advance(struct search *search, const struct survey_target *target)
         search->asked = false;
         uint32_t reached = follow(search, search->leaves.items[i], lid);
         bool under_way = search->asked;
+        /* Each further LID of an LMC may be routed over other links. */
+        unsigned lids = found == NONE ? 1 : 1U << fabric->ports.items[found].lmc;
+        for (unsigned other = lid + 1U; other < lid + lids && other <= LID_UNICAST_MAX; other++)
+            follow(search, search->leaves.items[i], (uint16_t)other);
         search->asked |= asked_before;
         if (found == NONE && reached != NONE && owns_lid(&fabric->ports.items[reached], lid))
             return true;

@@ -47,6 +47,11 @@ void survey_close(struct survey *survey)
     free(survey);
 }
 
+void survey_want_whole(struct survey *survey)
+{
+    survey->wants_whole = true;
+}
+
 bool survey_is_partial(const struct survey *survey)
 {
     ARRAY_EACH (port, survey->fabric.ports)
@@ -85,7 +90,7 @@ static bool read_paths_only(struct survey *survey, const struct survey_target *t
                             size_t target_count)
 {
     uint32_t first_switch = fabric_switch_of(&survey->fabric, survey->home);
-    if (!target_count || first_switch == NONE)
+    if (survey->wants_whole || !target_count || first_switch == NONE)
         return false;
     size_t many_ports = GREATER(SMALL_SUBNET_PORTS, PORTS_PER_TARGET * target_count);
     unsigned lmc = survey->fabric.ports.items[survey->home].lmc;
@@ -98,7 +103,7 @@ static void read_whole(struct survey *survey, bool for_job)
     walk_everywhere(survey);
     window_drain(survey->window, survey);
     tables_read_all(survey);
-    /* A job has its own adapters' firmware in the roster, and no quarrel with idle managers. */
+    /* A job has its own adapters' firmware in the roster, and does not check standby SMs. */
     managers_read(survey, !for_job);
     firmware_read(survey, !for_job);
     survey->fabric.subnets.items->extent =

@@ -19,7 +19,7 @@ struct port_notes {
 struct survey {
     struct window *window;
     char port_name[DEVICE_NAME_SIZE + 8];
-    bool has_m_key;
+    bool has_m_key, wants_whole;
     struct map counter_abilities; /* by LID */
 
     /* The subnet as found so far. It stays, without its tables, for asking again. */
