@@ -121,7 +121,7 @@ function contains(text, query) {
   return text.toLowerCase().includes(query);
 }
 
-/** Reads what src/report/html_digits.c writes. */
+/** Reads what src/report/page/digits.c writes. */
 class DigitReader {
   /** @param {string} text */
   constructor(text) {

@@ -1,4 +1,4 @@
-// What src/report/html*.c embeds in the page. The strings of digits are read with DigitReader.
+// What src/report/page embeds in the page. The strings of digits are read with DigitReader.
 
 interface Place { guid: string | null; name: string; port?: number | null; host?: string; device?: string }
 interface Finding {

@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 enum {
-    REPORT_FORMAT = 1,
+    FOLDER_FORMAT = 2, /* of run.json and the files that a record is restored from */
+    REPORT_FORMAT = 1, /* of report.json, matrix.json and a comparison, which only gain members */
     MATRIX_PORTS_BY_DEFAULT = 4096
 };
 

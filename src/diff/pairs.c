@@ -1,4 +1,5 @@
 /* Pairs that fail now, are slower beyond noise, or are mended. */
+#include "ibmatrix/standing.h"
 #include "match.h"
 
 #include <math.h>
@@ -72,7 +73,8 @@ static enum outcome judge(const struct comparison *comparison, struct pair_examp
                           uint32_t size_bytes)
 {
     const struct measurement *before = example->before, *after = example->after;
-    if ((before->status == STATUS_SKIPPED && !has_failed(before)) ||
+    if (before->unfair || after->unfair ||
+        (before->status == STATUS_SKIPPED && !has_failed(before)) ||
         (after->status == STATUS_SKIPPED && !has_failed(after)))
         return NOT_COMPARED;
     if (has_failed(before) || has_failed(after))
@@ -102,11 +104,6 @@ static enum outcome judge(const struct comparison *comparison, struct pair_examp
     return borne_out && is == GRADE_GOOD ? MENDED : QUICKER;
 }
 
-static const struct measurement *standing(struct measurement_span own)
-{
-    return &own.items[own.count - 1];
-}
-
 /* Takes the pair of `first` off every earlier series, and counts it once. */
 static void compare_pair(struct judging *judging, const struct match *match,
                          struct series_pair *series, unsigned count,
@@ -119,7 +116,9 @@ static void compare_pair(struct judging *judging, const struct match *match,
         if (!one->before.count ||
             measurement_pair_key(one->before.items) != measurement_pair_key(first))
             continue;
-        struct pair_example example = {.before = standing(results_next_pair(&one->before))};
+        struct pair_example example = {.before =
+                                           standing_of(&judging->comparison->before->diagnosis,
+                                                       results_next_pair(&one->before))};
         if (src == NONE || dst == NONE)
             continue;
         /* Usually both runs list the pairs in one order, and no search is needed. */
@@ -131,7 +130,7 @@ static void compare_pair(struct judging *judging, const struct match *match,
         if (!own.count)
             continue;
         one->next = (size_t)(own.items + own.count - one->after.items);
-        example.after = standing(own);
+        example.after = standing_of(&judging->comparison->after->diagnosis, own);
         enum outcome at_size = judge(judging->comparison, &example, one->size_bytes);
         if (at_size <= outcome) {
             outcome = at_size;

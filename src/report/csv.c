@@ -101,6 +101,16 @@ void csv_split(struct csv *csv, char separator)
     }
 }
 
+void csv_find_columns(const struct csv *csv, const char *const *names, uint32_t *at)
+{
+    for (; *names; names++, at++) {
+        *at = NONE;
+        for (size_t cell = csv->count; cell--;)
+            if (strcmp(csv->cells[cell], *names) == 0)
+                *at = (uint32_t)cell;
+    }
+}
+
 bool csv_close(struct csv *csv)
 {
     close(csv->descriptor);

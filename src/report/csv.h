@@ -29,6 +29,8 @@ bool csv_open(struct csv *csv, const char *path, struct error *error);
 bool csv_next_row(struct csv *csv);
 /* Fills cells, with their quotes and any apostrophe that guards a formula taken off. */
 void csv_split(struct csv *csv, char separator);
+/* Of a heading that is split: the first cell with each name, or NONE. names ends with NULL. */
+void csv_find_columns(const struct csv *csv, const char *const *names, uint32_t *at);
 /* Names the file and line. Always false. */
 bool csv_fail(struct csv *csv, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Whether all went well. */

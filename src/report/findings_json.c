@@ -52,6 +52,8 @@ cJSON *json_finding(const struct finding *finding)
     cJSON *alternatives = json_add(object, "alternatives", cJSON_CreateArray());
     ARRAY_EACH (alternative, finding->alternatives)
         json_append(alternatives, json_places(alternative));
+    if (finding->spares_hosts)
+        json_add(object, "spares_hosts", cJSON_CreateTrue());
     return object;
 }
 
@@ -92,6 +94,7 @@ static bool read_finding(const cJSON *object, struct findings *findings, struct 
         return error_set(error, "a finding lacks its kind or severity");
     struct finding *finding =
         findings_add(findings, kind, severity, "%s", printable(json_member(object, "message")));
+    finding->spares_hosts = cJSON_IsTrue(json_member(object, "spares_hosts"));
     if (*detail)
         finding_detail(finding, "%s", detail);
     if (*advice)

@@ -62,12 +62,7 @@ struct size_list tally_sizes(const struct results *results, enum test test)
 uint32_t tally_main_size(const struct results *results, enum test test)
 {
     struct size_list sizes = tally_sizes(results, test);
-    return sizes.bytes[test == TEST_LATENCY || !sizes.count ? 0 : sizes.count - 1];
-}
-
-const char *tally_unit(enum test test)
-{
-    return test >= TEST_BANDWIDTH ? "gbps" : "usec";
+    return sizes.bytes[!test_kinds[test].is_stream || !sizes.count ? 0 : sizes.count - 1];
 }
 
 const char *tally_switch_name(const struct fabric *fabric, uint32_t node)
@@ -106,9 +101,9 @@ static void count_figures(struct counting *counting, const struct measurement *m
                           struct switch_pair *switches)
 {
     __typeof__(counting->tests[0]) *test = &counting->tests[m->test];
-    if (m->test >= TEST_BANDWIDTH)
+    if (test_kinds[m->test].is_stream)
         histogram_add(&test->expected, (float)diagnosis_expected(counting->diagnosis, m));
-    if (m->status != STATUS_OK || !(m->value > 0))
+    if (m->status != STATUS_OK || m->unfair || !(m->value > 0))
         return;
     histogram_add(&test->values, m->value);
     if (switches->src != NONE && switches->dst != NONE)
@@ -140,14 +135,11 @@ static void count_pair(struct counting *counting, const struct measurement *firs
         if (!rest->count || measurement_pair_key(rest->items) != measurement_pair_key(first))
             continue;
         struct measurement_span own = results_next_pair(rest);
-        const struct measurement *last = &own.items[own.count - 1];
-        /* Each round of a load test is another pattern, and none supersedes an earlier one. */
-        const struct measurement *m = last->test == TEST_LOAD && !last->retest ? own.items : last;
-        for (; m <= last; m++)
-            seen[m->test] |= 1U << diagnosis_grade(counting->diagnosis, m);
+        const struct measurement *m = standing_of(counting->diagnosis, own);
+        seen[m->test] |= 1U << standing_grade(counting->diagnosis, m);
         if (counting->is_main[i]) {
-            planned |= (unsigned)!own.items->retest << last->test;
-            count_figures(counting, last, switches);
+            planned |= (unsigned)!own.items->retest << m->test;
+            count_figures(counting, m, switches);
         }
     }
     for (unsigned test = 0; test < TEST_COUNT; test++) {
@@ -189,7 +181,7 @@ static void count_load(struct counting *counting, struct measurement_span load)
     struct tally *tally = counting->tally;
     for (size_t i = 0; i < load.count; i++) {
         const struct measurement *m = &load.items[i];
-        if (m->retest || m->status == STATUS_SKIPPED)
+        if (m->retest || m->unfair || m->status == STATUS_SKIPPED)
             continue;
         struct switch_pair *switches = switch_pair_of(counting, m);
         uint64_t key = (uint64_t)(switches - tally->switch_pairs.items) << 32 | m->round;

@@ -2,7 +2,7 @@
 #ifndef IBMATRIX_REPORT_TALLY_H
 #define IBMATRIX_REPORT_TALLY_H
 
-#include "ibmatrix/diagnose.h"
+#include "ibmatrix/standing.h"
 
 /* All 0 when there were no values. The median is a measured value within 0.05% of the true one. */
 struct range {
@@ -39,7 +39,6 @@ void tally_free(struct tally *tally);
 struct size_list tally_sizes(const struct results *results, enum test test);
 /* Of those, the smallest for latency and else the largest. */
 uint32_t tally_main_size(const struct results *results, enum test test);
-const char *tally_unit(enum test test);
 /* Empty for NONE. */
 const char *tally_switch_name(const struct fabric *fabric, uint32_t node);
 

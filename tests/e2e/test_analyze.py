@@ -1,5 +1,6 @@
 """`ibmatrix analyze`: saved runs, and pair results from other tools."""
 import csv
+import json
 import shutil
 
 import pytest
@@ -14,10 +15,23 @@ def causes(run):
     return [(fault["kind"], ends(fault)) for fault in run.faults]
 
 
+def read_rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def holds(new, old):
+    """Whether a JSON value has all that another has."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def saved_rates():
     """The last row of each pair."""
-    with open(SAVED_RUN / "pairs.csv", newline="") as file:
-        rows = [r for r in csv.DictReader(file) if (r["test"], r["size"]) == ("bandwidth", "65536")]
+    rows = [r for r in read_rows(SAVED_RUN / "pairs.csv") if (r["test"], r["size"]) == ("bandwidth", "65536")]
     return list({(row["src"], row["dst"]): row for row in rows}.values())
 
 
@@ -30,6 +44,35 @@ def test_a_folder_of_format_1_still_opens(tmp_path):
     run = analyze(tmp_path, SAVED_RUN)
     assert (run.status, causes(run)) == (1, SLOW_LINK)
     assert run.report["tests"]["bandwidth"]["pairs"] == 56
+    for name in "pairs.csv", "counters.csv":
+        old, new = read_rows(SAVED_RUN / name), run.rows(name)
+        assert new == [dict.fromkeys(new[0], "") | row for row in old]
+    old, new = (json.loads((folder / "run.json").read_text()) for folder in (SAVED_RUN, run.folder))
+    assert (old.pop("format"), new["format"]) == (1, 2) and holds(new, old)
+    assert analyze(tmp_path, run.folder).findings() == run.findings()
+
+
+def test_columns_are_read_by_name(tmp_path):
+    shutil.copytree(SAVED_RUN, tmp_path / "saved")
+    for name in "pairs.csv", "counters.csv":
+        rows = read_rows(SAVED_RUN / name)
+        with open(tmp_path / "saved" / name, "w", newline="") as file:
+            writer = csv.DictWriter(file, ["later", *reversed(rows[0])], restval="x")
+            writer.writeheader()
+            writer.writerows(rows)
+    run = analyze(tmp_path, "saved")
+    assert run.findings() == analyze(tmp_path, SAVED_RUN).findings()
+    assert {row["later"] for row in run.rows()} == {"x"}
+
+
+def test_an_unfair_result_never_stands_for_a_pair(tmp_path):
+    rows = [f"n{s},n{d},99,\n" for s in range(4) for d in range(4) if (s, d) != (2, 3)]
+    run = analyze_text(tmp_path, "src,dst,gbps,unfair\n" + "".join(rows) + "n0,n1,5,off-cpu\nn2,n3,5,off-cpu\n")
+    matrix = {row["src"]: row for row in run.rows("bandwidth.csv")}
+    assert (matrix["n0"]["n1"], matrix["n2"]["n3"]) == ("99", "")
+    tally = run.report["tests"]["bandwidth"]
+    assert (tally["good"], tally["unjudged"], tally["min"]) == (11, 1, 99)
+    assert analyze(tmp_path, run.folder).report["tests"] == run.report["tests"]
 
 
 @pytest.mark.parametrize(

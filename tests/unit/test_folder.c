@@ -1,5 +1,5 @@
+#include "report/folder/record_fields.h"
 #include "report/json.h"
-#include "report/record_fields.h"
 #include "scan.h"
 #include "tree.h"
 #include "unit.h"
@@ -78,8 +78,21 @@ static void add_details(struct record *record)
     *ARRAY_ADD(record->roster.hosts) = (struct roster_host){"away", true, 8};
     uint32_t link = tree_port(&record->fabric, "leaf1", 3),
              leaf = record->fabric.ports.items[link].node;
-    *ARRAY_ADD(record->counters) =
-        (struct counter_reading){link, COUNTERS_IDLE, 5, 12.25, {UINT64_MAX - 1, 0, 7}};
+    *ARRAY_ADD(record->counters) = (struct counter_reading){.fabric_port = link,
+                                                            .phase = COUNTERS_IDLE,
+                                                            .valid = 5,
+                                                            .seconds = 12.25,
+                                                            .values = {UINT64_MAX - 1, 0, 7}};
+    for (unsigned i = 0; i < 4; i++)
+        *ARRAY_ADD(record->counters) =
+            (struct counter_reading){.fabric_port = link,
+                                     .phase = i % 2 ? COUNTERS_IDLE : COUNTERS_AFTER,
+                                     .valid = 1,
+                                     .stuck = 1 << COUNTER_SYMBOL_ERRORS | 1 << COUNTER_LINK_DOWNED,
+                                     .seconds = 13 + i,
+                                     .values = {[COUNTER_XMIT_BYTES] = i,
+                                                [COUNTER_SYMBOL_ERRORS] = 65535,
+                                                [COUNTER_LINK_DOWNED] = 255}};
     *ARRAY_ADD(record->changes) = (struct change){CHANGE_ROUTE, 2, leaf, 3, 4};
     *ARRAY_ADD(record->changes) =
         (struct change){CHANGE_LINK_STATE, 0, link, PORT_ACTIVE, PORT_DOWN};
@@ -87,6 +100,7 @@ static void add_details(struct record *record)
     *ARRAY_ADD(record->known) = (struct known_oddity){"slow-link", UINT64_MAX, -1, "old"};
     struct finding *remark = findings_add(&record->remarks, "silent-rank", SEVERITY_FAULT, "gone");
     finding_number(remark, "rank", 3);
+    remark->spares_hosts = true;
     places_add(&remark->where, place_of_host("node3"));
 }
 
@@ -157,15 +171,52 @@ TEST(a_folder_reads_back_the_same)
     ASSERT_SAME_ITEMS(saved.results.all, loaded.results.all);
     assert_memory_equal(saved.routed_bytes, loaded.routed_bytes,
                         saved.fabric.ports.count * sizeof(uint64_t));
-    const struct counter_reading *was = saved.counters.items, *is = loaded.counters.items;
-    assert_true(is->fabric_port == was->fabric_port && is->phase == was->phase &&
-                is->valid == was->valid && is->seconds == was->seconds);
-    assert_memory_equal(was->values, is->values, sizeof was->values);
+    assert_int_equal(saved.counters.count, loaded.counters.count);
+    for (size_t i = 0; i < saved.counters.count; i++) {
+        const struct counter_reading *was = &saved.counters.items[i],
+                                     *is = &loaded.counters.items[i];
+        assert_true(is->fabric_port == was->fabric_port && is->phase == was->phase &&
+                    is->valid == was->valid && is->stuck == was->stuck &&
+                    is->seconds == was->seconds);
+        assert_memory_equal(was->values, is->values, sizeof was->values);
+    }
+    assert_true(loaded.remarks.all.items->spares_hosts);
     char *texts[] = {findings_text(&saved), findings_text(&loaded)};
     assert_string_equal(texts[0], texts[1]);
     assert_non_null(strstr(texts[1], "silent-rank"));
     free(texts[0]);
     free(texts[1]);
+    record_free(&saved);
+    record_free(&loaded);
+}
+
+TEST(how_a_result_was_taken_reads_back)
+{
+    struct record saved, loaded = {0};
+    scan_prepare(&saved, 2, 2, 1);
+    struct sample samples[] = {
+        {.round = 1, .unfair = UNFAIR_QUEUE_DRY, .seconds = 0.123456F, .resends_known = true},
+        {.round = 2, .variant = {1, 4}, .seconds = 4321.5F, .resends_known = true, .resends = 17},
+        {.round = 3, .checked_bytes = UINT64_C(5) << 32}};
+    for (struct sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
+        sample->dst = 1;
+        sample->test = TEST_BANDWIDTH;
+        sample->gbps = 50;
+        sample->bytes = UINT64_C(6) << 32;
+        sample_round(sample);
+        record_add_sample(&saved, sample);
+    }
+    struct run_folder *folder = run_folder_create("taken", &quiet, &error);
+    assert_true(run_folder_begin(folder, &saved, &error) &&
+                run_folder_append(folder, &saved, samples, COUNT_OF(samples), &error));
+    run_folder_close(folder);
+    assert_true(run_folder_load("taken", &loaded, &error));
+    ASSERT_SAME_ITEMS(saved.results.all, loaded.results.all);
+    ASSERT_SAME_ITEMS(saved.results.rounds, loaded.results.rounds);
+    assert_int_equal(loaded.results.checked_bytes, UINT64_C(5) << 32);
+    char *rows = workdir_read("taken/pairs.csv");
+    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,\n"));
+    free(rows);
     record_free(&saved);
     record_free(&loaded);
 }
@@ -216,7 +267,7 @@ TEST(a_finished_folder_that_lost_something_is_refused)
     assert_refused("lost", "pairs.csv is cut off");
     assert_int_equal(unlink("lost/fabric.routes"), 0);
     assert_refused("lost", "fabric.routes");
-    workdir_write("lost/run.json", "{\"format\": 2}");
+    workdir_write("lost/run.json", "{\"format\": 3}");
     assert_refused("lost", "a later ibmatrix");
     workdir_write("lost/run.json", "{\"format\": 1, \"sett");
     assert_refused("lost", "cut off");
@@ -281,6 +332,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_member_is_saved),
         cmocka_unit_test(a_folder_reads_back_the_same),
+        cmocka_unit_test(how_a_result_was_taken_reads_back),
         cmocka_unit_test(a_run_killed_at_any_byte_keeps_its_whole_rows),
         cmocka_unit_test(a_finished_folder_that_lost_something_is_refused),
         cmocka_unit_test(a_full_disk_never_leaves_a_verdict),

@@ -1,6 +1,6 @@
 #include "import.h"
 
-#include "../saved.h"
+#include "../folder/saved.h"
 #include "../tally.h"
 
 /* Blanks include the no-break space that comes with text pasted from a page. */
@@ -46,7 +46,7 @@ static void read_rows(struct csv *csv, const struct layout *layout, struct impor
     struct record *record = ports->record;
     const char *cells[COLUMN_COUNT];
     for (uint32_t round = 1; !csv->failed && csv_next_row(csv);) {
-        /* Rows count as taken one after another, so the last of a pair stands. */
+        /* Rows count as taken one after another. */
         struct sample sample = {.round = round, .size_bytes = record->settings.sizes.bytes[0]};
         if (!pick_cells(csv, layout, cells) || !import_read_values(csv, layout, cells, &sample))
             continue;

@@ -29,6 +29,10 @@ static const char *const *const headings[COLUMN_COUNT] = {
     [COLUMN_ARRIVED] = (const char *const[]){"arrived", NULL},
     [COLUMN_ANSWERED] = (const char *const[]){"answered", NULL},
     [COLUMN_ERROR] = (const char *const[]){"error", NULL},
+    [COLUMN_UNFAIR] = (const char *const[]){"unfair", NULL},
+    [COLUMN_LID_OFFSET] = (const char *const[]){"lidoffset", NULL},
+    [COLUMN_QUEUE_PAIRS] = (const char *const[]){"queuepairs", NULL},
+    [COLUMN_RESENDS] = (const char *const[]){"resends", NULL},
 };
 static const char *const rate_words[] = {"bandwidth", "bw", "rate", "throughput", NULL};
 

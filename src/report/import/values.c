@@ -1,5 +1,5 @@
 /* Turns a row's cells into a sample. Where a cell could mean two things, the reader stops. */
-#include "../saved.h"
+#include "../folder/saved.h"
 #include "import.h"
 
 #include <math.h>
@@ -117,9 +117,24 @@ static bool read_pings(struct csv *csv, const char *const *cells, struct sample 
     return true;
 }
 
+/* The columns by which ibmatrix's own pairs.csv says how a result was taken. */
+static bool read_conditions(struct csv *csv, const char *const *cells, struct sample *sample)
+{
+    static const char *const fair[] = {"", "0", "no", "false", NULL};
+    uint32_t lid_offset = 0, queue_pairs = 0;
+    bool read =
+        read_count(csv, cells[COLUMN_LID_OFFSET], "LID offset", INT8_MAX, &lid_offset) &&
+        read_count(csv, cells[COLUMN_QUEUE_PAIRS], "count of QPs", UINT8_MAX, &queue_pairs) &&
+        read_count(csv, cells[COLUMN_RESENDS], "count of resends", UINT32_MAX, &sample->resends);
+    sample->variant = (struct variant){.lid_offset = lid_offset, .queue_pairs = queue_pairs};
+    sample->resends_known = *cells[COLUMN_RESENDS];
+    sample->unfair = find_word(fair, cells[COLUMN_UNFAIR]) == NONE ? UNFAIR_UNSTATED : UNFAIR_NOT;
+    return read;
+}
+
 static bool read_status(struct csv *csv, const char *const *cells, struct sample *sample)
 {
-    bool is_rate = sample->test >= TEST_BANDWIDTH;
+    bool is_rate = test_kinds[sample->test].is_stream;
     const char *figure_cell = cells[is_rate ? COLUMN_RATE : COLUMN_USEC];
     uint32_t status = status_of(cells[COLUMN_STATUS]), in_figure = status_of(figure_cell);
     if (status == NONE)
@@ -162,11 +177,11 @@ bool import_read_values(struct csv *csv, const struct layout *layout,
     bool read =
         read_count(csv, cells[COLUMN_SIZE], "size", MESSAGE_BYTES_MAX, &sample->size_bytes) &&
         read_count(csv, cells[COLUMN_ROUND], "round", ROUNDS_MAX, &sample->round) &&
-        (sample->test >= TEST_BANDWIDTH
+        (test_kinds[sample->test].is_stream
              ? read_figure(csv, layout, cells[COLUMN_RATE], true, &sample->gbps)
              : read_figure(csv, layout, cells[COLUMN_USEC], false, &sample->usec) &&
                    read_figure(csv, layout, cells[COLUMN_USEC_MIN], false, &sample->usec_min)) &&
-        read_status(csv, cells, sample) &&
+        read_status(csv, cells, sample) && read_conditions(csv, cells, sample) &&
         (sample->test != TEST_PING || read_pings(csv, cells, sample));
     sample_round(sample);
     return read;

@@ -1,4 +1,4 @@
-#include "html.h"
+#include "page.h"
 
 enum {
     /* The switch-pair matrix grows with the square of this. Beyond it, switches share a group. */
@@ -8,14 +8,14 @@ enum {
     BLOCK_PORTS = 16
 };
 
-struct seat {
+struct sort_entry {
     uint32_t rail, leaf, leaf_port, port;
     const char *leaf_name;
 };
 
-static int compare_seats(const void *left, const void *right)
+static int compare_entries(const void *left, const void *right)
 {
-    const struct seat *a = left, *b = right;
+    const struct sort_entry *a = left, *b = right;
     if (a->rail != b->rail)
         return COMPARE(a->rail, b->rail);
     if (a->rail != NONE && a->leaf != b->leaf) {
@@ -46,12 +46,13 @@ static void add_port(cJSON *ports, const struct roster_port *port, const struct 
     cJSON_AddNumberToObject(object, "number", fabric->ports.items[port->fabric_port].number);
 }
 
-static void add_groups(cJSON *data, const struct seat *seats, struct html_axis *axis)
+static void add_groups(cJSON *data, const struct sort_entry *entries, struct html_axis *axis)
 {
     ARRAY(uint32_t) starts = {0};
     for (uint32_t at = 0; at < axis->count; at++) {
-        bool split = seats[at].leaf == NONE && axis->count > UNSPLIT_PORTS_MAX;
-        if (!at || seats[at].rail != seats[at - 1].rail || seats[at].leaf != seats[at - 1].leaf ||
+        bool split = entries[at].leaf == NONE && axis->count > UNSPLIT_PORTS_MAX;
+        if (!at || entries[at].rail != entries[at - 1].rail ||
+            entries[at].leaf != entries[at - 1].leaf ||
             (split && at - starts.items[starts.count - 1] == BLOCK_PORTS))
             *ARRAY_ADD(starts) = at;
     }
@@ -78,27 +79,27 @@ void html_add_axis(cJSON *data, const struct fabric *fabric, const struct roster
                                .port_at = memory_new(count, sizeof *axis->port_at),
                                .position = memory_new(count, sizeof *axis->position),
                                .group = memory_new(count, sizeof *axis->group)};
-    struct seat *seats = memory_new(count, sizeof *seats);
+    struct sort_entry *entries = memory_new(count, sizeof *entries);
     for (uint32_t i = 0; i < count; i++) {
         const struct roster_port *port = &roster->ports.items[i];
-        seats[i] = (struct seat){
+        entries[i] = (struct sort_entry){
             .rail = port->rail, .leaf = fabric_switch_of(fabric, port->fabric_port), .port = i};
-        if (seats[i].leaf != NONE) {
-            seats[i].leaf_name = fabric->nodes.items[seats[i].leaf].name;
-            seats[i].leaf_port = fabric->ports.items[port->fabric_port].peer;
+        if (entries[i].leaf != NONE) {
+            entries[i].leaf_name = fabric->nodes.items[entries[i].leaf].name;
+            entries[i].leaf_port = fabric->ports.items[port->fabric_port].peer;
         }
         axis->count += port->rail != NONE;
     }
-    qsort(seats, count, sizeof *seats, compare_seats);
+    qsort(entries, count, sizeof *entries, compare_entries);
     cJSON *ports = cJSON_AddArrayToObject(data, "ports");
     for (uint32_t at = 0; at < count; at++) {
-        axis->port_at[at] = seats[at].port;
-        axis->position[seats[at].port] = at;
-        add_port(ports, &roster->ports.items[seats[at].port], fabric);
+        axis->port_at[at] = entries[at].port;
+        axis->position[entries[at].port] = at;
+        add_port(ports, &roster->ports.items[entries[at].port], fabric);
     }
     cJSON_AddNumberToObject(data, "testedPorts", axis->count);
-    add_groups(data, seats, axis);
-    free(seats);
+    add_groups(data, entries, axis);
+    free(entries);
 }
 
 void html_axis_free(struct html_axis *axis)

@@ -1,6 +1,6 @@
 /* The head of the summary for a run: what was tested, and a line for each test. */
+#include "../writers.h"
 #include "terminal.h"
-#include "writers.h"
 
 enum {
     LINK_KINDS_SHOWN = 3

@@ -1,6 +1,6 @@
 /* The head of the summary for a fabric that was checked without traffic. */
+#include "../writers.h"
 #include "terminal.h"
-#include "writers.h"
 
 static void print_shape(FILE *stream, const struct fabric_summary *summary)
 {

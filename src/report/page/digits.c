@@ -1,4 +1,4 @@
-#include "html.h"
+#include "page.h"
 
 #include <math.h>
 

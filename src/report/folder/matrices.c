@@ -1,7 +1,7 @@
 /* The square matrices, a row at a time. */
-#include "json.h"
-#include "output.h"
-#include "writers.h"
+#include "../json.h"
+#include "../output.h"
+#include "../writers.h"
 
 struct spelling {
     const char *not_measured, *failed, *ok_without_figure;
@@ -10,17 +10,16 @@ static const struct spelling in_csv = {"", "failed", "ok"};
 static const struct spelling in_json = {"null", "\"failed\"", "\"ok\""};
 
 /* Takes src's measurements off the front of rest. Every cell follows a comma. */
-static char *format_row(char *at, struct measurement_span *rest, size_t src, size_t port_count,
-                        const struct spelling *spelling)
+static char *format_row(char *at, const struct report *report, struct measurement_span *rest,
+                        size_t src, const struct spelling *spelling)
 {
+    size_t port_count = report->record->roster.ports.count;
     for (size_t dst = 0; dst < port_count; dst++) {
         const struct measurement *m = NULL;
-        if (rest->count && rest->items->src == src && rest->items->dst == dst) {
-            struct measurement_span own = results_next_pair(rest);
-            m = &own.items[own.count - 1];
-        }
+        if (rest->count && rest->items->src == src && rest->items->dst == dst)
+            m = standing_of(report->diagnosis, results_next_pair(rest));
         *at++ = ',';
-        if (!m || m->status == STATUS_SKIPPED)
+        if (!m || m->unfair || m->status == STATUS_SKIPPED)
             at = stpcpy(at, spelling->not_measured);
         else if (m->status == STATUS_FAILED)
             at = stpcpy(at, spelling->failed);
@@ -46,7 +45,7 @@ static void write_csv(FILE *stream, const struct report *report, enum test test)
     char *row = memory_new(CELL_TEXT_SIZE + count * CELL_NUMBER_SIZE, 1);
     for (size_t src = 0; src < count; src++) {
         char *end =
-            format_row(cell_text(row, roster->ports.items[src].name), &rest, src, count, &in_csv);
+            format_row(cell_text(row, roster->ports.items[src].name), report, &rest, src, &in_csv);
         *end++ = '\n';
         fwrite(row, 1, (size_t)(end - row), stream);
     }
@@ -86,10 +85,10 @@ void write_matrix_json(FILE *stream, const struct report *report)
         if (!report->tally.tests[test].ran)
             continue;
         fprintf(stream, ",\"%s\": {\"unit\": \"%s\", \"size\": %u, \"rows\": [", test_names[test],
-                tally_unit(test), report->tally.tests[test].size_bytes);
+                test_kinds[test].unit, report->tally.tests[test].size_bytes);
         struct measurement_span rest = main_series(report, test);
         for (size_t src = 0; src < count; src++) {
-            char *end = format_row(row, &rest, src, count, &in_json);
+            char *end = format_row(row, report, &rest, src, &in_json);
             *row = '[';
             *end++ = ']';
             fputs(src ? ",\n" : "\n", stream);

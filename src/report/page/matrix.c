@@ -1,6 +1,6 @@
 /* One heatmap, in a bounded size. Every pair has its grade, as runs of like pairs. A pair has its
  * own value while there are few, and otherwise the range of its pair of switches. */
-#include "html.h"
+#include "page.h"
 
 #include <math.h>
 
@@ -44,8 +44,8 @@ static uint32_t kind_of(struct matrix *matrix, const struct measurement *measure
     uint64_t detail = is_ping ? (uint32_t)measurement->ping.sent << 8 | measurement->ping.answered
                       : expected > 0 ? (uint32_t)lround(log2(expected) * 4096)
                                      : UINT32_MAX;
-    uint64_t key = detail << 16 | measurement->failure << 8 | measurement->status << 4 |
-                   grade << 2 | measurement->retest << 1 | valued;
+    uint64_t key = detail << 16 | measurement->failure << 8 | measurement->unfair << 6 |
+                   measurement->status << 4 | grade << 2 | measurement->retest << 1 | valued;
     uint32_t kind = map_get(&matrix->kind_by_key, key);
     if (kind != NONE)
         return kind;
@@ -55,6 +55,7 @@ static uint32_t kind_of(struct matrix *matrix, const struct measurement *measure
     cJSON_AddNumberToObject(object, "grade", grade);
     cJSON_AddBoolToObject(object, "valued", valued);
     cJSON_AddBoolToObject(object, "retest", measurement->retest);
+    cJSON_AddBoolToObject(object, "unfair", measurement->unfair);
     cJSON_AddBoolToObject(object, "skipped", measurement->status == STATUS_SKIPPED);
     cJSON_AddStringToObject(object, "failure",
                             measurement->failure ? failure_names[measurement->failure] : "");
@@ -64,30 +65,18 @@ static uint32_t kind_of(struct matrix *matrix, const struct measurement *measure
     return kind;
 }
 
-/* The last measurement stands, except under load, where each round is a test of its own. */
-static const struct measurement *standing(const struct diagnosis *diagnosis,
-                                          struct measurement_span of_pair)
-{
-    for (size_t i = 0; i + 1 < of_pair.count && of_pair.items->test == TEST_LOAD; i++) {
-        enum grade grade = diagnosis_grade(diagnosis, &of_pair.items[i]);
-        if (grade == GRADE_POOR || grade == GRADE_FAILED)
-            return &of_pair.items[i];
-    }
-    return &of_pair.items[of_pair.count - 1];
-}
-
 static void add_cell(struct matrix *matrix, const struct measurement *measurement)
 {
     const struct html_axis *axis = matrix->axis;
     uint32_t row = axis->position[measurement->src], column = axis->position[measurement->dst];
     if (column >= axis->count)
         return;
-    enum grade grade = diagnosis_grade(matrix->diagnosis, measurement);
+    enum grade grade = standing_grade(matrix->diagnosis, measurement);
     float value = measurement->status == STATUS_OK ? measurement->value : 0;
     struct group_pair *tally =
         &matrix->group_pairs[axis->group[row] * axis->group_count + axis->group[column]];
     tally->graded[grade]++;
-    if (value > 0) {
+    if (value > 0 && !measurement->unfair) {
         tally->least = tally->valued++ ? LESSER(tally->least, value) : value;
         tally->most = GREATER(tally->most, value);
         tally->sum += value;
@@ -141,7 +130,7 @@ static void put_rows(struct matrix *matrix, struct measurement_span span)
     for (uint32_t row = 0; row < axis->count; row++) {
         struct measurement_span rest = of_source[axis->port_at[row]];
         while (rest.count)
-            add_cell(matrix, standing(matrix->diagnosis, results_next_pair(&rest)));
+            add_cell(matrix, standing_of(matrix->diagnosis, results_next_pair(&rest)));
         put_row(matrix);
     }
     free(of_source);

@@ -1,5 +1,5 @@
 /* bad-hosts.txt and good-hosts.txt. A host that is neither cleared nor blamed is in neither. */
-#include "writers.h"
+#include "../writers.h"
 
 #include <ctype.h>
 

@@ -2,11 +2,12 @@
 #ifndef IBMATRIX_REPORT_SAVED_H
 #define IBMATRIX_REPORT_SAVED_H
 
+#include "../json.h"
 #include "ibmatrix/report.h"
-#include "json.h"
 
 enum {
-    ROUNDS_MAX = (1 << 22) - 1 /* what struct measurement holds */
+    ROUNDS_MAX = (1 << 22) - 1, /* what struct measurement holds */
+    UNFAIR_UNSTATED = UINT8_MAX /* for sample.unfair: a measurement does not keep the reason */
 };
 
 /* Names a port in a way that outlasts the fabric's indices. */
@@ -31,15 +32,18 @@ bool run_json_read_contents(const cJSON *run, struct folder_contents *contents,
 /* The record must have its fabric. */
 bool run_json_read(const cJSON *run, struct record *record, struct error *error);
 
-extern const char pairs_csv_head[];
+/* Sets errno when it fails. */
+bool pairs_csv_write_heading(int descriptor);
 struct pairs_writer;
 struct pairs_writer *pairs_writer_new(const struct roster *roster);
 /* Sets errno when it fails. */
 bool pairs_writer_append(struct pairs_writer *writer, int descriptor, const struct sample *samples,
                          size_t count);
 void pairs_writer_free(struct pairs_writer *writer);
-/* Copies that many rows, since a run that is still going may have added more. Sets errno. */
-bool pairs_csv_copy(const char *path, size_t rows, int descriptor);
+/* Replaces what the descriptor holds. Copies only that many rows, since a run that is still going
+ * may have added more. Columns that the source lacks are added, empty. */
+bool pairs_csv_copy(const char *path, size_t rows, int descriptor, const char *target_path,
+                    struct error *error);
 /* As much of the sample as the measurement kept. */
 struct sample pairs_sample_of(const struct results *results, const struct measurement *measurement);
 /* A last line without its end is from a run that was killed, and is left out. */

@@ -1,6 +1,6 @@
 /* A comparison as JSON. docs/diff.schema.json describes it. */
-#include "json.h"
-#include "writers.h"
+#include "../json.h"
+#include "../writers.h"
 
 static cJSON *side_json(const struct diff_side *side)
 {
@@ -70,7 +70,7 @@ void comparison_write_json(FILE *stream, const struct comparison *comparison)
             continue;
         cJSON *object = json_add(tests, test_names[test], cJSON_CreateObject());
         json_add(object, "compared", json_integer(comparison->pairs_compared[test]));
-        json_add(object, "unit", json_text(tally_unit(test)));
+        json_add(object, "unit", json_text(test_kinds[test].unit));
         for (unsigned change = 0; change < PAIR_CHANGE_COUNT; change++)
             json_add(object, change_keys[change],
                      pairs_json(&comparison->after->record, &comparison->pairs[test][change]));

@@ -1,5 +1,5 @@
-#include "html.h"
-#include "tally.h"
+#include "../tally.h"
+#include "page.h"
 
 enum {
     /* With more measurements in all, a test has a heatmap at its main size only. */
@@ -11,16 +11,18 @@ static int compare_values(const void *a, const void *b)
     return COMPARE(*(const float *)a, *(const float *)b);
 }
 
-static void add_sweep_point(cJSON *points, uint32_t size_bytes, struct measurement_span rest)
+static void add_sweep_point(cJSON *points, const struct diagnosis *diagnosis, uint32_t size_bytes,
+                            struct measurement_span rest)
 {
     ARRAY(float) values = {0};
     size_t failed = 0;
     while (rest.count) {
-        struct measurement_span of_pair = results_next_pair(&rest);
-        const struct measurement *last = &of_pair.items[of_pair.count - 1];
-        failed += last->status == STATUS_FAILED;
-        if (last->status == STATUS_OK && last->value > 0)
-            *ARRAY_ADD(values) = last->value;
+        const struct measurement *m = standing_of(diagnosis, results_next_pair(&rest));
+        if (m->unfair)
+            continue;
+        failed += m->status == STATUS_FAILED;
+        if (m->status == STATUS_OK && m->value > 0)
+            *ARRAY_ADD(values) = m->value;
     }
     ARRAY_SORT(values, compare_values);
     cJSON *point = json_append(points, cJSON_CreateObject());
@@ -43,7 +45,7 @@ void html_add_results(cJSON *data, const struct results *results, const struct d
         for (unsigned i = 0; i < sizes.count; i++) {
             struct measurement_span span = results_of_test(results, test, sizes.bytes[i]);
             if (points)
-                add_sweep_point(points, sizes.bytes[i], span);
+                add_sweep_point(points, diagnosis, sizes.bytes[i], span);
             bool is_main = sizes.bytes[i] == tally_main_size(results, test);
             if (!is_main && results->all.count > EVERY_SIZE_MEASUREMENTS_MAX)
                 continue;

@@ -1,5 +1,5 @@
 /* Prometheus's text format, for node_exporter's textfile collector. */
-#include "writers.h"
+#include "../writers.h"
 
 #include <time.h>
 

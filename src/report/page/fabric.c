@@ -1,4 +1,4 @@
-#include "html.h"
+#include "page.h"
 
 enum {
     /* Tables that do not compress to this are left out, and the page shows no paths. */

@@ -2,7 +2,7 @@
 #ifndef IBMATRIX_REPORT_RECORD_FIELDS_H
 #define IBMATRIX_REPORT_RECORD_FIELDS_H
 
-#include "fields.h"
+#include "../fields.h"
 
 extern const struct field record_fields[], settings_fields[], host_fields[], port_fields[],
     known_fields[], change_fields[];

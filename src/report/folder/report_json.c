@@ -1,6 +1,6 @@
 /* report.json. docs/report.schema.json describes it. */
-#include "json.h"
-#include "writers.h"
+#include "../json.h"
+#include "../writers.h"
 
 static void add_count(cJSON *object, const char *key, uint64_t count)
 {
@@ -52,7 +52,7 @@ static cJSON *test_json(const struct report *report, enum test test)
     add_count(object, "unjudged", own->by_grade[GRADE_UNJUDGED]);
     add_count(object, "not_measured", own->not_measured);
     add_count(object, "size", own->size_bytes);
-    json_add(object, "unit", json_text(tally_unit(test)));
+    json_add(object, "unit", json_text(test_kinds[test].unit));
     json_add(object, "min", json_figure(own->values.least));
     json_add(object, "median", json_figure(own->values.median));
     json_add(object, "max", json_figure(own->values.most));

@@ -1,5 +1,5 @@
 /* Where the outputs go. */
-#include "output.h"
+#include "../output.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 /* Which files a run folder has, and when each is written. */
+#include "../output.h"
+#include "../writers.h"
 #include "ibmatrix/formats.h"
-#include "output.h"
 #include "saved.h"
-#include "writers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -178,7 +178,7 @@ bool run_folder_begin(struct run_folder *folder, const struct record *record, st
             open(folder->pairs_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (!check_pairs(folder,
                          folder->pairs_descriptor >= 0 &&
-                             dprintf(folder->pairs_descriptor, "%s\n", pairs_csv_head) > 0,
+                             pairs_csv_write_heading(folder->pairs_descriptor),
                          error))
             return false;
     }
@@ -207,8 +207,7 @@ bool run_folder_adopt(struct run_folder *folder, const struct record *record, co
     if (source && count) {
         char *path = text_format("%s/pairs.csv", source);
         bool copied =
-            pairs_csv_copy(path, count, folder->pairs_descriptor) ||
-            error_set(error, "cannot copy %s to %s: %s", path, folder->path, strerror(errno));
+            pairs_csv_copy(path, count, folder->pairs_descriptor, folder->pairs_path, error);
         free(path);
         folder->measurements += count;
         return copied;

@@ -1,9 +1,10 @@
 /* The data behind report.html. analysis/page/types.d.ts describes it as the page sees it. */
-#ifndef IBMATRIX_REPORT_HTML_H
-#define IBMATRIX_REPORT_HTML_H
+#ifndef IBMATRIX_REPORT_PAGE_H
+#define IBMATRIX_REPORT_PAGE_H
 
+#include "../json.h"
 #include "ibmatrix/report.h"
-#include "json.h"
+#include "ibmatrix/standing.h"
 
 /* analysis/page, put together at build time. */
 extern const char html_page[];

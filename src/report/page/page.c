@@ -1,4 +1,4 @@
-#include "html.h"
+#include "page.h"
 
 static void add_run(cJSON *data, const struct record *record, const struct diagnosis *diagnosis)
 {

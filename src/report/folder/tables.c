@@ -1,7 +1,7 @@
 /* ports.csv, links.csv, switch-pairs.csv and OpenSM's GUID lists. */
-#include "output.h"
+#include "../output.h"
+#include "../writers.h"
 #include "record_fields.h"
-#include "writers.h"
 
 static void put_count(FILE *stream, uint64_t count, bool known, char after)
 {

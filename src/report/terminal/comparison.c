@@ -1,6 +1,6 @@
 /* A comparison on one screen. */
+#include "../writers.h"
 #include "terminal.h"
-#include "writers.h"
 
 enum {
     CHANGE_LINES_MAX = 12,
@@ -31,7 +31,8 @@ static struct words result_of(const struct measurement *m)
         return (struct words){"failed"};
     if (m->test == TEST_PING)
         return words_counted(m->ping.answered, "answer", "answers");
-    return m->test == TEST_LATENCY ? words_time(measurement_min_usec(m)) : words_rate(m->value);
+    return test_kinds[m->test].is_stream ? words_rate(m->value)
+                                         : words_time(measurement_min_usec(m));
 }
 
 static void print_pairs(FILE *stream, const struct comparison *comparison, enum test test,

@@ -1,6 +1,6 @@
 /* What the terminal shows at the end: one screen, however much is wrong. */
+#include "../writers.h"
 #include "terminal.h"
-#include "writers.h"
 
 enum {
     SWITCH_PAIRS_SHOWN = 6

@@ -62,7 +62,7 @@ static cJSON *change_to_json(const struct fabric *fabric, const struct change *c
 void run_json_write(FILE *stream, const struct record *record, struct folder_contents contents)
 {
     cJSON *run = fields_to_json(record_fields, record, false);
-    json_add(run, "format", json_integer(REPORT_FORMAT));
+    json_add(run, "format", json_integer(FOLDER_FORMAT));
     json_add(run, "contents", fields_to_json(contents_fields, &contents, false));
     ADD_LIST(run, "hosts", record->roster.hosts, host_fields, true);
     ADD_LIST(run, "ports", record->roster.ports, port_fields, true);
@@ -77,13 +77,14 @@ void run_json_write(FILE *stream, const struct record *record, struct folder_con
 bool run_json_read_contents(const cJSON *run, struct folder_contents *contents, struct error *error)
 {
     const cJSON *format = json_member(run, "format");
-    if (cJSON_IsNumber(format) && format->valueint > REPORT_FORMAT)
-        return error_set(error,
-                         "a later ibmatrix wrote it, in format %d. This one (%s) reads format %d: "
-                         "upgrade it",
-                         format->valueint, ibmatrix_version, REPORT_FORMAT);
-    if (!cJSON_IsNumber(format) || format->valueint != REPORT_FORMAT ||
-        !json_member(run, "settings") || !json_member(run, "ports"))
+    if (cJSON_IsNumber(format) && format->valueint > FOLDER_FORMAT)
+        return error_set(
+            error,
+            "a later ibmatrix wrote it, in format %d. This one (%s) reads up to format %d: "
+            "upgrade it",
+            format->valueint, ibmatrix_version, FOLDER_FORMAT);
+    if (!cJSON_IsNumber(format) || format->valueint < 1 || !json_member(run, "settings") ||
+        !json_member(run, "ports"))
         return error_set(error, "ibmatrix did not write it");
     return fields_from_json(contents_fields, json_member(run, "contents"), contents, error);
 }

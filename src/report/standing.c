@@ -1,0 +1,33 @@
+#include "ibmatrix/standing.h"
+
+enum grade standing_grade(const struct diagnosis *diagnosis, const struct measurement *measurement)
+{
+    return measurement->unfair ? GRADE_UNJUDGED : diagnosis_grade(diagnosis, measurement);
+}
+
+static unsigned precedence(const struct diagnosis *diagnosis, const struct measurement *measurement)
+{
+    static const unsigned of_grade[] = {
+        [GRADE_UNJUDGED] = 2, [GRADE_GOOD] = 3, [GRADE_POOR] = 4, [GRADE_FAILED] = 5};
+    if (measurement->unfair)
+        return 0;
+    return measurement->status == STATUS_SKIPPED
+               ? 1
+               : of_grade[diagnosis_grade(diagnosis, measurement)];
+}
+
+const struct measurement *standing_of(const struct diagnosis *diagnosis,
+                                      struct measurement_span of_pair)
+{
+    const struct measurement *standing = of_pair.items;
+    unsigned highest = 0;
+    /* Nearly every pair has one measurement, and grading it would trace its path. */
+    for (size_t i = 0; of_pair.count > 1 && i < of_pair.count; i++) {
+        unsigned own = precedence(diagnosis, &of_pair.items[i]);
+        if (own >= highest) {
+            highest = own;
+            standing = &of_pair.items[i];
+        }
+    }
+    return standing;
+}
