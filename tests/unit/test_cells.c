@@ -1,5 +1,5 @@
+#include "ibmatrix/csv.h"
 #include "ibmatrix/results.h"
-#include "report/csv.h"
 #include "report/output.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 /* counters.csv: one row for each reading of a port, in the order in which they were taken. */
-#include "../csv.h"
 #include "../output.h"
+#include "ibmatrix/csv.h"
 #include "saved.h"
 
 enum column {

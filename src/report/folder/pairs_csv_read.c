@@ -1,6 +1,6 @@
 /* Reads pairs.csv by the names of its columns. One that the file lacks counts as empty. */
-#include "../csv.h"
 #include "../output.h"
+#include "ibmatrix/csv.h"
 #include "pairs_columns.h"
 #include "saved.h"
 

@@ -2,7 +2,7 @@
 #ifndef IBMATRIX_REPORT_IMPORT_H
 #define IBMATRIX_REPORT_IMPORT_H
 
-#include "../csv.h"
+#include "ibmatrix/csv.h"
 #include "ibmatrix/record.h"
 
 enum column {

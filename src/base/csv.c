@@ -1,4 +1,4 @@
-#include "csv.h"
+#include "ibmatrix/csv.h"
 
 #include <errno.h>
 #include <fcntl.h>

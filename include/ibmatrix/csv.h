@@ -1,6 +1,6 @@
 /* Reading CSV a row at a time. */
-#ifndef IBMATRIX_REPORT_CSV_H
-#define IBMATRIX_REPORT_CSV_H
+#ifndef IBMATRIX_CSV_H
+#define IBMATRIX_CSV_H
 
 #include "ibmatrix/base.h"
 
