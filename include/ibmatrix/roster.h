@@ -3,6 +3,7 @@
 #define IBMATRIX_ROSTER_H
 
 #include "ibmatrix/fabric.h"
+#include "ibmatrix/settings.h"
 
 enum {
     ROSTER_PORTS_MAX = 65535,
@@ -12,6 +13,7 @@ enum {
 enum {
     PKEYS_MAX = 32,
     PCIE_HOPS_MAX = 8,
+    HOST_ADDRESSES_MAX = 32,
     PKEY_FULL_MEMBER = 0x8000
 };
 
@@ -31,7 +33,11 @@ enum port_trouble {
     TROUBLE_NO_GID,
     TROUBLE_NO_PKEY,
     TROUBLE_MEMLOCK,
-    TROUBLE_VERBS /* any other failure to set up; see trouble_detail */
+    TROUBLE_VERBS, /* any other failure to set up; see trouble_detail */
+    /* These two are sound, but no part of the fabric. They are left out unless --device names
+     * them. */
+    TROUBLE_FRONT_END,
+    TROUBLE_NVLINK
 };
 
 struct pcie_hop {
@@ -72,9 +78,11 @@ struct roster_port {
     bool bound_far;                      /* no CPU near the adapter was allowed */
     char interface[16], interface_address[48]; /* IPoIB, or the Ethernet interface of RoCE */
     bool interface_up;
+    bool has_default_route; /* an Ethernet port that carries the host's */
 
     /* Worked out by rank 0. */
     uint32_t rank;
+    bool named;           /* by --pairs, as a port rather than through its host */
     uint32_t network;     /* ports that can be expected to reach each other share one */
     uint32_t rail;        /* ports that are tested against each other share one; NONE: untested */
     uint32_t fabric_port; /* or NONE */
@@ -85,6 +93,8 @@ struct roster_host {
     char name[HOST_NAME_SIZE];
     bool absent; /* named by --hosts, but no rank ran there */
     uint16_t gpu_count;
+    /* Its IP addresses, with IPv4 mapped into IPv6. They serve --hosts, and are not saved. */
+    uint8_t address_count, addresses[HOST_ADDRESSES_MAX][16];
 };
 
 /* Ports that have trouble are listed too. A host may have no port. */
@@ -110,14 +120,26 @@ static inline bool roster_pair_is_tested(const struct roster *roster, size_t src
     return src != dst && ports[src].rail != NONE && ports[src].rail == ports[dst].rail;
 }
 
+static inline bool roster_port_is_left_out(const struct roster_port *port)
+{
+    return port->trouble == TROUBLE_FRONT_END || port->trouble == TROUBLE_NVLINK;
+}
+
 /* Puts hosts and ports in natural order and gives each port its name. */
 void roster_sort_and_name(struct roster *roster);
+/* The index after the last port of this port's host, in a sorted roster. */
+size_t roster_host_end(const struct roster *roster, size_t port);
+/* The same for RoCE ports of one IP network, and 0 where the address shows nothing. */
+uint64_t roster_ip_network(const struct roster_port *port);
+/* Marks the ports that connect hosts to the site's network rather than to the fabric. */
+void roster_leave_out_front_ends(struct roster *roster, const struct settings *settings);
 /* Sets each fabric_port, by GUID. An outline is matched by host name instead, and gains a node
  * for each further port of a host. */
 void roster_place(struct roster *roster, struct fabric *fabric);
 /* Every host port of the fabric, placed, with one rail for each subnet. */
 void roster_from_fabric(struct roster *roster, const struct fabric *fabric);
-/* For --rails same: only ports of the same device name and number stay on one rail. */
+/* For --rails same: where hosts have several ports on a network, divides it into a rail for each.
+ */
 void roster_split_rails_by_device(struct roster *roster);
 /* Finds a partition over which two ports can talk, and each one's index of it. wanted is a P_Key,
  * or 0 for any. */

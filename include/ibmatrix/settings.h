@@ -25,6 +25,7 @@ enum routing {
 };
 enum {
     SIZES_MAX = 32,
+    DEVICE_LIST_SIZE = 1024,
     QUEUE_PAIRS_MAX = 16,
     MESSAGE_BYTES_MAX = 1 << 30
 };
@@ -60,11 +61,24 @@ struct settings {
     unsigned ping_count, service_level, traffic_class;
     unsigned mtu_bytes, pkey, queue_pairs; /* 0: choose */
     unsigned gid_index;                    /* NONE: each port picks its own */
+    char devices[DEVICE_LIST_SIZE];        /* --device as given; empty for the default */
 };
 
 struct settings settings_default(void);
 /* The sizes at which a test runs: a single 0 for ping, the largest only for load. */
 struct size_list settings_sizes(const struct settings *settings, enum test test);
+
+/* An item of --device's list. number is 0 for every port of the device. */
+struct device_choice {
+    char device[64];
+    unsigned number;
+};
+/* Reads the item at *cursor, and moves past it. False at the end of the list. */
+bool devices_next(const char **cursor, struct device_choice *choice);
+/* Whether the list asks for this port by name. One that begins with ^ asks for none. */
+bool devices_name(const char *list, const char *device, unsigned number);
+/* Whether the list, which may be NULL or empty, lets this port into the job. */
+bool devices_allow(const char *list, const char *device, unsigned number);
 
 static inline bool settings_has_test(const struct settings *settings, enum test test)
 {

@@ -18,11 +18,12 @@ const struct option_row option_rows[] = {
     {"quick", NULL, FOR_SCHEDULES, FIELD(settings.quick), option_flag,
      .help = "Cover every link instead of every pair."},
     {"pairs", "FILE", FOR_SCHEDULES, FIELD(pairs), option_text,
-     .help = "Test only these pairs: two ports or hosts a line."},
-    {"device", "LIST", FOR_LIVE, FIELD(devices), option_devices,
-     .help = "Use only these ports, as in mlx5_0,mlx5_1:2. Default: every port."},
+     .help = "Test only these pairs: two ports, hosts or host ranges a line."},
+    {"device", "LIST", FOR_LIVE, FIELD(settings.devices), option_devices,
+     .help = "Use only these ports, as in mlx5_0,mlx5_1:2, which every host must have. ^LIST "
+             "leaves ports out. Default: all but front-end and NVLink management ports."},
     {"rails", "WHICH", FOR_SCHEDULES, FIELD(settings.same_rail_only), option_rails,
-     .help = "'same' pairs only ports of the same device name and number. Default: all."},
+     .help = "'same' pairs only ports of the same rail. Default: all."},
     {"size", "LIST", FOR_JUDGING, FIELD(settings.sizes), option_sizes,
      .help = "Message sizes, as in 64K, 8,1M or 8:4M for a doubling sweep. Default: 8 for latency "
              "and 64K for bandwidth."},
@@ -57,13 +58,17 @@ const struct option_row option_rows[] = {
      .help = "A machinefile of the hosts that should be there. An absent one is a fault."},
 
     {"topology", "FILE", FOR_LIVE | FOR_ANALYZE, FIELD(topology), option_text,
-     .help = "Read ibnetdiscover output, opensm-subnet.lst or Slurm's topology.conf instead of "
+     .help = "Read ibnetdiscover or iblinkinfo output, opensm-subnet.lst or Slurm's topology.conf "
+             "instead of "
              "the live subnet."},
     {"routes", "PATH", FOR_LIVE | FOR_ANALYZE, FIELD(routes), option_text,
      .help = "Forwarding tables to go with --topology: a file or a folder of them, from ibroute, "
              "dump_fts or OpenSM."},
     {"node-name-map", "FILE", FOR_LIVE | FOR_ANALYZE, FIELD(node_name_map), option_text,
      .help = "Names for nodes, by GUID, as the stock diagnostics take them."},
+    {"cabling", "FILE", FOR_REPORTS, FIELD(cabling), option_text,
+     .help = "The cabling plan: a CSV file, ibdiagnet's .topo or a topology. A missing, misplaced "
+             "or slower cable is a fault."},
     {"m-key", "KEY", FOR_LIVE, FIELD(m_key), option_key,
      .help = "The subnet's management key, where SMPs need one."},
     {"sm-log", "FILE", FOR_REPORTS, FIELD(sm_log), option_text,
@@ -82,7 +87,7 @@ const struct option_row option_rows[] = {
     {"fat-tree", NULL, FOR_REPORTS, FIELD(settings.must_be_fat_tree), option_flag,
      .help = "Make any departure from a fat tree a fault."},
     {"known", "FILE", FOR_REPORTS, FIELD(known), option_text,
-     .help = "Accepted oddities, which become notes: kind, GUID, port and reason, one a line."},
+     .help = "Accepted oddities, which become notes: kind, place and reason, one a line."},
 
     {"out", "DIR", FOR_REPORTS, FIELD(out), option_text,
      .help = "The run folder. Default: a new dated one. An earlier run is never overwritten."},

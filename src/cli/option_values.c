@@ -211,14 +211,19 @@ static OPTION_PARSER(check_device)
 {
     const char *colon = strchr(text, ':');
     uint64_t number = 1;
-    if (!*text || colon == text || (colon && !read_integer(colon + 1, &number)) || !number ||
-        number > NODE_PORTS_MAX)
-        return error_set(error, "give devices or ports, as in mlx5_0,mlx5_1:2");
+    if (!*text || colon == text || strchr(text, '^') ||
+        (colon && !read_integer(colon + 1, &number)) || !number || number > NODE_PORTS_MAX)
+        return error_set(
+            error,
+            "give devices or ports, as in mlx5_0,mlx5_1:2, or ^mlx5_4,mlx5_5 for all but those");
     return true;
 }
 
 OPTION_PARSER(option_devices)
 {
-    *(const char **)field = text;
-    return parse_items(check_device, row, text, field, error);
+    if (strlen(text) >= DEVICE_LIST_SIZE)
+        return error_set(error, "give at most %d characters", DEVICE_LIST_SIZE - 1);
+    text_copy(field, DEVICE_LIST_SIZE, text);
+    text_make_printable(field);
+    return parse_items(check_device, row, text + (*text == '^'), field, error);
 }

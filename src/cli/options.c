@@ -2,6 +2,7 @@
 #include "option_table.h"
 
 #include <argp.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -36,6 +37,8 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
     } else if (key == ARGP_KEY_ARG) {
         error_set(&error, "'%s' is not a command or an option", text);
         argp_error(state, "%s", error.text);
+    } else if (key == 'h') {
+        argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
     } else if (key == ARGP_KEY_END) {
         check_combination(options, state);
     } else if (key >= FIRST_KEY && key < FIRST_KEY + (int)option_row_count) {
@@ -73,11 +76,47 @@ static void print_version(FILE *stream, struct argp_state *state)
     fprintf(stream, "ibmatrix %s\n", ibmatrix_version);
 }
 
+/* As the launcher numbers this process, or NULL without one. */
+static const char *launcher_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (getenv(names[i]))
+            return getenv(names[i]);
+    return NULL;
+}
+
 /* A launcher gives its ranks a terminal whether or not a person is watching. */
 static bool alone_on_terminal(void)
 {
     return isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) && !getenv("NO_COLOR") &&
-           !getenv("PMIX_RANK") && !getenv("PMI_RANK") && !getenv("OMPI_COMM_WORLD_RANK");
+           !launcher_rank();
+}
+
+/* mpiexec kills every rank as soon as one fails, which could be before rank 0 has printed why. */
+static void wait_for_rank_0(int status, void *is_parsing)
+{
+    if (status && *(bool *)is_parsing)
+        clock_sleep_ns(3 * NS_PER_S);
+}
+
+/* Every rank has the same command line, so only rank 0 prints help and mistakes. argp and getopt
+ * write to the standard streams themselves, and then exit. */
+static void parse_silently(const struct argp *parser, int argc, char **argv, struct parse *parse)
+{
+    static bool is_parsing;
+    int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO), nowhere = open("/dev/null", O_WRONLY);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    on_exit(wait_for_rank_0, &is_parsing);
+    is_parsing = true;
+    argp_parse(parser, argc, argv, 0, NULL, parse);
+    is_parsing = false;
+    dup2(out, STDOUT_FILENO);
+    dup2(err, STDERR_FILENO);
+    close(out);
+    close(err);
+    close(nowhere);
 }
 
 const struct command *options_parse(int argc, char **argv, struct options *options)
@@ -97,7 +136,8 @@ const struct command *options_parse(int argc, char **argv, struct options *optio
                                 .report.color = alone_on_terminal(),
                                 .rank_timeout_seconds = 15};
 
-    struct argp_option *table = memory_new(option_row_count + 1, sizeof *table), *next = table;
+    struct argp_option *table = memory_new(option_row_count + 2, sizeof *table), *next = table;
+    *next++ = (struct argp_option){.key = 'h', .flags = OPTION_HIDDEN};
     for (int i = 0; i < (int)option_row_count; i++) {
         const struct option_row *row = &option_rows[i];
         /* A group each keeps the table's order, which argp would otherwise sort away. */
@@ -113,7 +153,11 @@ const struct command *options_parse(int argc, char **argv, struct options *optio
     argp_err_exit_status = EXIT_USAGE;
     argp_program_version_hook = print_version;
     argv[0] = program;
-    argp_parse(&parser, argc, argv, 0, NULL, &parse);
+    if (launcher_rank() && strcmp(launcher_rank(), "0") != 0)
+        parse_silently(&parser, argc, argv, &parse);
+    else
+        argp_parse(&parser, argc, argv, 0, NULL, &parse);
+    options->devices = *options->settings.devices ? options->settings.devices : NULL;
     argv[0] = invoked_as;
     free(description);
     free(table);

@@ -13,7 +13,7 @@ struct options {
     struct settings settings;
     struct report_options report;
     const char *out, *devices, *topology, *routes, *node_name_map, *sm_log, *known, *hosts, *pairs;
-    const char *from, *to;
+    const char *from, *to, *cabling;
     uint64_t m_key;
     double time_limit_seconds, rank_timeout_seconds;
     const char *operands[2];

@@ -62,20 +62,6 @@ struct sysfs_path host_device_folder(const char *device)
     return folder;
 }
 
-static bool is_selected(const char *selection, const struct host_port_id *id)
-{
-    char with_number[DEVICE_NAME_SIZE + 8];
-    snprintf(with_number, sizeof with_number, "%s:%u", id->device, id->number);
-    for (const char *item = selection; item && *item;) {
-        size_t length = strcspn(item, ", ");
-        if ((length == strlen(id->device) || length == strlen(with_number)) &&
-            strncmp(item, with_number, length) == 0)
-            return true;
-        item += length + (item[length] != '\0');
-    }
-    return !selection;
-}
-
 static uint64_t first_port_guid(const char *device)
 {
     uint64_t gid[2];
@@ -96,7 +82,7 @@ static bool is_management_twin(const char *device)
 static void add_ports(const char *device, const char *selection, host_port_list *ports)
 {
     struct sysfs_path folder = host_device_folder(device);
-    if (!selection && host_is_nvlink_bridge(folder.text))
+    if (!devices_name(selection, device, 1) && host_is_nvlink_bridge(folder.text))
         return;
     struct host_port_id id = {0};
     TEXT_COPY(id.device, device);
@@ -109,7 +95,7 @@ static void add_ports(const char *device, const char *selection, host_port_list 
         unsigned long number = strtoul(entry->d_name, NULL, 10);
         id.number = (uint8_t)number;
         if (isdigit((unsigned char)*entry->d_name) && number == id.number &&
-            is_selected(selection, &id))
+            devices_allow(selection, device, id.number))
             *ARRAY_ADD(*ports) = id;
     }
     closedir(numbers);
@@ -132,7 +118,7 @@ void host_list_ports(const char *selection, host_port_list *ports)
     struct umad_device_node *in_sysfs = umad_get_ca_device_list();
     for (const struct umad_device_node *device = in_sysfs; device; device = device->next)
         if (!find_verbs_device(device->ca_name) &&
-            (selection || !is_management_twin(device->ca_name)))
+            (devices_name(selection, device->ca_name, 1) || !is_management_twin(device->ca_name)))
             add_ports(device->ca_name, selection, ports);
     umad_free_ca_device_list(in_sysfs);
     ARRAY_SORT(*ports, compare_ids);

@@ -42,6 +42,32 @@ void roster_sort_and_name(struct roster *roster)
     }
 }
 
+size_t roster_host_end(const struct roster *roster, size_t port)
+{
+    const struct roster_port *ports = roster->ports.items;
+    size_t end = port;
+    while (end < roster->ports.count && strcmp(ports[end].host, ports[port].host) == 0)
+        end++;
+    return end;
+}
+
+uint64_t roster_ip_network(const struct roster_port *port)
+{
+    static const uint8_t no_gid[sizeof port->gid];
+    if (port->layer != LAYER_ETHERNET || port->gid[0] == 0xfe ||
+        !memcmp(port->gid, no_gid, sizeof no_gid))
+        return 0;
+    /* A host route says nothing of the network, so the commonest size is assumed. */
+    bool is_known = port->gid_network_bits && port->gid_network_bits < 128;
+    unsigned bits = is_known ? port->gid_network_bits : port->gid[0] ? 64 : 120;
+    uint64_t key = bits;
+    for (unsigned bit = 0; bit < bits; bit++) {
+        uint64_t seed = key + ((port->gid[bit / 8] >> (7 - bit % 8)) & 1);
+        key = random_next(&seed);
+    }
+    return key;
+}
+
 static int pkey_merit(uint16_t a, uint16_t b, uint16_t wanted)
 {
     uint16_t partition = a & ~PKEY_FULL_MEMBER;
@@ -110,20 +136,6 @@ double roster_payload_share(const struct roster_port *a, const struct roster_por
     if (a->layer == LAYER_ETHERNET)
         overhead = has_ipv4_gid(a) ? ROCE_IPV4 : ROCE_IPV6;
     return mtu / (mtu + overhead);
-}
-
-void roster_split_rails_by_device(struct roster *roster)
-{
-    struct map rails = {0};
-    ARRAY_EACH (port, roster->ports) {
-        if (port->rail == NONE)
-            continue;
-        uint64_t key = text_hash(port->device) ^ ((uint64_t)port->rail << 8 | port->number);
-        if (map_get(&rails, key) == NONE)
-            map_put(&rails, key, (uint32_t)rails.count);
-        port->rail = map_get(&rails, key);
-    }
-    map_free(&rails);
 }
 
 void roster_free(struct roster *roster)

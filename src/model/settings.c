@@ -39,3 +39,31 @@ struct size_list settings_sizes(const struct settings *settings, enum test test)
         return (struct size_list){{asked->bytes[asked->count - 1]}, 1};
     return *asked;
 }
+
+bool devices_next(const char **cursor, struct device_choice *choice)
+{
+    const char *item = *cursor + strspn(*cursor, "^, ");
+    size_t length = strcspn(item, ":, ");
+    text_copy(choice->device, LESSER(sizeof choice->device, length + 1), item);
+    choice->number = item[length] == ':' ? (unsigned)strtoul(item + length + 1, NULL, 10) : 0;
+    *cursor = item + strcspn(item, ", ");
+    return *item;
+}
+
+static bool is_listed(const char *list, const char *device, unsigned number)
+{
+    for (struct device_choice choice; devices_next(&list, &choice);)
+        if (strcmp(choice.device, device) == 0 && (!choice.number || choice.number == number))
+            return true;
+    return false;
+}
+
+bool devices_name(const char *list, const char *device, unsigned number)
+{
+    return list && *list != '^' && is_listed(list, device, number);
+}
+
+bool devices_allow(const char *list, const char *device, unsigned number)
+{
+    return !list || !*list || is_listed(list, device, number) != (*list == '^');
+}
