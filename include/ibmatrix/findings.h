@@ -32,11 +32,31 @@ enum place_role {
     PLACES_LOCATE  /* they only mark a spot in the tree or in a table */
 };
 
+/* What a run must look at to find it. A run that did not look cannot say that it is gone. */
+enum finding_source {
+    FROM_TRAFFIC, /* any test */
+    FROM_RATES,
+    FROM_LATENCY,
+    FROM_LOSS,
+    FROM_PAYLOAD,
+    FROM_LOAD,
+    FROM_COUNTER_RISE, /* counters read before and after traffic */
+    FROM_COUNTERS,
+    FROM_LINK_RATE,
+    FROM_PORTS,   /* the state and settings of the nodes that it names */
+    FROM_CABLING, /* all of it */
+    FROM_LFTS,
+    FROM_SM_LOG,
+    FROM_HOSTS,
+    FROM_RUN /* it describes the run itself */
+};
+
 struct finding_kind {
     const char *name;
     unsigned severities;  /* a mask of 1 << enum severity: those that it can have without --known */
     bool leaves_untested; /* as a warning, it keeps the verdict from being a pass */
     enum place_role places;
+    enum finding_source source;
 };
 /* Ended by a NULL name. docs/findings.md describes each. */
 extern const struct finding_kind finding_kinds[];

@@ -1,4 +1,4 @@
-/* Totals of the coverage that several outputs show. */
+/* What a verdict covers, for the outputs that say so. */
 #include "writers.h"
 
 size_t coverage_directions(const struct coverage *coverage)
@@ -17,4 +17,34 @@ size_t coverage_tested(const struct report *report)
         asked_for_rates |= test_kinds[test].is_stream && report->tally.tests[test].ran;
     return directions[LINK_RATE_TESTED] + directions[LINK_FAILED] +
            (asked_for_rates ? 0 : directions[LINK_REACHED]);
+}
+
+missed_list coverage_missed(const struct report *report)
+{
+    const struct record *record = report->record;
+    missed_list missed = {0};
+    ARRAY_EACH (finding, report->diagnosis->findings.all)
+        if (finding_leaves_untested(finding))
+            *ARRAY_ADD(missed) = finding->message;
+    if (missed.count)
+        return missed;
+    if (record->settings.tests && !record->finished)
+        *ARRAY_ADD(missed) = "the run ended before its last round";
+    else if (report->diagnosis->verdict == VERDICT_INCOMPLETE)
+        *ARRAY_ADD(missed) = record->settings.tests ? "some pairs could not be measured or judged"
+                                                    : "part of the fabric could not be read";
+    return missed;
+}
+
+const char *coverage_scope(const struct report *report)
+{
+    const struct fabric *fabric = &report->record->fabric;
+    if (report->record->settings.tests)
+        return report->diagnosis->covers_pairs_only
+                   ? "This covers only the pairs measured, as the switches could not be seen"
+                   : NULL;
+    if (fabric->subnets.count && fabric->subnets.items->extent == EXTENT_OUTLINE)
+        return "Only names were read: links and routes not checked";
+    return report->diagnosis->fabric.switches && !fabric_has_routes(fabric) ? "Routes not checked"
+                                                                            : NULL;
 }

@@ -75,6 +75,9 @@ struct counting {
     struct tally *tally;
     uint32_t *switch_of; /* by roster port */
     struct map switch_pair_index;
+    struct port_tests {
+        uint8_t tried[2], passed[2]; /* as sender and as receiver: masks of 1 << enum test */
+    } * ports;
     struct measurement_span series[TEST_COUNT * SIZES_MAX]; /* what is left of each test and size */
     bool is_main[TEST_COUNT * SIZES_MAX];
     unsigned series_count;
@@ -149,14 +152,16 @@ static void count_pair(struct counting *counting, const struct measurement *firs
         counting->tally->tests[test].by_grade[worst_grade(seen[test])]++;
         counting->tests[test].planned_pairs += planned >> test & 1;
         seen_in_any |= seen[test];
+        for (unsigned end = 0; end < 2; end++) {
+            struct port_tests *port = &counting->ports[end ? first->dst : first->src];
+            port->tried[end] |= 1U << test;
+            port->passed[end] |= (unsigned)(worst_grade(seen[test]) == GRADE_GOOD) << test;
+        }
     }
     switches->pairs++;
     switches->failed += worst_grade(seen_in_any) == GRADE_FAILED;
     switches->slow += worst_grade(seen_in_any) == GRADE_POOR;
     switches->skipped += worst_grade(seen_in_any) == GRADE_UNJUDGED;
-    if (seen_in_any >> GRADE_GOOD & 1)
-        counting->tally->port_is_good[first->src] = counting->tally->port_is_good[first->dst] =
-            true;
 }
 
 static void count_pairs(struct counting *counting)
@@ -232,13 +237,30 @@ static uint32_t *find_switches(const struct record *record)
     return switch_of;
 }
 
+/* The load test has few pairs for a port, so it counts only where it is the one test of rates. */
+static void find_good_ports(const struct counting *counting, size_t port_count)
+{
+    struct tally *tally = counting->tally;
+    unsigned ignored = tally->tests[TEST_BANDWIDTH].ran ? 1U << TEST_LOAD : 0, streams = 0;
+    for (unsigned test = 0; test < TEST_COUNT; test++)
+        streams |= (unsigned)(test_kinds[test].is_stream && tally->tests[test].ran) << test;
+    for (size_t i = 0; i < port_count; i++) {
+        struct port_tests port = counting->ports[i];
+        unsigned passed = port.passed[0] | port.passed[1];
+        unsigned unproven = (port.tried[0] & ~port.passed[0]) | (port.tried[1] & ~port.passed[1]);
+        tally->port_is_good[i] = (streams ? passed & streams : passed) && !(unproven & ~ignored);
+    }
+}
+
 void tally_make(const struct record *record, const struct diagnosis *diagnosis, struct tally *tally)
 {
     const struct results *results = &record->results;
     size_t port_count = record->roster.ports.count;
     *tally = (struct tally){.port_is_good = memory_new(port_count, sizeof(bool))};
-    struct counting counting = {
-        .diagnosis = diagnosis, .tally = tally, .switch_of = find_switches(record)};
+    struct counting counting = {.diagnosis = diagnosis,
+                                .tally = tally,
+                                .switch_of = find_switches(record),
+                                .ports = memory_new(port_count, sizeof *counting.ports)};
     for (unsigned test = 0; test < TEST_COUNT; test++) {
         struct size_list sizes = tally_sizes(results, test);
         tally->tests[test].ran = sizes.count || settings_has_test(&record->settings, test);
@@ -251,6 +273,9 @@ void tally_make(const struct record *record, const struct diagnosis *diagnosis, 
         }
     }
     count_pairs(&counting);
+    find_good_ports(&counting, port_count);
+    ARRAY_EACH (m, results->all)
+        tally->unfair_results += m->unfair;
     count_load(&counting, results_of_test(results, TEST_LOAD, tally->tests[TEST_LOAD].size_bytes));
     for (unsigned test = 0; test < TEST_COUNT; test++) {
         struct test_tally *own = &tally->tests[test];
@@ -265,6 +290,7 @@ void tally_make(const struct record *record, const struct diagnosis *diagnosis, 
     if (tally->switch_pairs.count)
         qsort_r(tally->switch_pairs.items, tally->switch_pairs.count, sizeof(struct switch_pair),
                 compare_switch_pairs, (void *)&record->fabric);
+    free(counting.ports);
     free(counting.switch_of);
     map_free(&counting.switch_pair_index);
 }

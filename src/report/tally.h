@@ -28,7 +28,9 @@ struct switch_pair {
 struct tally {
     struct test_tally tests[TEST_COUNT];
     ARRAY(struct switch_pair) switch_pairs; /* by name */
-    bool *port_is_good;                     /* by roster port: some pair of it passed a test */
+    /* By roster port: in each test and direction that it took part in, some pair of it was good. */
+    bool *port_is_good;
+    uint64_t unfair_results;
 };
 
 void tally_make(const struct record *record, const struct diagnosis *diagnosis,

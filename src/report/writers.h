@@ -27,5 +27,10 @@ uint8_t *hosts_judge(const struct report *report);
 /* Link directions that the run's pairs could cross, and those that it did. */
 size_t coverage_directions(const struct coverage *coverage);
 size_t coverage_tested(const struct report *report);
+/* What should have been tested and was not. The caller frees the array, but not its texts. */
+typedef ARRAY(const char *) missed_list;
+missed_list coverage_missed(const struct report *report);
+/* What the verdict is limited to, as a sentence without its stop, or NULL. */
+const char *coverage_scope(const struct report *report);
 
 #endif

@@ -1,6 +1,7 @@
 """Commands that need no rig, and the checks that their outputs share."""
 import json
 
+import finding_kinds
 import harness
 import jsonschema
 
@@ -12,6 +13,8 @@ def validate(name, value):
     schema = SCHEMAS[f"{name}.schema.json"]
     resolver = jsonschema.RefResolver.from_schema(schema, store=SCHEMAS)
     jsonschema.Draft202012Validator(schema, resolver=resolver).validate(value)
+    if name == "report":
+        finding_kinds.check(value["findings"])
     return value
 
 

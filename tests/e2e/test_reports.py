@@ -5,10 +5,11 @@ import os
 import re
 import subprocess
 
+import finding_kinds
 import harness
 import pytest
 from fabric_tools import from_files
-from offline import SAVED_RUN, analyze, validate, validate_folder
+from offline import SAVED_RUN, SCHEMAS, analyze, validate, validate_folder
 from prometheus_client.parser import text_string_to_metric_families
 
 DOCS = harness.ROOT / "docs"
@@ -59,20 +60,45 @@ def test_the_manual_describes_every_file_column_and_metric(run):
     assert {word for word in words if f"`{word}`" not in manual} == set()
 
 
-def quoted(*pages):
-    return {word for page in pages for word in re.findall(r"`([a-z-]+)`", page.read_text())}
+def sources(*folders):
+    paths = [path for name in folders for path in (harness.ROOT / "src" / name).rglob("*.[ch]")]
+    return "".join(path.read_text() for path in paths if path != finding_kinds.TABLE)
 
 
-@pytest.mark.parametrize("page, folders", [("findings.md", ["diagnose", "job"]), ("compare.md", ["diff"])])
-def test_the_manual_describes_every_kind(page, folders):
-    sources = [path for name in folders for path in (harness.ROOT / "src" / name).rglob("*.c")]
-    text = "".join(path.read_text() for path in sources)
-    kinds = set(re.findall(r'(?:(?:findings_add|exam_report|DIFF_ADD)\(\s*[^,"]+,|\.kind =)\s*"([a-z-]+)"', text))
-    kinds.update(re.findall(r'"([a-z-]+)",\s*SEVERITY_', text))
-    assert len(kinds) > 10 and kinds - quoted(DOCS / page) == set()
-    # Other kinds come from tables. Those words that are no kinds are values, which some page lists.
-    words = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text))
-    assert words - quoted(*DOCS.glob("*.md")) == set()
+def documented_kinds():
+    """From each table row of findings.md: a kind, and the text that gives its severities."""
+    for row in re.findall(r"^\| (.*) \|$", (DOCS / "findings.md").read_text(), re.M):
+        cells = row.split(" | ")
+        names = [re.fullmatch("`(.*)`", cell) for cell in cells]
+        if names[0]:
+            yield names[0][1], cells[1]
+        elif all(names[1:]):
+            yield from ((name[1], "fault") for name in names[1:])
+
+
+def test_the_manual_and_the_schema_list_exactly_the_kinds_of_the_table():
+    severities, starred = {}, set()
+    for kind, text in documented_kinds():
+        severities.setdefault(kind, set()).update(re.findall("fault|warning|note", text))
+        starred.update([kind] * ("*" in text))
+    raised = {kind: own for kind, own in finding_kinds.SEVERITIES.items() if own}
+    assert (severities, starred) == (raised, finding_kinds.LEAVE_UNTESTED)
+    assert SCHEMAS["report.schema.json"]["$defs"]["finding_kind"]["enum"] == list(finding_kinds.SEVERITIES)
+
+
+def test_the_sources_raise_exactly_the_kinds_of_the_table():
+    text = sources("diagnose", "job", "cli")
+    words = set(re.findall(r'"([a-z-]+)"', text))
+    # The kinds of the grid are put together from an effect and a place.
+    spelt = lambda kind: kind in words or set(kind.rsplit("-", 1)) <= words
+    assert [kind for kind, own in finding_kinds.SEVERITIES.items() if own and not spelt(kind)] == []
+    named = re.findall(r'findings_add\(\s*[^,"]+,\s*"([a-z-]+)"|"([a-z-]+)",\s*SEVERITY_', text)
+    assert named and [kind for kind in map("".join, named) if not finding_kinds.SEVERITIES.get(kind)] == []
+
+
+def test_the_manual_describes_every_kind_of_change():
+    kinds = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', sources("diff"))) - set(finding_kinds.SEVERITIES)
+    assert len(kinds) > 10 and kinds - set(re.findall("`([a-z-]+)`", (DOCS / "compare.md").read_text())) == set()
 
 
 def test_json_is_printed_and_follows_the_schemas(run, tmp_path):
@@ -105,7 +131,7 @@ def test_a_bad_trunk_drains_no_host_and_a_bad_host_cable_does(run, verbs_fabric)
     live = fabric.ibmatrix("--quiet")
     assert (live.folder / "bad-hosts.txt").read_text() == "node00003\n"
     assert (live.folder / "good-hosts.txt").read_text().split() == [h for h in fabric.hosts if h != "node00003"]
-    assert all(re.match("FAULT|WARN| {7}", line) for line in live.stdout.splitlines())
+    assert all(re.match("FAULT|WARN|FAIL: | {7}", line) for line in live.stdout.splitlines())
 
 
 def test_quiet_prints_nothing_for_a_pass(tmp_path):

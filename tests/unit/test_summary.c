@@ -171,6 +171,66 @@ TEST(quiet_is_silent_only_for_a_pass)
     record.finished = false;
     conclude();
     assert_non_null(strstr(written_by(print_quietly), "INCOMPLETE"));
+    assert_non_null(strstr(text, "Missed: the run ended before its last round."));
+}
+
+static void scan_sound_fabric(void)
+{
+    scan_prepare(&record, 2, 1, 2);
+    scan_all(&record, (struct scan_faults){0}, NULL);
+}
+
+TEST(the_last_line_says_what_was_missed_and_such_a_host_is_not_good)
+{
+    scan_sound_fabric();
+    conclude();
+    diagnosis.verdict = VERDICT_INCOMPLETE;
+    findings_add(&diagnosis.findings, "mixed-mtu", SEVERITY_WARNING, "odd MTU");
+    findings_add(&diagnosis.findings, "unfair", SEVERITY_NOTE, "taken again");
+    for (int i = 0; i < 3; i++)
+        places_add(
+            &findings_add(&diagnosis.findings, "untested", SEVERITY_WARNING, "gap\033%d", i)->where,
+            place_of_host("node2"));
+    assert_non_null(
+        strstr(written_by(print_quietly), ". Missed: gap?0; gap?1; and 1 more. Report: "));
+    assert_string_equal(written_by(write_good_hosts), "node0\nnode1\nnode3\n");
+    assert_string_equal(written_by(write_bad_hosts), "");
+}
+
+TEST(a_pass_says_what_it_covers)
+{
+    scan_sound_fabric();
+    record.results.checked_bytes = 1234567890;
+    conclude();
+    diagnosis.covers_pairs_only = true;
+    assert_non_null(strstr(written_by(print_plainly), "covers only the pairs measured"));
+    assert_non_null(strstr(text, "payload    1.23 GB checked"));
+    assert_string_equal(written_by(print_quietly), "");
+}
+
+TEST(a_host_that_never_sent_fairly_is_not_good)
+{
+    scan_sound_fabric();
+    ARRAY_EACH (m, record.results.all)
+        m->unfair = m->test == TEST_BANDWIDTH && m->src == 1;
+    conclude();
+    assert_string_equal(written_by(write_good_hosts), "node0\nnode2\nnode3\n");
+    assert_non_null(strstr(written_by(print_plainly), "unfair     3 results not judged"));
+}
+
+TEST(a_good_retest_does_not_hide_a_fault)
+{
+    scan_with_slow_trunk();
+    struct measurement_span rates = results_of_test(&record.results, TEST_BANDWIDTH,
+                                                    report.tally.tests[TEST_BANDWIDTH].size_bytes);
+    while (rates.items->value > 50)
+        rates.items++;
+    struct measurement of_pair[] = {*rates.items, *rates.items, *rates.items};
+    of_pair[1].value = 99;
+    of_pair[1].retest = of_pair[2].unfair = true;
+    assert_ptr_equal(standing_of(&diagnosis, (struct measurement_span){of_pair, 3}), &of_pair[0]);
+    assert_ptr_equal(standing_of(&diagnosis, (struct measurement_span){of_pair + 1, 2}),
+                     &of_pair[1]);
 }
 
 TEST(thousands_of_faults_fit_a_screen_and_hide_no_kind)
@@ -207,6 +267,9 @@ TEST(only_a_fault_that_is_surely_a_hosts_drains_it)
                place_of_port(&record.fabric, NULL, tree_port(&record.fabric, "leaf3", 0)));
     assert_string_equal(written_by(write_bad_hosts), "node1\nnode6\nnode7\n");
     assert_string_equal(written_by(write_good_hosts), "node0\nnode3\nnode4\nnode5\n");
+    blame_link("slow-link", "leaf0", 1)->spares_hosts = true;
+    assert_string_equal(written_by(write_bad_hosts), "node1\nnode6\nnode7\n");
+    assert_string_equal(written_by(write_good_hosts), "node3\nnode4\nnode5\n");
 }
 
 #define CASE(name) cmocka_unit_test_teardown(name, release)
@@ -219,6 +282,10 @@ int main(void)
         CASE(the_summary_of_a_fabric),
         CASE(matrices_tell_failed_from_unmeasured_and_a_retest_stands),
         CASE(quiet_is_silent_only_for_a_pass),
+        CASE(the_last_line_says_what_was_missed_and_such_a_host_is_not_good),
+        CASE(a_pass_says_what_it_covers),
+        CASE(a_host_that_never_sent_fairly_is_not_good),
+        CASE(a_good_retest_does_not_hide_a_fault),
         CASE(thousands_of_faults_fit_a_screen_and_hide_no_kind),
         CASE(only_a_fault_that_is_surely_a_hosts_drains_it),
     };

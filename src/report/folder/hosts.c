@@ -38,23 +38,17 @@ static bool names_host(const place_list *places, const char *host)
 
 static void mark_fault(struct marking *marking, const struct finding *fault)
 {
-    /* These name hosts only as places in the tree or in a table. */
-    static const char *const not_about_hosts[] = {
-        "routing-hole", "routing-loop",    "bad-route", "credit-loop",
-        "not-fat-tree", "no-up-down-path", NULL};
-    /* These name the hosts that suffer, and the cause may lie between them. */
-    static const char *const about_pairs[] = {"unexplained", "fails-under-load", "wrong-port",
-                                              "split-fabric", NULL};
-    if (settings_find_name(not_about_hosts, fault->kind) != NONE)
+    const struct finding_kind *kind = finding_kind_named(fault->kind);
+    enum place_role role = kind ? kind->places : PLACES_SUFFER;
+    if (role == PLACES_LOCATE)
         return;
-    bool names_cause =
-        settings_find_name(about_pairs, fault->kind) == NONE && !strstr(fault->kind, "-path");
+    bool names_cause = role == PLACES_ARE_CAUSE && !fault->spares_hosts;
     ARRAY_EACH (place, fault->where) {
         bool certain = names_cause;
         ARRAY_EACH (alternative, fault->alternatives)
             certain &= names_host(alternative, place->host);
         mark(marking, place->host, certain ? BLAMED : SUSPECTED);
-        if (strcmp(fault->kind, "dead-switch") == 0 && !fault->alternatives.count)
+        if (strcmp(fault->kind, "dead-switch") == 0 && names_cause && !fault->alternatives.count)
             map_put(&marking->dead_switches, node_key(*place), 0);
     }
     ARRAY_EACH (alternative, fault->alternatives)
@@ -69,9 +63,13 @@ uint8_t *hosts_judge(const struct report *report)
     struct marking marking = {.marks = memory_new(roster->hosts.count, 1)};
     for (uint32_t i = 0; i < roster->hosts.count; i++)
         map_put(&marking.host_by_name, text_hash(roster->hosts.items[i].name), i);
-    ARRAY_EACH (finding, report->diagnosis->findings.all)
+    ARRAY_EACH (finding, report->diagnosis->findings.all) {
         if (finding->severity == SEVERITY_FAULT)
             mark_fault(&marking, finding);
+        if (finding_leaves_untested(finding))
+            ARRAY_EACH (place, finding->where)
+                mark(&marking, place->host, HAS_UNPROVEN_PORT);
+    }
     for (size_t i = 0; i < roster->ports.count; i++) {
         const struct roster_port *port = &roster->ports.items[i];
         uint32_t leaf = fabric_switch_of(fabric, port->fabric_port);

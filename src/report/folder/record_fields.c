@@ -4,8 +4,8 @@
 
 const char *const layer_names[] = {"infiniband", "ethernet", "mpi", NULL};
 const char *const trouble_names[] = {
-    "",       "no-device-node", "permission", "down",  "not-configured",
-    "no-gid", "no-pkey",        "memlock",    "verbs", NULL};
+    "",        "no-device-node", "permission", "down",      "not-configured", "no-gid",
+    "no-pkey", "memlock",        "verbs",      "front-end", "nvlink",         NULL};
 
 static const char *speed_name(unsigned speed)
 {
@@ -27,7 +27,7 @@ const struct field settings_fields[] = {
     {FIELD(quick)}, {FIELD(bidirectional)}, {FIELD(same_rail_only)}, {FIELD(must_be_fat_tree)},
     {FIELD(chosen_pairs)}, {FIELD(expect_gbps)}, {FIELD(threshold_percent)}, {FIELD(load_seconds)},
     {FIELD(ping_count)}, {FIELD(service_level)}, {FIELD(traffic_class)}, {FIELD(mtu_bytes)},
-    {FIELD(pkey)}, {FIELD(queue_pairs)}, {FIELD(gid_index)},
+    {FIELD(pkey)}, {FIELD(queue_pairs)}, {FIELD(gid_index)}, {FIELD(devices)},
     {0},
 };
 #undef FIELD_OWNER
@@ -88,7 +88,7 @@ const struct field port_fields[] = {
     {FIELD_LIST("pcie", pcie, FIELD_OBJECT, pcie_hop_count), .members = pcie_hop_fields},
     {FIELD(pcie_gbps)}, {FIELD(pcie_bottleneck)}, {FIELD(numa_node)}, {FIELD(bound_far)},
     {FIELD(interface)}, {FIELD(interface_address)}, {FIELD(interface_up)},
-    {FIELD(rank)}, {FIELD(network)}, {FIELD(rail)},
+    {FIELD(has_default_route)}, {FIELD(rank)}, {FIELD(named)}, {FIELD(network)}, {FIELD(rail)},
     {0},
 };
 #undef FIELD_OWNER

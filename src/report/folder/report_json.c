@@ -103,7 +103,16 @@ char *report_json_text(const struct report *report)
     for (unsigned test = 0; test < TEST_COUNT; test++)
         if (report->tally.tests[test].ran)
             json_add(tests, test_names[test], test_json(report, test));
+    missed_list missed = coverage_missed(report);
+    cJSON *missed_texts = json_add(root, "missed", cJSON_CreateArray());
+    ARRAY_EACH (text, missed)
+        json_append(missed_texts, json_text(*text));
+    ARRAY_FREE(missed);
+    json_add(root, "scope", json_text(coverage_scope(report)));
     if (record->settings.tests) {
+        json_add(root, "covers_pairs_only", cJSON_CreateBool(diagnosis->covers_pairs_only));
+        add_count(root, "checked_bytes", record->results.checked_bytes);
+        add_count(root, "unfair_results", report->tally.unfair_results);
         json_add(root, "judged_by_peers", cJSON_CreateBool(diagnosis->judged_by_peers));
         json_add(root, "coverage", coverage_json(report));
     }

@@ -3,7 +3,8 @@
 #include "terminal.h"
 
 enum {
-    SWITCH_PAIRS_SHOWN = 6
+    SWITCH_PAIRS_SHOWN = 6,
+    MISSED_SHOWN = 2
 };
 
 static void print_routing(FILE *stream, const struct report *report)
@@ -12,7 +13,8 @@ static void print_routing(FILE *stream, const struct report *report)
         [ROUTING_STATIC] = "static",
         [ROUTING_ADAPTIVE] = "adaptive, so the links between switches are not rate-tested",
         [ROUTING_ASSUMED] = "assumed static",
-        [ROUTING_UNKNOWN] = "unknown, so a trunk is named only where it is the only path",
+        [ROUTING_UNKNOWN] =
+            "unknown, so an inter-switch link is named only where it is the only path",
     };
     const char *engine = report->record->sm_engine_used;
     terminal_row(stream, "routing", "%s%s%s",
@@ -46,6 +48,20 @@ static void print_coverage(FILE *stream, const struct report *report)
         terminal_row(stream, opened ? "" : "coverage",
                      "a loss of under 1 packet in %s may go unseen",
                      words_count((uint64_t)(1 / coverage->least_loss_rate + 0.5)).text);
+}
+
+static void print_validity(FILE *stream, const struct report *report)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double amount = (double)report->record->results.checked_bytes;
+    unsigned unit = 0;
+    for (; amount >= 999.5; unit++)
+        amount /= 1000;
+    if (amount > 0)
+        terminal_row(stream, "payload", "%.3g %s checked for corruption", amount, units[unit]);
+    if (report->tally.unfair_results)
+        terminal_row(stream, "unfair", "%s not judged: hosts were short of processors",
+                     words_counted(report->tally.unfair_results, "result", "results").text);
 }
 
 static bool is_worse(const struct switch_pair *a, const struct switch_pair *b)
@@ -82,6 +98,20 @@ static void print_switch_pairs(FILE *stream, const struct report *report)
                      words_count(bad - SWITCH_PAIRS_SHOWN).text);
 }
 
+static void print_missed(FILE *stream, const struct report *report)
+{
+    missed_list missed = coverage_missed(report);
+    for (size_t i = 0; i < LESSER(missed.count, MISSED_SHOWN); i++) {
+        char *text = text_format("%s", missed.items[i]);
+        text_make_printable(text);
+        fprintf(stream, "%s%s", i ? "; " : ". Missed: ", text);
+        free(text);
+    }
+    if (missed.count > MISSED_SHOWN)
+        fprintf(stream, "; and %s more", words_count(missed.count - MISSED_SHOWN).text);
+    ARRAY_FREE(missed);
+}
+
 static void print_verdict(FILE *stream, const struct report *report, bool color)
 {
     const struct diagnosis *diagnosis = report->diagnosis;
@@ -98,6 +128,10 @@ static void print_verdict(FILE *stream, const struct report *report, bool color)
     if (report->record->settings.tests && directions)
         fprintf(stream, ". %s of %s link directions tested",
                 words_count(coverage_tested(report)).text, words_count(directions).text);
+    if (diagnosis->verdict == VERDICT_INCOMPLETE)
+        print_missed(stream, report);
+    if (diagnosis->verdict == VERDICT_PASS && coverage_scope(report))
+        fprintf(stream, ". %s", coverage_scope(report));
     terminal_row(stream, NULL, ". Report: %s/report.html", report->folder);
 }
 
@@ -106,8 +140,8 @@ void summary_print(FILE *stream, const struct report *report, const struct repor
     const struct findings *findings = &report->diagnosis->findings;
     if (options->quiet) {
         /* Silence must mean a pass. */
-        if (!terminal_print_findings(stream, findings, SEVERITY_WARNING, options->color) &&
-            report->diagnosis->verdict != VERDICT_PASS)
+        terminal_print_findings(stream, findings, SEVERITY_WARNING, options->color);
+        if (report->diagnosis->verdict != VERDICT_PASS)
             print_verdict(stream, report, options->color);
         return;
     }
@@ -115,6 +149,7 @@ void summary_print(FILE *stream, const struct report *report, const struct repor
         summary_print_tests(stream, report);
         print_routing(stream, report);
         print_coverage(stream, report);
+        print_validity(stream, report);
         print_switch_pairs(stream, report);
     } else {
         summary_print_fabric(stream, report);
