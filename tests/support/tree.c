@@ -58,3 +58,129 @@ uint32_t tree_port(const struct fabric *fabric, const char *node_name, unsigned 
             return fabric_port_of(fabric, node, number);
     return NONE;
 }
+
+static unsigned next_free_port(const struct fabric *fabric, uint32_t node, unsigned from)
+{
+    while (fabric->ports.items[fabric_port_of(fabric, node, from)].peer != NONE)
+        from++;
+    return from;
+}
+
+/* Leaves with gaps are spread evenly over the tree. */
+static bool has_gaps(const struct tree_shape *shape, unsigned leaf)
+{
+    unsigned step = shape->gaps ? shape->leaves * shape->pods / shape->gaps : 0;
+    return step && leaf % step == step / 2 && leaf / step < shape->gaps;
+}
+
+static void add_switches(struct fabric *fabric, const struct tree_shape *shape)
+{
+    unsigned leaves = shape->pods * shape->leaves, spines = shape->pods * shape->spines;
+    unsigned down = shape->leaves * shape->parallel;
+    for (unsigned i = 0; i < leaves; i++)
+        add_node(fabric, NODE_SWITCH, shape->ports_per_leaf + shape->spines * shape->parallel,
+                 text_format("leaf%u", i));
+    for (unsigned i = 0; i < spines; i++)
+        add_node(fabric, NODE_SWITCH, down + shape->cores, text_format("spine%u", i));
+    for (unsigned i = 0; i < shape->spines * shape->cores; i++)
+        add_node(fabric, NODE_SWITCH, shape->pods, text_format("core%u", i));
+    for (unsigned leaf = 0; leaf < leaves; leaf++) {
+        for (unsigned i = 0; i < shape->spines * shape->parallel; i++) {
+            uint32_t spine = leaves + leaf / shape->leaves * shape->spines + i % shape->spines;
+            if (!has_gaps(shape, leaf) || i != leaf % shape->spines)
+                cable(fabric, leaf, shape->ports_per_leaf + i + 1, spine,
+                      next_free_port(fabric, spine, 1));
+        }
+    }
+    for (unsigned spine = 0; spine < spines; spine++)
+        for (unsigned i = 0; i < shape->cores; i++)
+            cable(fabric, leaves + spine, down + i + 1,
+                  leaves + spines + spine % shape->spines * shape->cores + i,
+                  spine / shape->spines + 1);
+}
+
+static void add_hosts(struct fabric *fabric, const struct tree_shape *shape)
+{
+    unsigned host = 0, lids = 1U << shape->lmc;
+    unsigned lid = ((unsigned)fabric->nodes.count / lids + 1) * lids;
+    for (unsigned leaf = 0; leaf < shape->pods * shape->leaves; leaf += shape->adapters) {
+        unsigned hosts = shape->ports_per_leaf - (has_gaps(shape, leaf) ? 1 + leaf % 2 : 0);
+        for (unsigned number = 1; number <= hosts; number++, host++) {
+            for (unsigned i = 0; i < shape->adapters; i++, lid += lids) {
+                uint32_t node =
+                    add_node(fabric, NODE_ADAPTER, 1, text_format("node%u mlx5_%u", host, i));
+                struct fabric_port *port = &fabric->ports.items[fabric_port_of(fabric, node, 1)];
+                port->lid = (uint16_t)lid;
+                port->lmc = (uint8_t)shape->lmc;
+                cable(fabric, node, 1, leaf + i, number);
+            }
+        }
+    }
+    for (uint32_t node = 0; fabric->nodes.items[node].type == NODE_SWITCH; node++)
+        fabric_size_routes(fabric, node, lid, ROUTE_NONE);
+}
+
+/* Fills one switch's entries for the hosts of a leaf, choosing among the given ports. */
+static void route_over(struct fabric *fabric, const struct tree_shape *shape, uint32_t node,
+                       uint32_t leaf, const uint32_t *ports, unsigned count, uint32_t *loads)
+{
+    for (unsigned number = 1; number <= shape->ports_per_leaf; number++) {
+        uint32_t host = fabric->ports.items[fabric_port_of(fabric, leaf, number)].peer;
+        for (unsigned offset = 0; host != NONE && offset < 1U << shape->lmc; offset++) {
+            unsigned digits = leaf * shape->ports_per_leaf + number - 1 + offset;
+            if (node >= shape->pods * shape->leaves)
+                digits /= shape->spines;
+            uint32_t out = count ? ports[digits % count] : fabric_port_of(fabric, leaf, number);
+            for (unsigned i = count; shape->by_load && i--;)
+                if (loads[ports[i]] <= loads[out])
+                    out = ports[i];
+            loads[out]++;
+            fabric->nodes.items[node].routes[fabric->ports.items[host].lid + offset] =
+                fabric->ports.items[out].number;
+        }
+    }
+}
+
+/* Visits the switches in order of their distance from the leaf. */
+static void route_to_leaf(struct fabric *fabric, const struct tree_shape *shape, uint32_t leaf,
+                          size_t switches, uint32_t *loads)
+{
+    uint32_t *queue = memory_new(switches, sizeof *queue);
+    uint8_t *depths = memory_new(switches, 1);
+    queue[0] = leaf;
+    depths[leaf] = 1;
+    for (size_t head = 0, tail = 1; head < tail; head++) {
+        const struct fabric_node *node = &fabric->nodes.items[queue[head]];
+        uint32_t nearer[NODE_PORTS_MAX], count = 0;
+        for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+             port++) {
+            uint32_t next = fabric_switch_of(fabric, port);
+            if (next == NONE)
+                continue;
+            if (!depths[next]) {
+                depths[next] = depths[queue[head]] + 1;
+                queue[tail++] = next;
+            }
+            if (depths[next] < depths[queue[head]])
+                nearer[count++] = port;
+        }
+        route_over(fabric, shape, queue[head], leaf, nearer, count, loads);
+    }
+    free(queue);
+    free(depths);
+}
+
+void tree_build_shape(struct fabric *fabric, const struct tree_shape *shape)
+{
+    struct tree_shape full = *shape;
+    full.pods = GREATER(full.pods, 1);
+    full.adapters = GREATER(full.adapters, 1);
+    full.parallel = GREATER(full.parallel, 1);
+    add_switches(fabric, &full);
+    size_t switches = fabric->nodes.count;
+    add_hosts(fabric, &full);
+    uint32_t *loads = memory_new(fabric->ports.count, sizeof *loads);
+    for (uint32_t leaf = 0; leaf < full.pods * full.leaves; leaf++)
+        route_to_leaf(fabric, &full, leaf, switches, loads);
+    free(loads);
+}

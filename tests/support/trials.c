@@ -1,28 +1,12 @@
+/* Runs one trial and scores it. */
 #include "trials.h"
 
-#include "diagnose/checks.h"
-
 #include <stdio.h>
-#include <time.h>
 
-static const struct {
-    enum harm harm;
-    enum site site;
-    unsigned percent;
-    double least, most;
-} menu[] = {
-    {HARM_SLOW, SITE_LINK, 30, 0.1, 0.8},  {HARM_SLOW, SITE_CABLE, 8, 0.1, 0.8},
-    {HARM_DEAD, SITE_LINK, 12, 0, 0},      {HARM_DEAD, SITE_CABLE, 14, 0, 0},
-    {HARM_LOSSY, SITE_LINK, 10, 0.1, 0.5}, {HARM_CORRUPTING, SITE_LINK, 5, 0, 0},
-    {HARM_LATE, SITE_LINK, 6, 20, 200},    {HARM_SIZE, SITE_LINK, 5, 256, 2048},
-    {HARM_DEAD, SITE_SWITCH, 4, 0, 0},     {HARM_SLOW, SITE_SWITCH, 2, 0.1, 0.8},
-    {HARM_DEAD, SITE_ENTRY, 4, 0, 0},
+/* Fewer spoiled measurements than this could be outliers, so passing them is no false pass. */
+enum {
+    HITS_TO_BE_VISIBLE = 3
 };
-
-double trials_cpu_seconds(void)
-{
-    return (double)clock() / CLOCKS_PER_SEC;
-}
 
 static void note_crossing(struct trials *trials, struct pair pair)
 {
@@ -39,19 +23,36 @@ static void note_crossing(struct trials *trials, struct pair pair)
     }
 }
 
+static uint64_t key_of(const struct finding *finding)
+{
+    return text_hash(finding->kind) ^ (finding->where.count ? finding->where.items[0].guid : 0);
+}
+
+/* Only the measurements are on trial, and a real fabric may have faults of its own. */
+static void find_own_faults(struct trials *trials)
+{
+    struct record idle = *trials->record;
+    idle.settings.tests = 0;
+    struct diagnosis diagnosis;
+    diagnose(&idle, &diagnosis);
+    ARRAY_EACH (finding, diagnosis.findings.all)
+        if (finding->severity == SEVERITY_FAULT)
+            map_put(&trials->own_faults, key_of(finding), 0);
+    diagnosis_free(&diagnosis);
+}
+
 void trials_prepare(struct trials *trials, struct record *record)
 {
     enum {
         PAIRS_MAX = 1 << 20
     };
     *trials = (struct trials){
-        .simulation = {.record = record,
-                       .noise = 0.03,
-                       .outlier_rate = 1.0 / 200,
-                       .counts_arrivals = true},
+        .record = record,
+        .simulation = {.record = record, .wiring = &record->fabric, .placed = &record->roster},
         .crossings = memory_new(record->fabric.ports.count, sizeof *trials->crossings)};
     plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
               &trials->plan);
+    find_own_faults(trials);
     size_t ports = record->roster.ports.count;
     for (size_t i = 0; i < LESSER(ports * ports, PAIRS_MAX); i++) {
         size_t index = ports * ports <= PAIRS_MAX
@@ -65,166 +66,273 @@ void trials_prepare(struct trials *trials, struct record *record)
 void trials_free(struct trials *trials)
 {
     plan_free(&trials->plan);
+    for (size_t i = 0; i < COUNT_OF(trials->blind); i++) {
+        record_free(&trials->blind[i].record);
+        plan_free(&trials->blind[i].plan);
+    }
     free(trials->crossings);
     ARRAY_FREE(trials->used_links);
-    ARRAY_FREE(trials->simulation.faults);
+    simulation_free(&trials->simulation);
     map_free(&trials->footprint_by_site);
+    map_free(&trials->own_faults);
 }
 
-/* Returns the link by which it was chosen, and a pair that crosses it. */
-static uint32_t plant(struct trials *trials, struct pair *witness)
+/* The record and plan of a job that sees no tables, or no switches at all. */
+static struct blind_job *blind_job(struct trials *trials, bool sees_topology)
 {
-    struct simulation *simulation = &trials->simulation;
-    const struct fabric *fabric = &simulation->record->fabric;
-    size_t choice = 0;
-    for (uint64_t roll = random_below(&simulation->random, 100); roll >= menu[choice].percent;
-         choice++)
-        roll -= menu[choice].percent;
-    struct fault fault = {.harm = menu[choice].harm, .site = menu[choice].site};
-    uint32_t link;
-    do
-        link =
-            trials->used_links.items[random_below(&simulation->random, trials->used_links.count)];
-    while (fault.site >= SITE_SWITCH && (fabric_node_of(fabric, link)->type != NODE_SWITCH ||
-                                         fabric_switch_of(fabric, link) == NONE));
+    struct blind_job *job = &trials->blind[sees_topology];
+    struct record *record = &job->record;
+    if (record->roster.ports.count)
+        return job;
+    record->settings = trials->record->settings;
+    roster_from_fabric(&record->roster, &trials->record->fabric);
+    if (sees_topology) {
+        size_t size;
+        void *packed = fabric_pack(&trials->record->fabric, &size);
+        fabric_unpack(&record->fabric, packed);
+        free(packed);
+    }
+    ARRAY_EACH (node, record->fabric.nodes) {
+        free(node->routes);
+        node->routes = NULL;
+        node->route_count = 0;
+    }
+    roster_place(&record->roster, &record->fabric);
+    plan_scan(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
+              &job->plan);
+    return job;
+}
 
-    *witness = trials->crossings[link].pairs[0];
-    fault.at = fault.site >= SITE_SWITCH ? fabric->ports.items[link].node : link;
-    /* A quick scan covers links, not table entries, so the entry is one that the plan uses. */
-    while (fault.site == SITE_ENTRY && !fault.lid) {
-        const pair_list *planned = &trials->plan.pairs;
-        struct pair pair = planned->items[random_below(&simulation->random, planned->count)];
-        struct way way = simulation_way(simulation, pair);
-        if (way.count < 3)
+/* Leaves a tidy, sound fabric. Returns the plan to run. */
+static const struct plan *begin_trial(struct trials *trials, uint64_t seed, unsigned conditions)
+{
+    struct simulation *simulation = &trials->simulation, last = *simulation;
+    struct blind_job *blind = conditions & (NO_TABLES | NO_TOPOLOGY)
+                                  ? blind_job(trials, !(conditions & NO_TOPOLOGY))
+                                  : NULL;
+    ARRAY_FREE(last.faults);
+    ARRAY_FREE(last.quirks);
+    ARRAY_FREE(last.starved);
+    free(last.counted);
+    *simulation = (struct simulation){.record = blind ? &blind->record : trials->record,
+                                      .wiring = last.wiring,
+                                      .placed = last.placed,
+                                      .noise = 0.03,
+                                      .outlier_rate = 1.0 / 200,
+                                      .counts_arrivals = true,
+                                      .random = seed,
+                                      .distances = last.distances,
+                                      .distance_count = last.distance_count};
+    simulation->record->counters.count = 0;
+    return blind ? &blind->plan : &trials->plan;
+}
+
+/* Others' traffic that no counter shows cannot be told from a slow link, so it may be called one.
+ */
+static bool may_be_blamed(const struct simulation *simulation, const struct fault *fault,
+                          const struct finding *finding)
+{
+    if (fault->harm != HARM_BUSY)
+        return true;
+    bool is_hidden = !simulation->record->counters.count;
+    ARRAY_EACH (quirk, simulation->quirks)
+        is_hidden |= quirk->quirk == QUIRK_STUCK && quirk->port == fault->at &&
+                     quirk->counter == COUNTER_XMIT_BYTES;
+    return is_hidden && (strncmp(finding->kind, "slow-", strlen("slow-")) == 0 ||
+                         strcmp(finding->kind, "unexplained") == 0);
+}
+
+struct outcome {
+    enum verdict verdict;
+    enum mark of_fault[FAULTS_MAX];
+    enum mark *of_finding;
+    struct trial_score score;
+};
+
+static bool is_on_trial(const struct trials *trials, const struct finding *finding)
+{
+    return finding->severity == SEVERITY_FAULT &&
+           map_get(&trials->own_faults, key_of(finding)) == NONE;
+}
+
+/* A finding names at most one fault, and a fault is named at most once. */
+static enum mark mark_finding(struct trials *trials, const struct finding *finding,
+                              struct outcome *outcome)
+{
+    enum mark best = MARK_UNRELATED;
+    for (size_t i = 0; i < trials->simulation.faults.count && best != MARK_NAMED; i++) {
+        const struct fault *fault = &trials->simulation.faults.items[i];
+        if (!may_be_blamed(&trials->simulation, fault, finding))
             continue;
-        link = way.links[1 + random_below(&simulation->random, way.count - 2)];
-        *witness = pair;
-        fault.at = fabric->ports.items[link].node;
-        fault.lid = way.lid;
+        enum mark mark = trials_mark(trials, finding, fault);
+        if (mark == MARK_NAMED && (outcome->of_fault[i] == MARK_NAMED || fault->harm == HARM_BUSY))
+            mark = MARK_LOCATED;
+        outcome->of_fault[i] = GREATER(outcome->of_fault[i], mark);
+        best = GREATER(best, mark);
     }
-    fault.amount = menu[choice].least +
-                   (menu[choice].most - menu[choice].least) * random_fraction(&simulation->random);
-    if (fault.harm == HARM_SLOW)
-        fault.amount *= fabric_link_gbps(fabric, link);
-    *ARRAY_ADD(simulation->faults) = fault;
-    return link;
+    return best;
 }
 
-static bool differs(struct sample with, struct sample without)
+static void mark_trial(struct trials *trials, const struct diagnosis *diagnosis,
+                       struct outcome *outcome)
 {
-    return with.failure != without.failure || with.gbps < 0.81 * without.gbps ||
-           with.usec > 4 * without.usec;
-}
-
-/* Whether some pair, measured without noise, fares worse for this fault given the others. */
-static bool can_be_seen(const struct trials *trials, size_t index, uint32_t link,
-                        struct pair witness)
-{
-    struct simulation with = trials->simulation;
-    with.noise = with.outlier_rate = 0;
-    struct simulation without = with;
-    without.faults.items = NULL;
-    without.faults.count = without.faults.capacity = 0;
-    for (size_t i = 0; i < with.faults.count; i++)
-        if (i != index)
-            *ARRAY_ADD(without.faults) = with.faults.items[i];
-    const struct crossings *seen = &trials->crossings[link];
-    bool visible = false;
-    for (size_t i = 0; i < LESSER(seen->count, CROSSINGS_KEPT) && !visible; i++)
-        for (enum test test = TEST_LATENCY; test <= TEST_BANDWIDTH; test++) {
-            uint32_t bytes = test == TEST_LATENCY ? 8 : 65536;
-            struct pair pair =
-                with.faults.items[index].site == SITE_ENTRY ? witness : seen->pairs[i];
-            visible |= differs(simulation_measure(&with, pair, test, bytes),
-                               simulation_measure(&without, pair, test, bytes));
-        }
-    ARRAY_FREE(without.faults);
-    return visible;
-}
-
-static void plant_visible(struct trials *trials, unsigned count)
-{
-    const struct fabric_port *ports = trials->simulation.record->fabric.ports.items;
-    uint32_t *links = memory_new(count, sizeof *links);
-    struct pair *witnesses = memory_new(count, sizeof *witnesses);
-    for (bool good = false; !good;) {
-        trials->simulation.faults.count = 0;
-        for (unsigned i = 0; i < count; i++)
-            links[i] = plant(trials, &witnesses[i]);
-        good = true;
-        for (unsigned i = 0; i < count && good; i++) {
-            good = can_be_seen(trials, i, links[i], witnesses[i]);
-            for (unsigned j = 0; j < i; j++)
-                good &= links[i] != links[j] && links[i] != ports[links[j]].peer;
-        }
+    struct trial_score *score = &outcome->score;
+    bool untested = false, is_visible = false;
+    ARRAY_EACH (finding, diagnosis->findings.all) {
+        untested |= finding_leaves_untested(finding);
+        if (!is_on_trial(trials, finding))
+            continue;
+        enum mark mark = mark_finding(trials, finding, outcome);
+        outcome->of_finding[finding - diagnosis->findings.all.items] = mark;
+        score->findings++;
+        score->wrong_blame |= mark == MARK_UNRELATED;
     }
-    free(links);
-    free(witnesses);
-}
-
-static void print_trial(const struct trials *trials, uint64_t seed,
-                        const struct diagnosis *diagnosis, const bool *is_named,
-                        const bool *is_right)
-{
-    static const char *const harms[] = {"dead", "slow", "lossy", "corrupting", "late", "size"};
-    static const char *const sites[] = {"link", "cable", "switch", "entry"};
-    const struct fabric *fabric = &trials->simulation.record->fabric;
-    printf("seed %" PRIu64 ": %s after %u passes\n", seed, verdict_names[diagnosis->verdict],
-           trials->simulation.passes);
+    outcome->verdict = diagnosis->verdict;
+    if (trials->own_faults.count && !score->findings)
+        outcome->verdict = untested ? VERDICT_INCOMPLETE : VERDICT_PASS;
     ARRAY_EACH (fault, trials->simulation.faults) {
+        enum mark mark = outcome->of_fault[fault - trials->simulation.faults.items];
+        if (fault->harm == HARM_BUSY)
+            continue;
+        score->planted++;
+        score->met += fault->hits > 0;
+        score->named += mark == MARK_NAMED;
+        score->located += mark >= MARK_LOCATED;
+        score->noticed += mark >= MARK_COARSE;
+        is_visible |= fault->hits >= HITS_TO_BE_VISIBLE;
+    }
+    score->exact = score->named == score->planted && score->named == score->findings;
+    score->false_passes = is_visible && outcome->verdict == VERDICT_PASS;
+    /* Others' traffic rightly makes a run incomplete, so such a trial is not counted as sound. */
+    score->sound = !trials->simulation.faults.count;
+    score->not_passed = score->sound && outcome->verdict != VERDICT_PASS;
+}
+
+static void print_planted(const struct trials *trials, const struct outcome *outcome)
+{
+    static const char *const harms[] = {"dead", "slow", "lossy", "corrupting",
+                                        "late", "size", "busy"};
+    static const char *const sites[] = {"link", "cable", "switch", "entry"};
+    static const char *const marks[] = {"MISSED", "coarse", "located", "named"};
+    static const char *const quirks[] = {"stray", "short", "stuck"};
+    const struct simulation *simulation = &trials->simulation;
+    const struct fabric *fabric = simulation->wiring;
+    ARRAY_EACH (fault, simulation->faults) {
         struct place place = fault->site >= SITE_SWITCH ? place_of_node(fabric, fault->at)
                                                         : place_of_port(fabric, NULL, fault->at);
-        printf("  %s %s %s %s (%.3g)\n",
-               is_named[fault - trials->simulation.faults.items] ? "named" : "MISSED",
-               harms[fault->harm], sites[fault->site], place_label(place).text, fault->amount);
+        printf("  %s %s %s %s (%.3g), %u hits",
+               fault->harm == HARM_BUSY
+                   ? "with"
+                   : marks[outcome->of_fault[fault - simulation->faults.items]],
+               harms[fault->harm], sites[fault->site], place_label(place).text, fault->amount,
+               fault->hits);
+        if (fault->presence)
+            printf(", %.0f%% of the time in spells of %u rounds", 100 * fault->presence,
+                   fault->spell_rounds);
+        if (fault->from_round)
+            printf(", from round %u until %u", fault->from_round, fault->until_round);
+        putchar('\n');
     }
-    ARRAY_EACH (finding, diagnosis->findings.all)
-        if (finding->severity != SEVERITY_NOTE &&
-            !is_right[finding - diagnosis->findings.all.items] &&
-            strcmp(finding->kind, "intermittent") != 0)
-            printf("  %s %s: %s. %s\n", severity_names[finding->severity], finding->kind,
-                   finding->message, finding->detail ? finding->detail : "");
+    ARRAY_EACH (quirk, simulation->quirks)
+        printf("  with %s %s at %s (%.3g)\n", quirks[quirk->quirk], counter_names[quirk->counter],
+               place_label(place_of_port(fabric, NULL, quirk->port)).text, quirk->amount);
+    ARRAY_EACH (host, simulation->starved)
+        printf("  with %s starved %.0f%% of the time\n", host->name ? host->name : "every host",
+               100 * host->chance);
+}
+
+static void print_trial(const struct trials *trials, uint64_t seed, unsigned conditions,
+                        const struct diagnosis *diagnosis, const struct outcome *outcome)
+{
+    printf("seed %" PRIu64 ": %s%s%s after %u passes, %zu probes; routing %s; noise %.1f%%", seed,
+           outcome->score.wrong_blame ? "WRONG BLAME, " : "",
+           outcome->score.false_passes ? "FALSE " : "", verdict_names[outcome->verdict],
+           trials->simulation.passes, trials->simulation.probes, routing_names[diagnosis->routing],
+           100 * trials->simulation.noise);
+    for (unsigned bit = 0; bit < CONDITION_COUNT; bit++)
+        if (conditions >> bit & 1)
+            printf(" %s", trial_menus[bit].name);
+    putchar('\n');
+    print_planted(trials, outcome);
+    ARRAY_EACH (finding, diagnosis->findings.all) {
+        enum mark mark = outcome->of_finding[finding - diagnosis->findings.all.items];
+        if (trials->verbosity == SHOW_ALL ||
+            (finding->severity != SEVERITY_NOTE && mark != MARK_NAMED))
+            printf("  %s%s %s: %s. %s\n", is_on_trial(trials, finding) && !mark ? "WRONG " : "",
+                   severity_names[finding->severity], finding->kind, finding->message,
+                   finding->detail ? finding->detail : "");
+    }
+}
+
+void trial_score_add(struct trial_score *sum, const struct trial_score *score)
+{
+    sum->trials += score->trials;
+    sum->exact += score->exact;
+    sum->wrong_blame += score->wrong_blame;
+    sum->false_passes += score->false_passes;
+    sum->sound += score->sound;
+    sum->not_passed += score->not_passed;
+    sum->planted += score->planted;
+    sum->met += score->met;
+    sum->named += score->named;
+    sum->located += score->located;
+    sum->noticed += score->noticed;
+    sum->findings += score->findings;
+    sum->probes += score->probes;
+    sum->most_probes = GREATER(sum->most_probes, score->most_probes);
+    sum->passes += score->passes;
+    sum->cpu_seconds += score->cpu_seconds;
+}
+
+static void finish_trial(struct trials *trials, const struct plan *plan, uint64_t seed,
+                         unsigned conditions, struct trial_score *sum)
+{
+    struct simulation *simulation = &trials->simulation;
+    simulation_scan(simulation, plan);
+    simulation_follow_up(simulation);
+    double started = simulation_cpu_seconds();
+    struct diagnosis diagnosis;
+    diagnose(simulation->record, &diagnosis);
+    struct outcome outcome = {.of_finding =
+                                  memory_new(diagnosis.findings.all.count, sizeof(enum mark)),
+                              .score = {.trials = 1,
+                                        .probes = simulation->probes,
+                                        .most_probes = simulation->probes,
+                                        .passes = simulation->passes,
+                                        .cpu_seconds = simulation->diagnosis_cpu_seconds +
+                                                       simulation_cpu_seconds() - started}};
+    mark_trial(trials, &diagnosis, &outcome);
+    const struct trial_score *score = &outcome.score;
+    enum verbosity needed = score->wrong_blame || score->false_passes || score->not_passed
+                                ? SHOW_WRONG
+                            : score->exact ? SHOW_ALL
+                                           : SHOW_INEXACT;
+    if (trials->verbosity >= needed)
+        print_trial(trials, seed, conditions, &diagnosis, &outcome);
+    trial_score_add(sum, score);
+    free(outcome.of_finding);
+    diagnosis_free(&diagnosis);
 }
 
 void trials_run(struct trials *trials, uint64_t seed, unsigned fault_count,
                 struct trial_score *score)
 {
-    struct simulation *simulation = &trials->simulation;
-    simulation->random = seed;
-    plant_visible(trials, fault_count);
-    simulation_scan(simulation, &trials->plan);
-    double started = trials_cpu_seconds();
-    simulation_follow_up(simulation);
-    /* Only the measurements are on trial: a real fabric may have faults of its own. */
-    struct diagnosis diagnosis = {0};
-    bool complete = diagnose_traffic(simulation->record, &diagnosis);
-    score->cpu_seconds += trials_cpu_seconds() - started;
-    size_t findings = findings_count(&diagnosis.findings, SEVERITY_FAULT), named = 0;
-    diagnosis.verdict = findings ? VERDICT_FAIL : complete ? VERDICT_PASS : VERDICT_INCOMPLETE;
-    bool *is_named = memory_new(fault_count, sizeof *is_named);
-    bool *is_right = memory_new(diagnosis.findings.all.count, sizeof *is_right);
-    ARRAY_EACH (finding, diagnosis.findings.all) {
-        for (size_t i = 0; i < fault_count && finding->severity == SEVERITY_FAULT; i++) {
-            if (is_named[i] || !trials_finding_names(trials, finding, &simulation->faults.items[i]))
-                continue;
-            is_named[i] = is_right[finding - diagnosis.findings.all.items] = true;
-            named++;
-            break;
-        }
-    }
-    bool exact = named == fault_count && named == findings;
-    if (trials->verbose && (!exact || diagnosis.verdict == VERDICT_INCOMPLETE))
-        print_trial(trials, seed, &diagnosis, is_named, is_right);
-    score->trials++;
-    score->exact += exact;
-    score->planted += fault_count;
-    score->named += named;
-    score->findings += findings;
-    score->probes += simulation->probes;
-    score->most_probes = GREATER(score->most_probes, simulation->probes);
-    score->passes += simulation->passes;
-    score->not_passed += !fault_count && diagnosis.verdict != VERDICT_PASS;
-    free(is_named);
-    free(is_right);
-    diagnosis_free(&diagnosis);
+    const struct plan *plan = begin_trial(trials, seed, 0);
+    trials_plant(trials, plan, fault_count);
+    finish_trial(trials, plan, seed, 0, score);
+}
+
+void trials_run_untidy(struct trials *trials, uint64_t seed, const struct trial_menu *menu,
+                       struct trial_score *score)
+{
+    /* Otherwise a seed would draw the same conditions on every fabric and in both scans. */
+    uint64_t setting = trials->record->fabric.ports.count * 2 + trials->record->settings.quick;
+    uint64_t random = seed ^ text_hash(menu->name) ^ setting << 40;
+    unsigned conditions = trials_draw_conditions(menu, &random);
+    const struct plan *plan = begin_trial(trials, random, conditions);
+    struct settings *settings = &trials->simulation.record->settings;
+    unsigned routing = settings->routing;
+    trials_plant_untidy(trials, plan, menu, conditions);
+    finish_trial(trials, plan, seed, conditions, score);
+    settings->routing = routing;
 }
