@@ -30,6 +30,7 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/rigs/CMakeLists.txt AND NOT IBMATRIX_SANIT
   add_subdirectory(rigs)
 endif()
 
-# These fill a counter_reading by position, and leave its last member zero.
-set_source_files_properties(unit/test_diagnosis_verdicts.c unit/test_folder.c PROPERTIES
+# These fill structures by position, and leave the last member zero.
+set_source_files_properties(unit/test_diagnosis_verdicts.c unit/test_host_checks.c
+                            unit/test_folder.c PROPERTIES
                             COMPILE_OPTIONS -Wno-missing-field-initializers)

@@ -13,7 +13,7 @@ struct job;
 
 struct job_config {
     struct settings settings;
-    const char *devices; /* --device's list, or NULL */
+
     uint64_t m_key;
     double rank_timeout_seconds;
     double time_limit_seconds; /* 0 for none */
@@ -33,36 +33,28 @@ bool job_survey(struct job *job);
 /* Works out which ports are tested against which. */
 bool job_find_rails(struct job *job);
 
+enum job_stage {
+    STAGE_SCAN,         /* progress counts rounds */
+    STAGE_FURTHER_LIDS, /* likewise, for each plan */
+    STAGE_LOAD,
+    STAGE_RETESTS,
+    STAGE_NONE /* between the others */
+};
+
 struct job_listener {
-    /* Gets each round's samples, which the record has already. False stops the job. */
+    /* Gets samples that the record has already. False stops the job. */
     bool (*save)(void *context, const struct sample *samples, size_t count);
+    void (*stage)(void *context, enum job_stage stage, size_t rounds);
     void (*progress)(void *context, size_t rounds_done);
     void *context;
 };
 
-/* Each runs the tests of the settings that suit it. job_scan pings, then runs the rounds. */
-bool job_scan(struct job *job, const struct plan *plan, const struct job_listener *listener);
-bool job_load(struct job *job, const struct plan *plan, const struct job_listener *listener);
-/* Runs one test at one size as a retest. Pairs found unreachable are not tried again until
- * pass changes. */
-bool job_retest(struct job *job, const struct plan *plan, enum test test, uint32_t size_bytes,
-                unsigned pass, const struct job_listener *listener);
+/* Runs the scan and all that follows it: further LIDs, the load test, counters and retests. Sets
+ * the record's finished flag. The scan may be empty. */
+void job_run(struct job *job, const struct plan *scan, const struct job_listener *listener);
 
-/* Gives one trunk far more than its share of bytes, so that the counters show whether flows follow
- * the tables. After an even scan, adaptive routing would leave the same counts as static. */
-bool job_tip_the_balance(struct job *job, const struct plan *scan,
-                         const struct job_listener *listener);
-
-/* Both read the counters of the links that the plan's pairs may cross. */
-bool job_count_before(struct job *job, const struct plan *plan);
-bool job_count_after(struct job *job);
-/* Records the ports whose state or LID has changed. */
-bool job_recheck_ports(struct job *job);
-/* Records what has changed on these pairs' paths, and reads their idle counters. */
-bool job_recheck_paths(struct job *job, const pair_list *pairs);
-
-/* A rough forecast of job_scan and job_load. */
-double job_estimate_seconds(const struct record *record, const struct plan *plan);
+/* A rough forecast of the scan and the load test. */
+double job_estimate_seconds(const struct record *record, const struct plan *scan);
 
 /* Starts releasing the ports, so that this overlaps with the report. */
 void job_release_ports(struct job *job);

@@ -10,7 +10,8 @@ struct probe_path {
     uint64_t guid;
     uint8_t gid[16];
     uint32_t rank;
-    uint16_t lid, mtu_bytes, pkey_index;
+    uint16_t lid, base_lid, mtu_bytes, pkey_index;
+    uint8_t source_path_bits; /* which of its own LIDs this port sends from */
     bool global;
 };
 
@@ -23,7 +24,7 @@ enum {
     PROBE_SLOTS
 };
 
-/* One queue pair. offer fills the address with this end's; connect is given the peer's. */
+/* One QP. offer fills the address with this end's; connect is given the peer's. */
 struct probe_connection {
     uint16_t peer;
     uint8_t slot, index, count;
@@ -32,7 +33,7 @@ struct probe_connection {
     uint32_t batch;
     struct probe_address {
         uint64_t buffer;
-        uint32_t key, queue_pair;
+        uint32_t key, qp_number;
     } address;
     struct probe_path path;
     char detail[40];
@@ -43,7 +44,8 @@ struct probe_step {
     uint32_t serial; /* differs from step to step, so that stale data never passes for fresh */
     uint32_t size_bytes;
     uint8_t test, ping_count;
-    bool thorough;        /* a retest, which may take longer to be sure */
+    bool thorough; /* a retest, which may take longer to be sure */
+    struct variant variant;
     uint64_t least_bytes; /* keep streaming until this much has gone, even when steady */
     int64_t hold_ns;      /* stream for this long instead of until steady */
 };
@@ -83,7 +85,7 @@ struct probe_ops {
     /* Answers what has arrived, without blocking. True when more is about to follow. */
     bool (*serve)(struct probe *probe);
     /* Rests a thread that has polled in vain for idle_ns, no more than its figures can bear. */
-    void (*rest)(struct probe *probe, int64_t idle_ns);
+    void (*back_off)(struct probe *probe, int64_t idle_ns);
 
     /* Verbs only. These two may run on a second thread, while other connections are measured. */
     void (*offer)(struct probe *probe, struct probe_connection *connection);

@@ -2,6 +2,7 @@
 #ifndef IBMATRIX_RECORD_H
 #define IBMATRIX_RECORD_H
 
+#include "ibmatrix/cabling.h"
 #include "ibmatrix/findings.h"
 #include "ibmatrix/results.h"
 
@@ -43,6 +44,11 @@ struct counter_reading {
     uint32_t stuck; /* a mask like valid: read, and stuck at its maximum */
 };
 
+/* Sets a counter, and its bit in one of the masks, from a field of PortCounters or, if wide, of
+ * PortCountersExtended. */
+void counter_reading_set(struct counter_reading *reading, enum counter counter, uint64_t field,
+                         bool wide);
+
 enum change_kind {
     CHANGE_ROUTE,      /* index: a switch; lid; before and after: out ports */
     CHANGE_LINK_STATE, /* index: a fabric port; before and after: enum port_state */
@@ -64,6 +70,7 @@ struct known_oddity {
     uint64_t guid;
     int port;
     char reason[200];
+    char name[176]; /* a place as the reports print it; empty when guid names it */
 };
 typedef ARRAY(struct known_oddity) known_list;
 
@@ -91,6 +98,7 @@ struct record {
     ARRAY(struct counter_reading) counters;
     ARRAY(struct change) changes;
     known_list known;
+    cabling_plan cabling; /* from --cabling */
     /* What only the live job can know, such as a silent rank or tests left out. The diagnosis
      * passes these on. */
     struct findings remarks;

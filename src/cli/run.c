@@ -1,8 +1,20 @@
-/* `ibmatrix run`: the order of events on rank 0. */
-#include "run.h"
+/* `ibmatrix run`: connects the options, the job, the run folder and the terminal. */
 #include "ibmatrix/formats.h"
+#include "ibmatrix/job.h"
 #include "schedule.h"
 #include "sources.h"
+
+struct run {
+    const struct options *options;
+    struct error *error;
+    struct job *job;
+    struct record record;
+    struct run_folder *folder;
+    struct plan scan;
+    enum job_stage stage;
+    struct progress progress;
+    int64_t started_ns, phase_ns;
+};
 
 static bool save(void *context, const struct sample *samples, size_t count)
 {
@@ -10,29 +22,39 @@ static bool save(void *context, const struct sample *samples, size_t count)
     return run_folder_append(run->folder, &run->record, samples, count, run->error);
 }
 
+static void show_stage(void *context, enum job_stage stage, size_t rounds)
+{
+    struct run *run = context;
+    const struct report_options *report = &run->options->report;
+    if (run->stage < STAGE_RETESTS)
+        progress_finish(&run->progress);
+    run->stage = stage;
+    if (stage == STAGE_LOAD)
+        progress_start(&run->progress, report, "load",
+                       (size_t)(run->record.settings.load_seconds * 1000));
+    else if (stage < STAGE_LOAD)
+        progress_start(&run->progress, report, stage == STAGE_SCAN ? "rounds" : "further LIDs",
+                       rounds);
+    else if (stage == STAGE_RETESTS && !report->quiet)
+        fputs("Retesting suspects without competing traffic.\n", stderr);
+}
+
 static void show_progress(void *context, size_t rounds_done)
 {
     struct run *run = context;
-    progress_update(&run->progress, rounds_done);
-}
-
-static void show_load_progress(void *context, size_t rounds_done)
-{
-    (void)rounds_done;
-    struct run *run = context;
     size_t milliseconds = (size_t)((clock_now_ns() - run->progress.started_ns) / NS_PER_MS);
-    progress_update(&run->progress, LESSER(milliseconds, run->progress.total));
+    if (run->stage < STAGE_RETESTS)
+        progress_update(&run->progress, run->stage == STAGE_LOAD
+                                            ? LESSER(milliseconds, run->progress.total)
+                                            : rounds_done);
 }
 
-static bool make_plans(struct run *run)
+static bool plan_the_scan(struct run *run)
 {
     struct record *record = &run->record;
-    struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
     if (record->settings.tests & ~(1U << TEST_LOAD) &&
         !schedule_scan(run->options, record, &run->scan, run->error))
         return false;
-    if (settings_has_test(&record->settings, TEST_LOAD))
-        plan_load(&input, &run->load);
     record->pairs_planned = run->scan.pairs.count;
     record->rounds_planned = run->scan.round_ends.count;
     return true;
@@ -47,7 +69,7 @@ static bool prepare(struct run *run)
         !job_find_rails(run->job))
         return false;
     record_time_phase(record, PHASE_DISCOVERY, &run->phase_ns);
-    bool planned = make_plans(run);
+    bool planned = plan_the_scan(run);
     record_time_phase(record, PHASE_PLAN, &run->phase_ns);
     return planned;
 }
@@ -61,55 +83,6 @@ static void announce(const struct run *run)
     fprintf(stderr, "Testing %zu pair%s in %zu round%s, which will take about %.0f %s.\n", pairs,
             pairs == 1 ? "" : "s", rounds, rounds == 1 ? "" : "s",
             seconds < 120 ? GREATER(seconds, 1) : seconds / 60, seconds < 120 ? "s" : "min");
-}
-
-static bool measure(struct run *run)
-{
-    const struct report_options *report = &run->options->report;
-    bool done = true;
-    announce(run);
-    if (run->scan.pairs.count) {
-        progress_start(&run->progress, report, "rounds", run->scan.round_ends.count);
-        done = job_scan(run->job, &run->scan, &(struct job_listener){save, show_progress, run});
-        progress_finish(&run->progress);
-    }
-    if (done && run->load.pairs.count) {
-        progress_start(&run->progress, report, "load",
-                       (size_t)(run->record.settings.load_seconds * 1000));
-        done =
-            job_load(run->job, &run->load, &(struct job_listener){save, show_load_progress, run});
-        progress_finish(&run->progress);
-    }
-    run->phase_ns = clock_now_ns();
-    struct job_listener listener = {save, NULL, run};
-    done = done && job_tip_the_balance(run->job, &run->scan, &listener) &&
-           run_follow_ups(run, &listener);
-    record_time_phase(&run->record, PHASE_FOLLOW_UPS, &run->phase_ns);
-    return done;
-}
-
-static void look_again(struct run *run)
-{
-    run->phase_ns = clock_now_ns();
-    if (!job_count_after(run->job) || !job_recheck_ports(run->job))
-        return;
-    pair_list suspects = {0};
-    results_sort(&run->record.results);
-    diagnose_suspect_pairs(&run->record, &suspects);
-    job_recheck_paths(run->job, &suspects);
-    ARRAY_FREE(suspects);
-    record_time_phase(&run->record, PHASE_COUNTERS, &run->phase_ns);
-}
-
-static void conduct(struct run *run)
-{
-    if (!job_count_before(run->job, run->scan.pairs.count ? &run->scan : &run->load))
-        return;
-    record_time_phase(&run->record, PHASE_COUNTERS, &run->phase_ns);
-    bool measured = measure(run);
-    if (!*run->error->text && !job_is_broken(run->job))
-        look_again(run);
-    run->record.finished = measured && !job_is_broken(run->job);
 }
 
 static int report(struct run *run)
@@ -132,19 +105,19 @@ static int report(struct run *run)
     return status;
 }
 
-/* All that can be refused is refused before the folder is made, and the folder before traffic. */
+/* Bad input is refused before the folder is made, and a bad folder before any traffic. */
 static bool begin(struct run *run)
 {
     const struct options *options = run->options;
     struct record *record = &run->record;
-    bool enrolled = job_gather_roster(run->job, record, run->error);
+    bool has_roster = job_gather_roster(run->job, record, run->error);
     if (*run->error->text || !sources_read_files(options, record, run->error) ||
-        (enrolled && options->hosts &&
+        (has_roster && options->hosts &&
          !formats_read_hosts(options->hosts, &record->roster, run->error)))
         return false;
     run->folder = run_folder_create(options->out, &options->report, run->error);
     record_time_phase(record, PHASE_START, &run->phase_ns);
-    if (run->folder && enrolled)
+    if (run->folder && has_roster)
         prepare(run);
     if (run->folder && *run->error->text)
         run_folder_discard(run->folder);
@@ -156,8 +129,10 @@ static int lead(struct job *job, void *context)
     struct run *run = context;
     run->job = job;
     bool has_begun = begin(run);
-    if (has_begun && !job_is_broken(job))
-        conduct(run);
+    if (has_begun && !job_is_broken(job)) {
+        announce(run);
+        job_run(job, &run->scan, &(struct job_listener){save, show_stage, show_progress, run});
+    }
     job_release_ports(job);
     int status = has_begun && !*run->error->text ? report(run) : EXIT_USAGE;
     /* Said here, since a broken job is aborted and never returns to main. */
@@ -170,12 +145,12 @@ static int lead(struct job *job, void *context)
 
 static int run_job(const struct options *options, struct error *error)
 {
-    struct run run = {.options = options, .error = &(struct error){""}};
+    struct run run = {.options = options, .error = &(struct error){""}, .stage = STAGE_NONE};
     run.started_ns = run.phase_ns = clock_now_ns();
     record_start(&run.record, &options->settings);
     run.record.settings.chosen_pairs = options->pairs;
     struct job_config config = {run.record.settings,
-                                options->devices,
+
                                 options->m_key,
                                 options->rank_timeout_seconds,
                                 options->time_limit_seconds,
@@ -185,7 +160,7 @@ static int run_job(const struct options *options, struct error *error)
     if (run.folder)
         run_folder_close(run.folder);
     plan_free(&run.scan);
-    plan_free(&run.load);
+
     record_free(&run.record);
     return status;
 }

@@ -7,28 +7,27 @@ enum {
     HAS_XMIT_WAIT = 1 << 12,
     HAS_WIDE_ERRORS = 1 << (16 + 1),
     /* One silence may be a lossy path, but a second means that the rest would only cost time. */
-    SILENCES_MAX = 2,
-    DATA_UNIT_BYTES = 4
+    SILENCES_MAX = 2
 };
 
 static const struct {
     enum MAD_FIELDS narrow, wide;
-    unsigned narrow_bits;
+
 } fields[COUNTER_COUNT] = {
-    [COUNTER_XMIT_BYTES] = {IB_PC_XMT_BYTES_F, IB_PC_EXT_XMT_BYTES_F, 32},
-    [COUNTER_RCV_BYTES] = {IB_PC_RCV_BYTES_F, IB_PC_EXT_RCV_BYTES_F, 32},
-    [COUNTER_XMIT_PACKETS] = {IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F, 32},
-    [COUNTER_RCV_PACKETS] = {IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F, 32},
-    [COUNTER_SYMBOL_ERRORS] = {IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F, 16},
-    [COUNTER_LINK_RECOVERIES] = {IB_PC_LINK_RECOVERS_F, IB_PC_EXT_LINK_RECOVERS_F, 8},
-    [COUNTER_LINK_DOWNED] = {IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F, 8},
-    [COUNTER_RCV_ERRORS] = {IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F, 16},
-    [COUNTER_RCV_REMOTE_ERRORS] = {IB_PC_ERR_PHYSRCV_F, IB_PC_EXT_ERR_PHYSRCV_F, 16},
-    [COUNTER_RCV_RELAY_ERRORS] = {IB_PC_ERR_SWITCH_REL_F, IB_PC_EXT_ERR_SWITCH_REL_F, 16},
-    [COUNTER_XMIT_DISCARDS] = {IB_PC_XMT_DISCARDS_F, IB_PC_EXT_XMT_DISCARDS_F, 16},
-    [COUNTER_INTEGRITY_ERRORS] = {IB_PC_ERR_LOCALINTEG_F, IB_PC_EXT_ERR_LOCALINTEG_F, 4},
-    [COUNTER_BUFFER_OVERRUNS] = {IB_PC_ERR_EXCESS_OVR_F, IB_PC_EXT_ERR_EXCESS_OVR_F, 4},
-    [COUNTER_XMIT_WAIT] = {IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F, 32},
+    [COUNTER_XMIT_BYTES] = {IB_PC_XMT_BYTES_F, IB_PC_EXT_XMT_BYTES_F},
+    [COUNTER_RCV_BYTES] = {IB_PC_RCV_BYTES_F, IB_PC_EXT_RCV_BYTES_F},
+    [COUNTER_XMIT_PACKETS] = {IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F},
+    [COUNTER_RCV_PACKETS] = {IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F},
+    [COUNTER_SYMBOL_ERRORS] = {IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F},
+    [COUNTER_LINK_RECOVERIES] = {IB_PC_LINK_RECOVERS_F, IB_PC_EXT_LINK_RECOVERS_F},
+    [COUNTER_LINK_DOWNED] = {IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F},
+    [COUNTER_RCV_ERRORS] = {IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F},
+    [COUNTER_RCV_REMOTE_ERRORS] = {IB_PC_ERR_PHYSRCV_F, IB_PC_EXT_ERR_PHYSRCV_F},
+    [COUNTER_RCV_RELAY_ERRORS] = {IB_PC_ERR_SWITCH_REL_F, IB_PC_EXT_ERR_SWITCH_REL_F},
+    [COUNTER_XMIT_DISCARDS] = {IB_PC_XMT_DISCARDS_F, IB_PC_EXT_XMT_DISCARDS_F},
+    [COUNTER_INTEGRITY_ERRORS] = {IB_PC_ERR_LOCALINTEG_F, IB_PC_EXT_ERR_LOCALINTEG_F},
+    [COUNTER_BUFFER_OVERRUNS] = {IB_PC_ERR_EXCESS_OVR_F, IB_PC_EXT_ERR_EXCESS_OVR_F},
+    [COUNTER_XMIT_WAIT] = {IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F},
 };
 
 /* The ports of one LID are read one after another, so that a dead switch costs little. */
@@ -81,9 +80,7 @@ static void decode(uint8_t *data, bool wide, uint32_t abilities, struct counter_
             continue;
         uint64_t value = wide ? mad_get_field64(data, 0, fields[counter].wide)
                               : mad_get_field(data, 0, fields[counter].narrow);
-        uint64_t maximum = wide ? UINT64_MAX : (UINT64_C(1) << fields[counter].narrow_bits) - 1;
-        reading->values[counter] = counter <= COUNTER_RCV_BYTES ? value * DATA_UNIT_BYTES : value;
-        *(value == maximum ? &reading->stuck : &reading->valid) |= 1U << counter;
+        counter_reading_set(reading, counter, value, wide);
     }
     reading->seconds = (double)clock_now_ns() / NS_PER_S;
 }

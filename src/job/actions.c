@@ -12,12 +12,12 @@ static uint32_t largest_bytes(const struct settings *settings)
     return largest;
 }
 
-static void reply_with_port(const struct worker *worker, struct seat seat, uint32_t index,
+static void reply_with_port(const struct worker *worker, struct address address, uint32_t index,
                             struct message **reply)
 {
     const struct probe *mad = worker->probes[PROBE_FOR_MADS];
     *MESSAGE_ADD(*reply, struct port_reply) =
-        (struct port_reply){seat, index, mad && probe_mad_is_server(mad), worker->port};
+        (struct port_reply){address, index, mad && probe_mad_is_server(mad), worker->port};
 }
 
 static void open_port(struct worker *worker, const struct message *order, struct message **reply)
@@ -45,14 +45,14 @@ static void open_port(struct worker *worker, const struct message *order, struct
         if (port->has_mad && !port->trouble)
             worker->probes[PROBE_FOR_MADS] = probe_mad.open(&setup, port);
     }
-    reply_with_port(worker, item->seat, item->rank, reply);
+    reply_with_port(worker, item->address, item->rank, reply);
 }
 
 static void refresh(struct worker *worker, const struct message *order, struct message **reply)
 {
     const struct port_item *item = (const void *)order->items;
     host_refresh_port(&worker->port);
-    reply_with_port(worker, item->seat, item->index, reply);
+    reply_with_port(worker, item->address, item->index, reply);
 }
 
 static void close_port(struct worker *worker)
@@ -95,9 +95,11 @@ static void discover(struct worker *worker, const struct message *order, struct 
     struct survey_target *targets = GATHER(struct target_item, target, order);
     struct discover_reply head = {0};
     struct fabric fabric = {0};
+    bool is_open = open_survey(worker, &head.error);
+    if (is_open && ((const struct target_item *)order->items)->wants_whole_subnet)
+        survey_want_whole(worker->survey);
     head.discovered =
-        open_survey(worker, &head.error) &&
-        survey_subnet(worker->survey, targets, item_count(order), &fabric, &head.error);
+        is_open && survey_subnet(worker->survey, targets, item_count(order), &fabric, &head.error);
     size_t size;
     void *packed = fabric_pack(&fabric, &size);
     fabric_free(&fabric);
@@ -121,6 +123,14 @@ static void read_counters(struct worker *worker, const struct message *order,
     free(counters);
 }
 
+static void read_hca_counters(const struct worker *worker, const struct message *order,
+                              struct message **reply)
+{
+    struct counters_item *item = MESSAGE_ADD(*reply, struct counters_item);
+    *item = *(const struct counters_item *)order->items;
+    hca_read_port_counters(&worker->port, &item->counters.reading);
+}
+
 static void ask_again(struct worker *worker, const struct message *order, struct message **reply)
 {
     struct survey_question *questions = GATHER(struct question_item, question, order);
@@ -128,7 +138,7 @@ static void ask_again(struct worker *worker, const struct message *order, struct
     const struct survey_question *next = questions;
     MESSAGE_EACH (struct question_item, item, order)
         *MESSAGE_ADD(*reply, struct question_item) =
-            (struct question_item){item->seat, *next++, item->index};
+            (struct question_item){item->address, *next++, item->index};
     free(questions);
 }
 
@@ -167,7 +177,8 @@ static void measure(struct worker *worker, unsigned which, const struct message 
     free(tasks);
 }
 
-static void tally(struct worker *worker, const struct message *order, struct message **reply)
+static void reply_with_arrivals(struct worker *worker, const struct message *order,
+                                struct message **reply)
 {
     struct probe *probe = worker->probes[PROBE_FOR_MADS];
     for (int64_t until = clock_now_ns() + NS_PER_S;
@@ -198,6 +209,9 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
     case ACTION_COUNTERS:
         read_counters(worker, order, reply);
         break;
+    case ACTION_HCA_COUNTERS:
+        read_hca_counters(worker, order, reply);
+        break;
     case ACTION_ASK_AGAIN:
         ask_again(worker, order, reply);
         break;
@@ -215,8 +229,8 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
     case ACTION_PING_MAD:
         measure(worker, PROBE_FOR_MADS, order, reply);
         break;
-    case ACTION_TALLY_MAD:
-        tally(worker, order, reply);
+    case ACTION_MAD_ARRIVALS:
+        reply_with_arrivals(worker, order, reply);
         break;
     case ACTION_MEASURE:
         measure(worker, PROBE_FOR_DATA, order, reply);

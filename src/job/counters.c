@@ -9,6 +9,16 @@ enum {
     PORTS_PER_READER = 64
 };
 
+/* Where a fabric port's last reading came from. Readings of one port never mix MADs and sysfs,
+ * whose counters may differ in width. */
+enum source {
+    SOURCE_NONE,
+    SOURCE_FIRST_READER,
+    SOURCE_SECOND_READER,
+    SOURCE_GONE_SILENT,
+    SOURCE_SYSFS
+};
+
 static index_list readers_of(const struct job *job, uint32_t subnet)
 {
     index_list readers = {0};
@@ -41,10 +51,10 @@ static void choose_partition(const struct job *job, uint32_t reader, uint32_t ow
  * that got through last time goes first. */
 static unsigned reader_choice(const struct job *job, uint32_t port, unsigned attempt)
 {
-    return (map_get(&job->counter_reader, port) == 1) != attempt;
+    return (job->counter_source[port] == SOURCE_SECOND_READER) != attempt;
 }
 
-static struct message *make_order(struct job *job, const index_list *ports, unsigned attempt)
+static struct message *order_for_mads(struct job *job, const index_list *ports, unsigned attempt)
 {
     const struct fabric *fabric = &job->record->fabric;
     struct message *order = leader_order(job, ACTION_COUNTERS, sizeof(struct counters_item));
@@ -65,7 +75,7 @@ static struct message *make_order(struct job *job, const index_list *ports, unsi
             if (reader_choice(job, *index, attempt))
                 reader = (reader + (readers.count + 1) / 2) % readers.count;
             struct counters_item *item = MESSAGE_ADD(order, struct counters_item);
-            *item = (struct counters_item){job->drivers[readers.items[reader]].seat,
+            *item = (struct counters_item){job->workers[readers.items[reader]].address,
                                            {lid, port->number, .reading.fabric_port = *index}};
             choose_partition(job, readers.items[reader], map_get(&owners, *index), &item->counters);
         }
@@ -75,82 +85,122 @@ static struct message *make_order(struct job *job, const index_list *ports, unsi
     return order;
 }
 
-bool counters_read(struct job *job, const index_list *ports, enum counter_phase phase)
+static struct message *order_for_sysfs(struct job *job, const bool *marks, enum source source)
 {
-    /* A port that gave no first reading would cost its timeouts again for nothing. */
-    index_list missed = {0};
-    ARRAY_EACH (port, *ports)
-        if (phase == COUNTERS_BEFORE || map_get(&job->counter_reader, *port) != NONE)
-            *ARRAY_ADD(missed) = *port;
-    for (unsigned attempt = 0; attempt < 2; attempt++) {
-        struct message *order = make_order(job, &missed, attempt);
-        double sent_seconds = (double)(clock_now_ns() - job->started_ns) / NS_PER_S;
-        struct message *reply = leader_exchange(job, order);
-        if (!reply)
-            break;
-        missed.count = 0;
-        MESSAGE_EACH (const struct counters_item, item, reply) {
-            struct counter_reading reading = item->counters.reading;
-            reading.phase = phase;
-            reading.seconds = round((reading.seconds + sent_seconds) * 1e4) / 1e4;
-            if (!reading.valid && !reading.stuck) {
-                *ARRAY_ADD(missed) = reading.fabric_port;
-                continue;
-            }
-            *ARRAY_ADD(job->record->counters) = reading;
-            map_put(&job->counter_reader, reading.fabric_port,
-                    reader_choice(job, reading.fabric_port, attempt));
-        }
-        free(reply);
+    struct message *order = leader_order(job, ACTION_HCA_COUNTERS, sizeof(struct counters_item));
+    for (uint32_t i = 0; i < job->record->roster.ports.count; i++) {
+        uint32_t port = leader_port(job, i)->fabric_port;
+        if (port != NONE && (!marks || marks[port]) && job->counter_source[port] == source &&
+            leader_port(job, i)->layer != LAYER_MPI &&
+            !roster_port_is_left_out(leader_port(job, i)))
+            *MESSAGE_ADD(order, struct counters_item) =
+                (struct counters_item){job->workers[i].address, {.reading.fabric_port = port}};
     }
+    return order;
+}
+
+/* Records the readings that the order brings, and leaves in missed the ports that gave none. */
+static void take_readings(struct job *job, struct message *order, enum counter_phase phase,
+                          unsigned attempt, index_list *missed)
+{
+    double sent_seconds = leader_seconds(job);
+    struct message *reply = leader_exchange(job, order);
+    missed->count = 0;
+    if (!reply)
+        return;
+    MESSAGE_EACH (const struct counters_item, item, reply) {
+        struct counter_reading reading = item->counters.reading;
+        reading.phase = phase;
+        reading.seconds = round((reading.seconds + sent_seconds) * 1e4) / 1e4;
+        if (!reading.valid && !reading.stuck) {
+            *ARRAY_ADD(*missed) = reading.fabric_port;
+            continue;
+        }
+        *ARRAY_ADD(job->record->counters) = reading;
+        job->counter_source[reading.fabric_port] =
+            reply->action == ACTION_HCA_COUNTERS
+                ? SOURCE_SYSFS
+                : SOURCE_FIRST_READER + reader_choice(job, reading.fabric_port, attempt);
+    }
+    free(reply);
+}
+
+static bool is_read_by_mads(enum source source, const bool *marks, uint32_t port,
+                            enum counter_phase phase)
+{
+    if (source == SOURCE_GONE_SILENT)
+        return !marks;
+    return (!marks || marks[port]) && source != SOURCE_SYSFS &&
+           (source != SOURCE_NONE || phase == COUNTERS_BEFORE);
+}
+
+bool counters_read(struct job *job, const bool *marks, enum counter_phase phase)
+{
+    size_t port_count = job->record->fabric.ports.count;
+    if (!job->counter_source)
+        job->counter_source = memory_new(port_count, 1);
+    index_list missed = {0};
+    for (uint32_t port = 0; port < port_count; port++)
+        if (is_read_by_mads(job->counter_source[port], marks, port, phase))
+            *ARRAY_ADD(missed) = port;
+    for (unsigned attempt = 0; attempt < 2 && missed.count; attempt++)
+        take_readings(job, order_for_mads(job, &missed, attempt), phase, attempt, &missed);
+    if (phase != COUNTERS_BEFORE)
+        ARRAY_EACH (port, missed)
+            job->counter_source[*port] = SOURCE_GONE_SILENT;
+    enum source source = phase == COUNTERS_BEFORE ? SOURCE_NONE : SOURCE_SYSFS;
+    take_readings(job, order_for_sysfs(job, marks, source), phase, 0, &missed);
     ARRAY_FREE(missed);
-    job->counted_ns = clock_now_ns();
     return !job->is_broken;
 }
 
-void counters_mark_path(const struct job *job, struct pair pair, bool *marks)
+bool counters_include_switches(const struct job *job)
+{
+    const struct fabric *fabric = &job->record->fabric;
+    for (uint32_t port = 0; port < fabric->ports.count; port++)
+        if (job->counter_source[port] && fabric_node_of(fabric, port)->type == NODE_SWITCH)
+            return true;
+    return false;
+}
+
+void counters_mark_path(const struct job *job, struct pair pair, unsigned lid_offset, bool *marks)
 {
     const struct fabric *fabric = &job->record->fabric;
     uint32_t ends[] = {leader_port(job, pair.src)->fabric_port,
                        leader_port(job, pair.dst)->fabric_port};
     for (int from = 0; from < 2; from++) {
         struct fabric_path path;
-        fabric_trace(fabric, ends[from], ends[!from], 0, &path);
+        fabric_trace(fabric, ends[from], ends[!from], lid_offset, &path);
+        if (ends[from] != NONE)
+            marks[ends[from]] = true;
         for (unsigned i = 0; i < path.count; i++)
             marks[path.links[i]] = marks[fabric->ports.items[path.links[i]].peer] = true;
     }
 }
 
-index_list counters_marked_ports(const struct job *job, const bool *marks)
-{
-    index_list ports = {0};
-    for (uint32_t port = 0; port < job->record->fabric.ports.count; port++)
-        if (marks[port])
-            *ARRAY_ADD(ports) = port;
-    return ports;
-}
-
-bool job_count_before(struct job *job, const struct plan *plan)
+static bool is_small_job(const struct job *job)
 {
     const struct fabric *fabric = &job->record->fabric;
-    bool *marks = memory_new(fabric->ports.count, sizeof *marks);
     size_t host_ports = 0;
     for (uint32_t port = 0; port < fabric->ports.count; port++)
         host_ports += fabric_is_host_port(fabric, port);
-    /* Adaptive routing may use any link, so all are read unless the job is a small part. */
-    if (4 * job->record->roster.ports.count >= host_ports) {
-        for (uint32_t port = 0; port < fabric->ports.count; port++)
-            marks[port] = fabric->ports.items[port].peer != NONE;
-    } else {
-        ARRAY_EACH (pair, plan->pairs)
-            counters_mark_path(job, *pair, marks);
-    }
-    job->counted_ports = counters_marked_ports(job, marks);
-    free(marks);
-    return counters_read(job, &job->counted_ports, COUNTERS_BEFORE);
+    return 4 * job->record->roster.ports.count < host_ports;
 }
 
-bool job_count_after(struct job *job)
+void counters_mark_plan(const struct job *job, const struct plan *plan, bool *marks)
 {
-    return counters_read(job, &job->counted_ports, COUNTERS_AFTER);
+    /* A large job's scan has millions of pairs, and counters_new_marks has marked their paths. */
+    if (!job->counter_source && !is_small_job(job))
+        return;
+    ARRAY_EACH (pair, plan->pairs)
+        counters_mark_path(job, *pair, plan->variant.lid_offset, marks);
+}
+
+bool *counters_new_marks(const struct job *job)
+{
+    const struct fabric *fabric = &job->record->fabric;
+    bool *marks = memory_new(fabric->ports.count, sizeof *marks), is_small = is_small_job(job);
+    for (uint32_t port = 0; port < fabric->ports.count; port++)
+        marks[port] = !is_small && fabric->ports.items[port].peer != NONE;
+    return marks;
 }

@@ -29,15 +29,15 @@ static void relay_until_end(struct rank *rank)
 {
     int64_t active_ns = clock_now_ns(), wait_ns = 0;
     while (!rank->has_ended) {
-        if (rank_relay(rank, wait_ns) || post_is_busy(&rank->post))
+        if (rank_relay(rank, wait_ns) || messaging_is_busy(&rank->messaging))
             active_ns = clock_now_ns();
         bool sleeps = rank->members.count && rank->member == NONE;
         wait_ns = LESSER((clock_now_ns() - active_ns) / 16 + 20 * NS_PER_US,
                          (sleeps ? 50 : 5) * NS_PER_MS);
         ARRAY_EACH (worker, rank->workers) {
             if ((*worker)->main_thread_duties) {
-                int64_t rest_ns = worker_turn(*worker, 0);
-                wait_ns = LESSER(wait_ns, rest_ns);
+                int64_t sleep_ns = worker_turn(*worker, 0);
+                wait_ns = LESSER(wait_ns, sleep_ns);
             }
         }
     }
@@ -45,16 +45,17 @@ static void relay_until_end(struct rank *rank)
 
 static void shut_down(struct rank *rank)
 {
-    for (struct letter letter; post_is_busy(&rank->post); clock_sleep_ns(100 * NS_PER_US))
-        if (post_receive(&rank->post, &letter))
-            free(letter.bytes);
+    for (struct rank_message received; messaging_is_busy(&rank->messaging);
+         clock_sleep_ns(100 * NS_PER_US))
+        if (messaging_receive(&rank->messaging, &received))
+            free(received.bytes);
     ARRAY_EACH (worker, rank->workers) {
         worker_stop(*worker);
         free(*worker);
     }
     ARRAY_FREE(rank->workers);
     ARRAY_FREE(rank->members);
-    post_free(&rank->post);
+    messaging_free(&rank->messaging);
     MPI_Finalize();
 }
 
@@ -75,11 +76,11 @@ static bool start_mpi(const struct job_config *config, struct rank *rank, struct
     *rank = (struct rank){.config = config,
                           .number = (uint32_t)number,
                           .world_size = (uint32_t)size,
-                          .post.tag = POST_TAG_JOB,
+                          .messaging.tag = MESSAGING_TAG_JOB,
                           .member = NONE};
     mailbox_init(&rank->inbox);
-    for (unsigned lane = 0; lane < LANE_COUNT; lane++)
-        mailbox_init(&rank->leader[lane]);
+    for (unsigned role = 0; role < ROLE_COUNT; role++)
+        mailbox_init(&rank->leader[role]);
     return true;
 }
 
@@ -97,7 +98,7 @@ int job_main(const struct job_config *config, struct error *error)
         error_set(error, "cannot start a thread");
         return 2;
     }
-    rank_say_hello(&rank, shares_fabric);
+    rank_send_hello(&rank, shares_fabric);
     relay_until_end(&rank);
     if (leads)
         pthread_join(thread, NULL);

@@ -11,26 +11,27 @@ struct message *leader_order(struct job *job, enum action action, size_t item_si
     return message_like(&(struct message){
         .kind = MESSAGE_ORDER,
         .item_size = (uint32_t)item_size,
-        .lane = connects ? LANE_CONNECT : LANE_MEASURE,
+        .role = connects ? ROLE_CONNECT : ROLE_MEASURE,
         .action = action,
-        .patience_ns = GREATER(LEADER_PATIENCE_NS, timeout_ns) * (reads_subnet || connects ? 8 : 1),
+        .limit_ns = GREATER(ORDER_TIMEOUT_NS, timeout_ns) * (reads_subnet || connects ? 8 : 1),
     });
 }
 
-void leader_address(const struct job *job, struct message **order, uint32_t port, uint32_t argument)
+void leader_add_port(const struct job *job, struct message **order, uint32_t port,
+                     uint32_t argument)
 {
     *MESSAGE_ADD(*order, struct port_item) =
-        (struct port_item){job->drivers[port].seat, port, argument};
+        (struct port_item){job->workers[port].address, port, argument};
 }
 
-struct message *leader_await(struct job *job, enum lane lane, int64_t patience_ns)
+struct message *leader_await(struct job *job, enum role role, int64_t limit_ns)
 {
-    /* Counted in slices, so that time spent suspended does not count. Twice the patience lets a
-     * stuck port be named first. */
+    /* Counted in slices, so that time spent suspended does not count. Waiting twice the limit
+     * lets the port's own rank report it as stuck first. */
     const int64_t slice_ns = 10 * NS_PER_MS;
     struct message *reply = NULL;
-    for (int64_t slices = 2 * patience_ns / slice_ns; !reply && !job->rank->is_alarmed; slices--) {
-        reply = mailbox_take(&job->rank->leader[lane], slice_ns);
+    for (int64_t slices = 2 * limit_ns / slice_ns; !reply && !job->rank->is_alarmed; slices--) {
+        reply = mailbox_take(&job->rank->leader[role], slice_ns);
         if (!reply && !slices) {
             struct message *alarm = message_like(&(struct message){.kind = MESSAGE_ALARM});
             MESSAGE_ADD(alarm, struct alarm)->cause = ALARM_LOST_ORDER;
@@ -40,28 +41,28 @@ struct message *leader_await(struct job *job, enum lane lane, int64_t patience_n
     return reply;
 }
 
-void leader_catch_up(struct job *job)
+void leader_run_deferred(struct job *job)
 {
-    void (*work)(void *) = job->meanwhile;
-    job->meanwhile = NULL;
+    void (*work)(void *) = job->deferred;
+    job->deferred = NULL;
     if (work)
-        work(job->meanwhile_context);
+        work(job->deferred_context);
 }
 
 struct message *leader_exchange(struct job *job, struct message *order)
 {
-    enum lane lane = order->lane;
-    int64_t patience_ns = order->patience_ns;
+    enum role role = order->role;
+    int64_t limit_ns = order->limit_ns;
     if (!order->size)
         return order;
     if (job->rank->is_alarmed)
         free(order);
     else
         mailbox_put(&job->rank->inbox, order);
-    if (lane == LANE_MEASURE)
-        leader_catch_up(job);
-    struct message *reply = leader_await(job, lane, patience_ns);
-    if (!reply && lane == LANE_MEASURE)
+    if (role == ROLE_MEASURE)
+        leader_run_deferred(job);
+    struct message *reply = leader_await(job, role, limit_ns);
+    if (!reply && role == ROLE_MEASURE)
         leader_is_broken(job);
     return reply;
 }
@@ -74,7 +75,7 @@ bool leader_command(struct job *job, struct message *order)
     return obeyed;
 }
 
-static void remark_on_alarm(struct job *job, const struct alarm *alarm)
+static void add_alarm_finding(struct job *job, const struct alarm *alarm)
 {
     struct findings *remarks = &job->record->remarks;
     const char *host = alarm->rank < job->host_of_rank.count ? job->host_of_rank.items[alarm->rank]
@@ -118,7 +119,7 @@ bool leader_is_broken(struct job *job)
 {
     if (job->rank->is_alarmed && !job->is_broken) {
         job->is_broken = true;
-        remark_on_alarm(job, &job->rank->alarm);
+        add_alarm_finding(job, &job->rank->alarm);
     }
     return job->is_broken;
 }
@@ -131,18 +132,18 @@ bool job_is_broken(const struct job *job)
 bool leader_may_go_on(struct job *job)
 {
     double limit_seconds = job->rank->config->time_limit_seconds;
-    if (limit_seconds && !job->is_out_of_time &&
-        (double)(clock_now_ns() - job->started_ns) > limit_seconds * NS_PER_S) {
+    if (limit_seconds && !job->is_out_of_time && leader_seconds(job) > limit_seconds) {
         job->is_out_of_time = true;
         struct finding *finding =
             findings_add(&job->record->remarks, "interrupted", SEVERITY_WARNING,
                          "The time limit of %g s ended the run early", limit_seconds);
         finding_advise(finding, "Allow more time, or use --quick.");
     }
-    return !leader_is_broken(job) && !job->is_out_of_time;
+    return !leader_is_broken(job) && !job->is_out_of_time && !job->cannot_save;
 }
 
-bool leader_path(const struct job *job, struct pair pair, struct probe_path *path)
+bool leader_path(const struct job *job, struct pair pair, unsigned lid_offset,
+                 struct probe_path *path)
 {
     const struct settings *settings = &job->record->settings;
     const struct roster_port *from = leader_port(job, pair.src), *to = leader_port(job, pair.dst);
@@ -152,7 +153,9 @@ bool leader_path(const struct job *job, struct pair pair, struct probe_path *pat
     *path = (struct probe_path){
         .guid = to->guid,
         .rank = to->rank,
-        .lid = to->lid,
+        .lid = (uint16_t)(to->lid + (lid_offset & ((1U << to->lmc) - 1))),
+        .base_lid = to->lid,
+        .source_path_bits = (uint8_t)(lid_offset & ((1U << from->lmc) - 1)),
         .mtu_bytes = (uint16_t)GREATER(mtu_bytes, 256),
         .global = to->layer == LAYER_ETHERNET || from->needs_grh || to->needs_grh ||
                   settings->gid_index != NONE,
@@ -164,11 +167,11 @@ bool leader_path(const struct job *job, struct pair pair, struct probe_path *pat
 
 void job_release_ports(struct job *job)
 {
-    if (job->is_releasing || !job->drivers || job->rank->is_alarmed)
+    if (job->is_releasing || !job->workers || job->rank->is_alarmed)
         return;
     struct message *order = leader_order(job, ACTION_CLOSE, sizeof(struct port_item));
     for (uint32_t port = 0; port < job->record->roster.ports.count; port++)
-        leader_address(job, &order, port, 0);
+        leader_add_port(job, &order, port, 0);
     job->is_releasing = true;
     mailbox_put(&job->rank->inbox, order);
 }
@@ -176,14 +179,15 @@ void job_release_ports(struct job *job)
 void leader_finish(struct job *job)
 {
     if (job->is_releasing)
-        free(leader_await(job, LANE_MEASURE, LEADER_PATIENCE_NS));
+        free(leader_await(job, ROLE_MEASURE, ORDER_TIMEOUT_NS));
     job->is_broken = job->rank->is_alarmed;
     ARRAY_EACH (host, job->host_of_rank)
         free(*host);
     ARRAY_FREE(job->host_of_rank);
     ARRAY_FREE(job->surveyors);
-    ARRAY_FREE(job->counted_ports);
-    map_free(&job->counter_reader);
-    map_free(&job->troubled_links);
-    free(job->drivers);
+    ARRAY_FREE(job->lid_offsets);
+    free(job->counter_source);
+    map_free(&job->failure_of_connection);
+    ARRAY_FREE(job->failures);
+    free(job->workers);
 }

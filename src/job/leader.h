@@ -4,13 +4,13 @@
 
 #include "rank.h"
 
-/* The main threads notice silence; this only has to outlast the slowest honest order. */
-#define LEADER_PATIENCE_NS (120 * NS_PER_S)
+/* The main threads notice a silent rank, so this only has to outlast the slowest order. */
+#define ORDER_TIMEOUT_NS (120 * NS_PER_S)
 
 typedef ARRAY(uint32_t) index_list;
 
-struct driver {
-    struct seat seat;
+struct port_worker {
+    struct address address;
     bool serves_pings;
 };
 
@@ -19,33 +19,35 @@ struct job {
     struct record *record;
     uint64_t id;
     int64_t started_ns;
-    bool is_broken, is_out_of_time, is_releasing;
+    bool is_broken, is_out_of_time, is_releasing, cannot_save;
     ARRAY(char *) host_of_rank;
-    struct driver *drivers;    /* by roster index */
-    index_list surveyors;      /* by subnet: the roster port that discovered it */
-    index_list counted_ports;  /* the fabric ports whose counters are read */
-    struct map counter_reader; /* by fabric port that has answered: which of its two readers */
-    int64_t counted_ns;
-    /* Done once, while the next measuring order is under way. */
-    void (*meanwhile)(void *context);
-    void *meanwhile_context;
+    struct port_worker *workers; /* by roster index */
+    index_list surveyors;        /* by subnet: the roster port that discovered it */
+    index_list lid_offsets;      /* those that the scans use */
+    uint8_t *counter_source;     /* by fabric port; see counters.c */
+    const struct job_listener *listener;
+    /* Called once, while the next measuring order is under way. */
+    void (*deferred)(void *context);
+    void *deferred_context;
     uint32_t serial, rounds_used, batches_used;
-    struct map troubled_links; /* see links.c */
+    uint32_t pass; /* counts scans, laps of the load test and passes of retests */
+    struct map failure_of_connection; /* indices into failures; see connections.c */
+    ARRAY(struct connection) failures;
 };
 
 struct message *leader_order(struct job *job, enum action action, size_t item_size);
 /* Adds a port_item. */
-void leader_address(const struct job *job, struct message **order, uint32_t port,
-                    uint32_t argument);
+void leader_add_port(const struct job *job, struct message **order, uint32_t port,
+                     uint32_t argument);
 /* Sends the order and waits for the joined reply, which the caller frees. NULL once the job is
- * broken. The connecting lane may be used from a second thread. */
+ * broken. The connecting role may be used from a second thread. */
 struct message *leader_exchange(struct job *job, struct message *order);
 /* The same, for an order whose reply says nothing. */
 bool leader_command(struct job *job, struct message *order);
-/* Does now what was left for meanwhile. */
-void leader_catch_up(struct job *job);
+/* Calls the deferred function now, if it has not been called yet. */
+void leader_run_deferred(struct job *job);
 /* NULL after an alarm. */
-struct message *leader_await(struct job *job, enum lane lane, int64_t patience_ns);
+struct message *leader_await(struct job *job, enum role role, int64_t limit_ns);
 /* Records why, when the job is broken. */
 bool leader_is_broken(struct job *job);
 /* Whether another round may start. */
@@ -53,7 +55,20 @@ bool leader_may_go_on(struct job *job);
 void leader_finish(struct job *job);
 
 /* False when the two have no partition in common. */
-bool leader_path(const struct job *job, struct pair pair, struct probe_path *path);
+bool leader_path(const struct job *job, struct pair pair, unsigned lid_offset,
+                 struct probe_path *path);
+
+/* The clock of samples and counter readings. */
+static inline double leader_seconds(const struct job *job)
+{
+    return (double)(clock_now_ns() - job->started_ns) / NS_PER_S;
+}
+
+static inline struct plan_input leader_plan_input(const struct job *job, struct variant variant)
+{
+    const struct record *record = job->record;
+    return (struct plan_input){&record->fabric, &record->roster, &record->settings, variant};
+}
 
 static inline const struct roster_port *leader_port(const struct job *job, uint32_t index)
 {

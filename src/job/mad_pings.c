@@ -13,7 +13,7 @@ static struct message *address_mad_ports(struct job *job, enum action action)
     order->step.serial = job->serial;
     for (uint32_t port = 0; port < job->record->roster.ports.count; port++)
         if (leader_port(job, port)->has_mad && leader_port(job, port)->rail != NONE)
-            leader_address(job, &order, port, 0);
+            leader_add_port(job, &order, port, 0);
     return order;
 }
 
@@ -23,11 +23,12 @@ static bool count_arrivals(struct job *job, struct sample *samples, struct span 
     bool any_lost = false;
     for (size_t i = 0; i < chosen.count; i++) {
         struct sample *sample = &samples[chosen.items[i]];
-        sample->arrivals_known = sample->sent && job->drivers[sample->dst].serves_pings;
+        sample->arrivals_known = sample->sent && job->workers[sample->dst].serves_pings;
         any_lost |= sample->answered < sample->sent;
     }
-    struct message *tags = any_lost ? leader_exchange(job, address_mad_ports(job, ACTION_TALLY_MAD))
-                                    : message_like(&(struct message){0});
+    struct message *tags = any_lost
+                               ? leader_exchange(job, address_mad_ports(job, ACTION_MAD_ARRIVALS))
+                               : message_like(&(struct message){0});
     if (!tags)
         return false;
     MESSAGE_EACH (const uint32_t, tag, tags)
@@ -70,26 +71,28 @@ static bool ping_pairs(struct job *job, struct probe_step settings, struct sampl
            ping_pairs(job, settings, samples, second, halvings_left - 1);
 }
 
-static bool ping_batch(const struct course *course, size_t first_round, size_t end_round)
+static bool ping_batch(const struct run *run, size_t first_round, size_t end_round)
 {
     enum {
         MOST_HALVINGS = 5
     };
-    struct job *job = course->job;
+    struct job *job = run->job;
     unsigned count = job->record->settings.ping_count;
     /* A retest sends more, so that a lossy path is told from a dead one. */
-    struct probe_step settings = {
-        .test = TEST_PING, .ping_count = (uint8_t)(course->pass ? GREATER(count, 30) : count)};
+    struct probe_step settings = {.test = TEST_PING,
+                                  .ping_count =
+                                      (uint8_t)(run->is_retest ? GREATER(count, 30) : count),
+                                  .variant = run->plan->variant};
     sample_list samples = {0};
     index_list chosen = {0};
     for (size_t round = first_round; round < end_round; round++) {
-        struct plan_round pairs = plan_round(course->plan, round);
+        struct plan_round pairs = plan_round(run->plan, round);
         for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++) {
             if (!pair_has_mads(job, *pair))
                 continue;
             struct sample *sample = ARRAY_ADD(samples);
-            *sample = course_sample(course, round, *pair, &settings);
-            if (leader_path(job, *pair, &(struct probe_path){0}))
+            *sample = run_sample(run, round, *pair, &settings);
+            if (leader_path(job, *pair, 0, &(struct probe_path){0}))
                 *ARRAY_ADD(chosen) = (uint32_t)samples.count - 1;
             else
                 sample_fail(sample, FAILURE_NO_PARTITION, "");
@@ -97,24 +100,24 @@ static bool ping_batch(const struct course *course, size_t first_round, size_t e
     }
     bool done = ping_pairs(job, settings, samples.items, (struct span){chosen.items, chosen.count},
                            MOST_HALVINGS) &&
-                course_save(course, samples.items, samples.count);
+                run_save(run, samples.items, samples.count);
     ARRAY_FREE(chosen);
     ARRAY_FREE(samples);
     return done;
 }
 
-bool course_ping_by_mads(const struct course *course)
+bool run_ping_by_mads(const struct run *run)
 {
-    struct job *job = course->job;
+    struct job *job = run->job;
     /* A port that has been idle sleeps in longer stretches, which would show in round trips. */
     if (!leader_command(job, address_mad_ports(job, ACTION_EXPECT_MAD)))
         return false;
-    for (size_t first = 0, end; first < course->plan->round_ends.count; first = end) {
-        end = course_batch_end(course, first, 4096);
-        if (!leader_may_go_on(job) || !ping_batch(course, first, end))
+    for (size_t first = 0, end; first < run->plan->round_ends.count; first = end) {
+        end = run_batch_end(run, first, 4096);
+        if (!leader_may_go_on(job) || !ping_batch(run, first, end))
             return false;
-        if (!course->series.count && course->listener->progress)
-            course->listener->progress(course->listener->context, end);
+        if (!run->series.count)
+            job->listener->progress(job->listener->context, end);
     }
     return true;
 }

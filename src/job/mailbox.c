@@ -42,14 +42,14 @@ void mailbox_put(struct mailbox *mailbox, struct message *message)
     pthread_mutex_lock(&mailbox->lock);
     *(mailbox->first ? &mailbox->last->next : &mailbox->first) = message;
     mailbox->last = message;
-    mailbox->has_mail = true;
+    mailbox->has_message = true;
     pthread_mutex_unlock(&mailbox->lock);
     pthread_cond_signal(&mailbox->arrival);
 }
 
 struct message *mailbox_take(struct mailbox *mailbox, int64_t wait_ns)
 {
-    if (!wait_ns && !mailbox->has_mail)
+    if (!wait_ns && !mailbox->has_message)
         return NULL;
     int64_t until_ns = clock_now_ns() + wait_ns;
     struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
@@ -59,7 +59,7 @@ struct message *mailbox_take(struct mailbox *mailbox, int64_t wait_ns)
     struct message *message = mailbox->first;
     if (message)
         mailbox->first = message->next;
-    mailbox->has_mail = mailbox->first != NULL;
+    mailbox->has_message = mailbox->first != NULL;
     pthread_mutex_unlock(&mailbox->lock);
     return message;
 }

@@ -18,26 +18,26 @@ enum message_kind {
     MESSAGE_REPLY
 };
 
-/* Each port has a thread for each lane, and each lane has one order under way at a time. */
-enum lane {
-    LANE_MEASURE,
-    LANE_CONNECT,
-    LANE_COUNT
+/* Each port has a thread for each role, and each role has one order under way at a time. */
+enum role {
+    ROLE_MEASURE,
+    ROLE_CONNECT,
+    ROLE_COUNT
 };
 
 /* What follows the head is an array of items. */
 struct message {
     uint32_t kind, item_size;
     uint64_t size, capacity;
-    uint32_t lane, action;
-    int64_t patience_ns; /* a port that takes longer over this order is stuck */
+    uint32_t role, action;
+    int64_t limit_ns; /* a port that takes longer over this order is stuck */
     struct probe_step step;
     struct message *next;
     _Alignas(8) char items[];
 };
 
 /* Every item of an order starts with the port that it is for. */
-struct seat {
+struct address {
     uint32_t member; /* the rank's place in the tree of ranks that have ports */
     uint32_t worker;
 };
@@ -57,7 +57,7 @@ struct mailbox {
     pthread_mutex_t lock;
     pthread_cond_t arrival;
     struct message *first, *last;
-    atomic_bool has_mail;
+    atomic_bool has_message;
 };
 
 void mailbox_init(struct mailbox *mailbox);

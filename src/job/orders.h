@@ -3,34 +3,36 @@
 #define IBMATRIX_JOB_ORDERS_H
 
 #include "ibmatrix/discover.h"
+#include "ibmatrix/hca_counters.h"
 #include "ibmatrix/host.h"
 #include "mailbox.h"
 
 /* Items, then replies. */
 enum action {
-    ACTION_OPEN,       /* open_item; port_reply */
-    ACTION_REFRESH,    /* port_item; port_reply */
-    ACTION_CLOSE,      /* port_item; none */
-    ACTION_DISCOVER,   /* target_item; a discover_reply, then the packed fabric */
-    ACTION_COUNTERS,   /* counters_item; the same, with seconds since the order came */
-    ACTION_ASK_AGAIN,  /* question_item; the same */
-    ACTION_OFFER,      /* connection_item; the same */
-    ACTION_CONNECT,    /* connection_item; those that failed */
-    ACTION_RECONNECT,  /* connection_item; those that failed */
-    ACTION_DROP_SLOT,  /* port_item; none */
-    ACTION_EXPECT_MAD, /* port_item; none */
-    ACTION_PING_MAD,   /* task_item; sample_reply */
-    ACTION_TALLY_MAD,  /* port_item; the tag of each ping that arrived */
-    ACTION_MEASURE     /* task_item; sample_reply */
+    ACTION_OPEN,         /* open_item; port_reply */
+    ACTION_REFRESH,      /* port_item; port_reply */
+    ACTION_CLOSE,        /* port_item; none */
+    ACTION_DISCOVER,     /* target_item; a discover_reply, then the packed fabric */
+    ACTION_COUNTERS,     /* counters_item; the same, with seconds since the order came */
+    ACTION_ASK_AGAIN,    /* question_item; the same */
+    ACTION_HCA_COUNTERS, /* as ACTION_COUNTERS, but the port's own, from sysfs */
+    ACTION_OFFER,        /* connection_item; the same */
+    ACTION_CONNECT,      /* connection_item; those that failed */
+    ACTION_RECONNECT,    /* connection_item; those that failed */
+    ACTION_DROP_SLOT,    /* port_item; none */
+    ACTION_EXPECT_MAD,   /* port_item; none */
+    ACTION_PING_MAD,     /* task_item; sample_reply */
+    ACTION_MAD_ARRIVALS, /* port_item; the tag of each ping that arrived */
+    ACTION_MEASURE       /* task_item; sample_reply */
 };
 
 struct port_item {
-    struct seat seat;
+    struct address address;
     uint32_t index, argument;
 };
 
 struct open_item {
-    struct seat seat;
+    struct address address;
     uint32_t rank, port_count;
     uint16_t ports_in_process;
     uint64_t job_id;
@@ -39,15 +41,16 @@ struct open_item {
 };
 
 struct port_reply {
-    struct seat seat;
+    struct address address;
     uint32_t index; /* the rank when opening, and then the roster index */
     bool serves_pings;
     struct roster_port port;
 };
 
 struct target_item {
-    struct seat seat;
+    struct address address;
     struct survey_target target;
+    bool wants_whole_subnet;
 };
 
 struct discover_reply {
@@ -56,18 +59,18 @@ struct discover_reply {
 };
 
 struct counters_item {
-    struct seat seat;
+    struct address address;
     struct survey_counters counters;
 };
 
 struct question_item {
-    struct seat seat;
+    struct address address;
     struct survey_question question;
     uint32_t index;
 };
 
 struct connection_item {
-    struct seat seat;
+    struct address address;
     uint32_t tag;
     struct probe_connection connection;
 };
@@ -75,7 +78,7 @@ struct connection_item {
 /* A port that only answers is in the order too, so that no step ends while it is silent and
  * the fabric takes the blame. */
 struct task_item {
-    struct seat seat;
+    struct address address;
     bool only_answers;
     struct probe_task task;
 };

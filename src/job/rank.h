@@ -3,7 +3,7 @@
 #ifndef IBMATRIX_JOB_RANK_H
 #define IBMATRIX_JOB_RANK_H
 
-#include "ibmatrix/post.h"
+#include "ibmatrix/messaging.h"
 #include "worker.h"
 
 /* Three levels reach 4,369 ranks, and no rank holds more than 34 sockets. */
@@ -53,7 +53,7 @@ struct alarm {
     char device[DEVICE_NAME_SIZE];
 };
 
-struct gathering {
+struct pending_reply {
     struct message *reply;
     size_t awaited;
 };
@@ -61,10 +61,10 @@ struct gathering {
 struct rank {
     const struct job_config *config;
     uint32_t number, world_size;
-    struct post post;
+    struct messaging messaging;
     struct mailbox inbox;              /* from this rank's other threads */
-    struct mailbox leader[LANE_COUNT]; /* rank 0: to the threads that lead the job */
-    struct gathering hellos, lanes[LANE_COUNT];
+    struct mailbox leader[ROLE_COUNT]; /* rank 0: to the threads that lead the job */
+    struct pending_reply hellos, by_role[ROLE_COUNT];
 
     ARRAY(uint32_t) members; /* the ranks that have ports, and rank 0 */
     uint32_t member;         /* this rank's place among them, or NONE */
@@ -79,7 +79,7 @@ struct rank {
 
 /* The version and whatever else must match for ranks to understand each other. */
 void rank_version(char version[static 40]);
-void rank_say_hello(struct rank *rank, bool mpi_shares_fabric);
+void rank_send_hello(struct rank *rank, bool mpi_shares_fabric);
 /* Handles what has come, waiting up to wait_ns for this rank's threads. True if anything had. */
 bool rank_relay(struct rank *rank, int64_t wait_ns);
 /* Takes over the message. */
@@ -87,7 +87,7 @@ void rank_send(struct rank *rank, uint32_t to, struct message *message);
 void rank_send_to_children(struct rank *rank, const void *bytes, size_t size);
 
 void watch_start(struct rank *rank);
-void watch_note_letter(struct rank *rank, uint32_t from);
+void watch_note_message(struct rank *rank, uint32_t from);
 void watch_raise(struct rank *rank, struct alarm alarm);
 /* Sends heartbeats, and raises the alarm for a silent child, a stuck port or a signal. */
 void watch_check(struct rank *rank);

@@ -1,37 +1,53 @@
 /* Finds the dead paths of a batch before its rounds start. */
 #include "steps.h"
 
+void reach_copy_failure(const struct connection *connection, struct sample *sample)
+{
+    sample_fail(sample, connection->failure, connection->detail);
+    if (sample->status != STATUS_FAILED)
+        return;
+    sample->seconds = connection->trial.seconds;
+    /* A round has one time, so the sample moves to the trial's. A load test's rounds stay whole,
+     * since its flows are judged by who else was in the round. */
+    if (sample->test != TEST_LOAD && connection->trial.round)
+        sample->round = connection->trial.round;
+}
+
 /* samples has one for each of the batch's pairs. */
 static bool reach(struct batch *batch, size_t first_pair, unsigned ping_count,
                   struct sample *samples)
 {
-    if (!links_repair(batch, first_pair, batch->pair_count - first_pair))
+    if (!connections_repair(batch, first_pair, batch->pair_count - first_pair))
         return false;
-    struct probe_step settings = {.test = TEST_PING, .ping_count = (uint8_t)ping_count};
+    struct probe_step settings = {
+        .test = TEST_PING, .ping_count = (uint8_t)ping_count, .variant = batch->variant};
     struct step step = step_begin(batch->job, ACTION_MEASURE, settings);
     /* The load test repeats pairs from round to round, and a step can hold each only once. */
-    bool(*added)[2] = memory_new(batch->links.count, sizeof *added);
+    bool(*added)[2] = memory_new(batch->connections.count, sizeof *added);
     for (size_t i = first_pair; i < batch->pair_count; i++) {
-        const struct link *link = links_of(batch, i);
-        bool *is_added = &added[batch->link_of_pair[i]][batch->pairs[i].src == link->ends.src];
-        if (link->failure)
-            sample_fail(&samples[i], link->failure, link->detail);
+        const struct connection *connection = connections_of(batch, i);
+        bool *is_added =
+            &added[batch->connection_of_pair[i]][batch->pairs[i].src == connection->ends.src];
+        if (connection->failure)
+            reach_copy_failure(connection, &samples[i]);
         else if (!*is_added)
             step_add(&step, (uint32_t)i, batch->pairs[i], batch->slot);
         *is_added = true;
     }
     free(added);
+    double seconds = leader_seconds(batch->job);
     if (!step_run(&step, samples))
         return false;
     for (size_t i = first_pair; i < batch->pair_count; i++) {
-        struct link *link = links_of(batch, i);
+        struct connection *connection = connections_of(batch, i);
         enum failure failure = samples[i].failure;
-        if (link->failure || !failure)
+        if (connection->failure || !failure)
             continue;
-        link->failure = failure == FAILURE_NO_ANSWER ? FAILURE_UNREACHABLE : failure;
-        link->is_spoiled = true;
-        TEXT_COPY(link->detail, samples[i].detail);
+        connection->failure = failure == FAILURE_NO_ANSWER ? FAILURE_UNREACHABLE : failure;
+        connection->needs_reset = true;
+        TEXT_COPY(connection->detail, samples[i].detail);
     }
+    connections_date_failures(batch, seconds);
     return true;
 }
 
@@ -43,25 +59,25 @@ bool reach_again(struct batch *batch, size_t first_pair)
     return done;
 }
 
-bool reach_batch(const struct course *course, struct batch *batch)
+bool reach_batch(const struct run *run, struct batch *batch)
 {
     bool stands_in = false;
-    for (size_t i = 0; course->pings && i < batch->pair_count; i++)
-        stands_in |= !pair_has_mads(course->job, batch->pairs[i]);
+    for (size_t i = 0; run->pings && i < batch->pair_count; i++)
+        stands_in |= !pair_has_mads(run->job, batch->pairs[i]);
     if (!stands_in)
         return reach_again(batch, 0);
 
     struct sample *samples = memory_new(batch->pair_count, sizeof *samples);
-    size_t offset = plan_round_start(course->plan, batch->first_round), kept = 0;
+    size_t offset = plan_round_start(run->plan, batch->first_round), kept = 0;
     for (size_t round = batch->first_round, i = 0; round < batch->end_round; round++)
-        for (; offset + i < course->plan->round_ends.items[round]; i++)
-            samples[i] = course_sample(course, round, batch->pairs[i],
-                                       &(struct probe_step){.test = TEST_PING});
-    bool done = reach(batch, 0, course->job->record->settings.ping_count, samples);
+        for (; offset + i < run->plan->round_ends.items[round]; i++)
+            samples[i] =
+                run_sample(run, round, batch->pairs[i], &(struct probe_step){.test = TEST_PING});
+    bool done = reach(batch, 0, run->job->record->settings.ping_count, samples);
     for (size_t i = 0; i < batch->pair_count; i++)
-        if (!pair_has_mads(course->job, batch->pairs[i]))
+        if (!pair_has_mads(run->job, batch->pairs[i]))
             samples[kept++] = samples[i];
-    done = done && course_save(course, samples, kept);
+    done = done && run_save(run, samples, kept);
     free(samples);
     return done;
 }
@@ -71,12 +87,13 @@ bool reach_pairs(struct job *job, const pair_list *pairs, bool *reached)
     struct batch batch = {.job = job,
                           .pairs = pairs->items,
                           .pair_count = pairs->count,
-                          .pass = UINT16_MAX,
+
                           .slot = PROBE_SLOT_EVEN};
-    links_prepare(&batch);
-    bool done = links_await(&batch) && reach_again(&batch, 0);
+    job->pass++;
+    connections_prepare(&batch);
+    bool done = connections_await(&batch) && reach_again(&batch, 0);
     for (size_t i = 0; i < pairs->count; i++)
-        reached[i] = !links_of(&batch, i)->failure;
-    links_release(&batch);
+        reached[i] = !connections_of(&batch, i)->failure;
+    connections_release(&batch);
     return done;
 }

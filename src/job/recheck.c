@@ -1,13 +1,8 @@
-/* Looks for what changed during the run, since a result that spans a change proves nothing. */
+/* Looks for what changed during the run: a pair measured after a reroute took another path. */
 #include "counters.h"
 
 /* Long enough for others' traffic to show in the counters. */
 static const int64_t idle_ns = 100 * NS_PER_MS;
-
-static void add_change(struct job *job, struct change change)
-{
-    *ARRAY_ADD(job->record->changes) = change;
-}
 
 static int compare_changes(const void *left, const void *right)
 {
@@ -17,15 +12,33 @@ static int compare_changes(const void *left, const void *right)
     return a->index != b->index ? COMPARE(a->index, b->index) : COMPARE(a->lid, b->lid);
 }
 
-bool job_recheck_ports(struct job *job)
+static void add_change(struct job *job, struct change change)
+{
+    *ARRAY_ADD(job->record->changes) = change;
+}
+
+/* Sorts the changes. Of those that an earlier recheck found too, the earlier one stays. */
+static void merge_changes(struct job *job, size_t earlier_count)
+{
+    struct change *changes = job->record->changes.items;
+    size_t kept = earlier_count;
+    for (size_t i = earlier_count; i < job->record->changes.count; i++)
+        if (!bsearch(&changes[i], changes, earlier_count, sizeof *changes, compare_changes))
+            changes[kept++] = changes[i];
+    job->record->changes.count = kept;
+    ARRAY_SORT(job->record->changes, compare_changes);
+}
+
+bool recheck_ports(struct job *job)
 {
     struct message *order = leader_order(job, ACTION_REFRESH, sizeof(struct port_item));
     for (uint32_t port = 0; port < job->record->roster.ports.count; port++)
         if (!leader_port(job, port)->trouble && leader_port(job, port)->layer != LAYER_MPI)
-            leader_address(job, &order, port, 0);
+            leader_add_port(job, &order, port, 0);
     struct message *replies = leader_exchange(job, order);
     if (!replies)
         return false;
+    size_t earlier_count = job->record->changes.count;
     MESSAGE_EACH (const struct port_reply, reply, replies) {
         const struct roster_port *before = leader_port(job, reply->index), *after = &reply->port;
         if (after->state != before->state)
@@ -36,7 +49,7 @@ bool job_recheck_ports(struct job *job)
                        (struct change){CHANGE_HOST_LID, 0, reply->index, before->lid, after->lid});
     }
     free(replies);
-    ARRAY_SORT(job->record->changes, compare_changes);
+    merge_changes(job, earlier_count);
     return true;
 }
 
@@ -59,21 +72,21 @@ static void ask(struct asking *asking, uint32_t port, uint16_t lid)
         return;
     map_put(&asking->asked, key, 0);
     *MESSAGE_ADD(asking->order, struct question_item) = (struct question_item){
-        job->drivers[job->surveyors.items[node->subnet]].seat,
+        job->workers[job->surveyors.items[node->subnet]].address,
         {.node_guid = node->guid, .lid = lid, .number = fabric->ports.items[port].number},
         index};
 }
 
-static void ask_along(struct asking *asking, uint32_t from, uint32_t to)
+static void ask_along(struct asking *asking, uint32_t from, uint32_t to, unsigned lid_offset)
 {
     const struct fabric *fabric = &asking->job->record->fabric;
     struct fabric_path path;
-    fabric_trace(fabric, from, to, 0, &path);
+    fabric_trace(fabric, from, to, lid_offset, &path);
     for (unsigned i = 0; i < path.count; i++) {
         uint32_t arrival = fabric->ports.items[path.links[i]].peer;
         ask(asking, path.links[i], 0);
         ask(asking, arrival, 0);
-        ask(asking, arrival, fabric->ports.items[to].lid);
+        ask(asking, arrival, (uint16_t)(fabric->ports.items[to].lid + lid_offset));
     }
 }
 
@@ -84,13 +97,14 @@ static void note_answers(struct job *job, const struct message *answers)
     enum {
         UNASKED,
         SILENT,
-        HEARD
+        ANSWERED
     };
-    uint8_t *voices = memory_new(fabric->nodes.count, 1);
+    size_t earlier_count = job->record->changes.count;
+    uint8_t *answered = memory_new(fabric->nodes.count, 1);
     MESSAGE_EACH (const struct question_item, item, answers) {
         const struct survey_question *question = &item->question;
         uint32_t node = question->lid ? item->index : fabric->ports.items[item->index].node;
-        voices[node] = GREATER(voices[node], question->answered ? HEARD : SILENT);
+        answered[node] = GREATER(answered[node], question->answered ? ANSWERED : SILENT);
         uint8_t before = question->lid ? fabric_route(fabric, node, question->lid)
                                        : fabric->ports.items[item->index].state;
         if (question->answered && question->answer != before &&
@@ -99,10 +113,10 @@ static void note_answers(struct job *job, const struct message *answers)
                                             question->lid, item->index, before, question->answer});
     }
     for (uint32_t node = 0; node < fabric->nodes.count; node++)
-        if (voices[node] == SILENT)
+        if (answered[node] == SILENT)
             add_change(job, (struct change){.kind = CHANGE_SILENT, .index = node});
-    free(voices);
-    ARRAY_SORT(job->record->changes, compare_changes);
+    free(answered);
+    merge_changes(job, earlier_count);
 }
 
 static bool read_idle_counters(struct job *job, const pair_list *pairs)
@@ -111,24 +125,27 @@ static bool read_idle_counters(struct job *job, const pair_list *pairs)
         return true;
     bool *marks = memory_new(job->record->fabric.ports.count, sizeof *marks);
     ARRAY_EACH (pair, *pairs)
-        counters_mark_path(job, *pair, marks);
-    index_list ports = counters_marked_ports(job, marks);
+        ARRAY_EACH (offset, job->lid_offsets)
+            counters_mark_path(job, *pair, *offset, marks);
+    bool done = counters_read(job, marks, COUNTERS_AFTER);
+    if (done)
+        clock_sleep_ns(idle_ns);
+    done = done && counters_read(job, marks, COUNTERS_IDLE);
     free(marks);
-    clock_sleep_ns(GREATER(job->counted_ns + idle_ns - clock_now_ns(), 0));
-    bool done = counters_read(job, &ports, COUNTERS_IDLE);
-    ARRAY_FREE(ports);
     return done;
 }
 
-bool job_recheck_paths(struct job *job, const pair_list *pairs)
+bool recheck_paths(struct job *job, const pair_list *pairs)
 {
     struct asking asking = {
         .job = job, .order = leader_order(job, ACTION_ASK_AGAIN, sizeof(struct question_item))};
     ARRAY_EACH (pair, *pairs) {
         uint32_t src = leader_port(job, pair->src)->fabric_port;
         uint32_t dst = leader_port(job, pair->dst)->fabric_port;
-        ask_along(&asking, src, dst);
-        ask_along(&asking, dst, src);
+        ARRAY_EACH (offset, job->lid_offsets) {
+            ask_along(&asking, src, dst, *offset);
+            ask_along(&asking, dst, src, *offset);
+        }
     }
     map_free(&asking.asked);
     struct message *answers = leader_exchange(job, asking.order);

@@ -6,13 +6,14 @@
 
 void rank_send(struct rank *rank, uint32_t to, struct message *message)
 {
-    post_send(&rank->post, (int)to, message, sizeof *message + message->size);
+    messaging_send(&rank->messaging, (int)to, message, sizeof *message + message->size);
 }
 
 void rank_send_to_children(struct rank *rank, const void *bytes, size_t size)
 {
     for (uint32_t i = 0; i < tree_child_count(rank->number, rank->world_size); i++)
-        post_send_copy(&rank->post, (int)(tree_first_child(rank->number) + i), bytes, size);
+        messaging_send_copy(&rank->messaging, (int)(tree_first_child(rank->number) + i), bytes,
+                            size);
 }
 
 void rank_version(char version[static 40])
@@ -25,24 +26,24 @@ void rank_version(char version[static 40])
 
 static void take_hellos(struct rank *rank, const void *bytes, size_t size)
 {
-    struct gathering *hellos = &rank->hellos;
+    struct pending_reply *hellos = &rank->hellos;
     message_append(&hellos->reply, bytes, size);
     if (--hellos->awaited)
         return;
     if (rank->number) {
-        post_send_copy(&rank->post, (int)tree_parent(rank->number), hellos->reply->items,
-                       hellos->reply->size);
+        messaging_send_copy(&rank->messaging, (int)tree_parent(rank->number), hellos->reply->items,
+                            hellos->reply->size);
         free(hellos->reply);
     } else {
-        mailbox_put(&rank->leader[LANE_MEASURE], hellos->reply);
+        mailbox_put(&rank->leader[ROLE_MEASURE], hellos->reply);
     }
 }
 
-void rank_say_hello(struct rank *rank, bool mpi_shares_fabric)
+void rank_send_hello(struct rank *rank, bool mpi_shares_fabric)
 {
     host_port_list ports = {0};
     if (rank->config->settings.transport == TRANSPORT_VERBS)
-        host_list_ports(rank->config->devices, &ports);
+        host_list_ports(rank->config->settings.devices, &ports);
     size_t size = sizeof(struct hello) + ports.count * sizeof *ports.items;
     struct hello *hello = memory_new(1, size);
     *hello = (struct hello){.size = (uint32_t)size,
@@ -54,8 +55,8 @@ void rank_say_hello(struct rank *rank, bool mpi_shares_fabric)
     TEXT_COPY(hello->host_name, hello->host.name);
     for (size_t i = 0; i < ports.count; i++)
         hello->ports[i] = ports.items[i];
-    rank->hellos = (struct gathering){message_like(&(struct message){.kind = MESSAGE_HELLO}),
-                                      1 + tree_child_count(rank->number, rank->world_size)};
+    rank->hellos = (struct pending_reply){message_like(&(struct message){.kind = MESSAGE_HELLO}),
+                                          1 + tree_child_count(rank->number, rank->world_size)};
     take_hellos(rank, hello, size);
     free(hello);
     ARRAY_FREE(ports);
@@ -71,15 +72,15 @@ static void take_members(struct rank *rank, const struct message *message)
     rank_send_to_children(rank, message, sizeof *message + message->size);
 }
 
-static void finish_part(struct rank *rank, uint32_t lane)
+static void finish_part(struct rank *rank, uint32_t role)
 {
-    struct gathering *gathering = &rank->lanes[lane];
-    if (--gathering->awaited)
+    struct pending_reply *pending = &rank->by_role[role];
+    if (--pending->awaited)
         return;
     if (rank->member)
-        rank_send(rank, rank->members.items[tree_parent(rank->member)], gathering->reply);
+        rank_send(rank, rank->members.items[tree_parent(rank->member)], pending->reply);
     else
-        mailbox_put(&rank->leader[lane], gathering->reply);
+        mailbox_put(&rank->leader[role], pending->reply);
 }
 
 static void relay_while_measuring(void *context)
@@ -102,13 +103,13 @@ static struct worker *worker_at(struct rank *rank, uint32_t index)
 }
 
 /* Branches below FANOUT lead to children, and the rest to this rank's workers. */
-static size_t branch_toward(const struct rank *rank, struct seat seat)
+static size_t branch_toward(const struct rank *rank, struct address address)
 {
-    if (seat.member == rank->member)
-        return FANOUT + (size_t)seat.worker;
-    while (tree_parent(seat.member) != rank->member)
-        seat.member = tree_parent(seat.member);
-    return seat.member - tree_first_child(rank->member);
+    if (address.member == rank->member)
+        return FANOUT + (size_t)address.worker;
+    while (tree_parent(address.member) != rank->member)
+        address.member = tree_parent(address.member);
+    return address.member - tree_first_child(rank->member);
 }
 
 static void take_order(struct rank *rank, const struct message *order)
@@ -116,27 +117,27 @@ static void take_order(struct rank *rank, const struct message *order)
     ARRAY(struct message *) parts = {0};
     for (const char *item = order->items; item < order->items + order->size;
          item += order->item_size) {
-        size_t branch = branch_toward(rank, *(const struct seat *)item);
+        size_t branch = branch_toward(rank, *(const struct address *)item);
         if (branch >= parts.count)
             ARRAY_EXTEND(parts, branch + 1 - parts.count);
         if (!parts.items[branch])
             parts.items[branch] = message_like(order);
         message_append(&parts.items[branch], item, order->item_size);
     }
-    struct gathering *gathering = &rank->lanes[order->lane];
-    *gathering = (struct gathering){message_like(order), 1};
-    gathering->reply->kind = MESSAGE_REPLY;
+    struct pending_reply *pending = &rank->by_role[order->role];
+    *pending = (struct pending_reply){message_like(order), 1};
+    pending->reply->kind = MESSAGE_REPLY;
     for (uint32_t branch = 0; branch < parts.count; branch++) {
         if (!parts.items[branch])
             continue;
-        gathering->awaited++;
+        pending->awaited++;
         if (branch < FANOUT)
             rank_send(rank, rank->members.items[tree_first_child(rank->member) + branch],
                       parts.items[branch]);
         else
             worker_give(worker_at(rank, branch - FANOUT), parts.items[branch]);
     }
-    finish_part(rank, order->lane);
+    finish_part(rank, order->role);
     ARRAY_FREE(parts);
 }
 
@@ -151,8 +152,8 @@ static void take_message(struct rank *rank, struct message *message)
     } else if (message->kind == MESSAGE_ORDER) {
         take_order(rank, message);
     } else if (message->kind == MESSAGE_REPLY) {
-        message_append(&rank->lanes[message->lane].reply, message->items, message->size);
-        finish_part(rank, message->lane);
+        message_append(&rank->by_role[message->role].reply, message->items, message->size);
+        finish_part(rank, message->role);
     } else if (message->kind == MESSAGE_ALARM) {
         watch_raise(rank, *(struct alarm *)message->items);
     }
@@ -185,9 +186,9 @@ bool rank_relay(struct rank *rank, int64_t wait_ns)
     bool active = false;
     for (struct message *message; (message = mailbox_take(&rank->inbox, active ? 0 : wait_ns));)
         active |= take(rank, message, sizeof *message + message->size);
-    for (struct letter letter; post_receive(&rank->post, &letter);) {
-        watch_note_letter(rank, (uint32_t)letter.rank);
-        active |= take(rank, letter.bytes, letter.size);
+    for (struct rank_message received; messaging_receive(&rank->messaging, &received);) {
+        watch_note_message(rank, (uint32_t)received.rank);
+        active |= take(rank, received.bytes, received.size);
     }
     watch_check(rank);
     return active;

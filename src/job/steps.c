@@ -6,7 +6,7 @@ struct step step_begin(struct job *job, enum action action, struct probe_step se
     struct message *order = leader_order(job, action, sizeof(struct task_item));
     order->step = settings;
     order->step.serial = ++job->serial;
-    order->patience_ns +=
+    order->limit_ns +=
         settings.hold_ns + 16 * NS_PER_US * settings.size_bytes + (int64_t)settings.least_bytes;
     return (struct step){.job = job, .order = order};
 }
@@ -15,22 +15,23 @@ void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot)
 {
     const struct job *job = step->job;
     struct task_item *item = MESSAGE_ADD(step->order, struct task_item);
-    *item = (struct task_item){.seat = job->drivers[pair.src].seat,
+    *item = (struct task_item){.address = job->workers[pair.src].address,
                                .task = {.tag = tag, .peer = pair.dst, .slot = slot}};
-    leader_path(job, pair, &item->task.path);
+    leader_path(job, pair, step->order->step.variant.lid_offset, &item->task.path);
     if (step->order->step.test == TEST_BANDWIDTH && step->order->step.size_bytes >= 64 * 1024)
         item->task.goal_gbps = (float)diagnose_expected_gbps(job->record, pair);
     map_put(&step->addressed, pair.src, true);
     if (map_get(&step->addressed, pair.dst) == NONE) {
         map_put(&step->addressed, pair.dst, true);
         *MESSAGE_ADD(step->order, struct task_item) =
-            (struct task_item){.seat = job->drivers[pair.dst].seat, .only_answers = true};
+            (struct task_item){.address = job->workers[pair.dst].address, .only_answers = true};
     }
 }
 
 bool step_run(struct step *step, struct sample *samples)
 {
     map_free(&step->addressed);
+    float seconds = (float)leader_seconds(step->job);
     struct message *replies = leader_exchange(step->job, step->order);
     if (!replies)
         return false;
@@ -43,37 +44,44 @@ bool step_run(struct step *step, struct sample *samples)
         sample->src = asked.src;
         sample->dst = asked.dst;
         sample->retest = asked.retest;
+        sample->variant = asked.variant;
+        sample->seconds = seconds;
     }
     free(replies);
     return true;
 }
 
-struct sample course_sample(const struct course *course, size_t round, struct pair pair,
-                            const struct probe_step *step)
+struct sample run_sample(const struct run *run, size_t round, struct pair pair,
+                         const struct probe_step *step)
 {
-    return (struct sample){.round = course->first_round + (uint32_t)round,
+    return (struct sample){.round = run->first_round + (uint32_t)round,
                            .size_bytes = step->size_bytes,
                            .src = pair.src,
                            .dst = pair.dst,
                            .test = step->test,
-                           .retest = course->pass > 0};
+                           .retest = run->is_retest,
+                           .variant = run->plan->variant,
+                           .seconds = (float)leader_seconds(run->job)};
 }
 
-bool course_save(const struct course *course, struct sample *samples, size_t count)
+bool run_save(const struct run *run, struct sample *samples, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         sample_round(&samples[i]);
-        record_add_sample(course->job->record, &samples[i]);
+        record_add_sample(run->job->record, &samples[i]);
     }
-    return !count || course->listener->save(course->listener->context, samples, count);
+    struct job *job = run->job;
+    if (count && !job->cannot_save)
+        job->cannot_save = !job->listener->save(job->listener->context, samples, count);
+    return !job->cannot_save;
 }
 
-size_t course_batch_end(const struct course *course, size_t first_round, size_t most_rounds)
+size_t run_batch_end(const struct run *run, size_t first_round, size_t most_rounds)
 {
     enum {
         MOST_PAIRS = 1 << 19
     };
-    const struct plan *plan = course->plan;
+    const struct plan *plan = run->plan;
     size_t end = first_round + 1, first_pair = plan_round_start(plan, first_round);
     while (end < plan->round_ends.count && end - first_round < most_rounds &&
            plan->round_ends.items[end] - first_pair <= MOST_PAIRS)

@@ -2,18 +2,17 @@
 #ifndef IBMATRIX_JOB_STEPS_H
 #define IBMATRIX_JOB_STEPS_H
 
-#include "links.h"
+#include "connections.h"
 
 typedef ARRAY(struct sample) sample_list;
 
-/* One go through a plan. */
-struct course {
+/* One execution of a plan. */
+struct run {
     struct job *job;
     const struct plan *plan;
-    const struct job_listener *listener;
+
     uint32_t first_round; /* the number of the plan's first round in pairs.csv */
-    uint32_t pass;        /* 0 unless it is a retest */
-    bool pings;
+    bool is_retest, pings;
     ARRAY(struct probe_step) series; /* the steps of each round, but for their serials */
 };
 
@@ -26,17 +25,17 @@ struct step {
 struct step step_begin(struct job *job, enum action action, struct probe_step settings);
 /* The tag is the sample's index in the array that step_run is given. */
 void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot);
-/* Fills in the figures of the samples, whose round, test, size and ports it keeps. */
+/* Fills in the figures of the samples, whose round, test, size, variant and ports it keeps. */
 bool step_run(struct step *step, struct sample *samples);
 
-struct sample course_sample(const struct course *course, size_t round, struct pair pair,
-                            const struct probe_step *step);
+struct sample run_sample(const struct run *run, size_t round, struct pair pair,
+                         const struct probe_step *step);
 /* Rounds the samples, adds them to the record and hands them to the listener. */
-bool course_save(const struct course *course, struct sample *samples, size_t count);
+bool run_save(const struct run *run, struct sample *samples, size_t count);
 
 /* Where a batch ends that has up to this many rounds. Its pairs are limited too, since rank 0
  * holds them all at once. */
-size_t course_batch_end(const struct course *course, size_t first_round, size_t most_rounds);
+size_t run_batch_end(const struct run *run, size_t first_round, size_t most_rounds);
 
 static inline bool pair_has_mads(const struct job *job, struct pair pair)
 {
@@ -45,20 +44,22 @@ static inline bool pair_has_mads(const struct job *job, struct pair pair)
         return false;
     /* A stock server answers in the port's first partition, whichever one it was asked in. */
     struct probe_path back;
-    return job->drivers[pair.dst].serves_pings || !src->has_verbs || !dst->has_verbs ||
-           !leader_path(job, pair_reversed(pair), &back) || !back.pkey_index;
+    return job->workers[pair.dst].serves_pings || !src->has_verbs || !dst->has_verbs ||
+           !leader_path(job, pair_reversed(pair), 0, &back) || !back.pkey_index;
 }
 
 /* Pings each of the plan's pairs that pair_has_mads. */
-bool course_ping_by_mads(const struct course *course);
+bool run_ping_by_mads(const struct run *run);
 /* Runs each round's series, and pings the other pairs. */
-bool course_run_rounds(const struct course *course);
+bool run_rounds(const struct run *run);
 
-/* These try one small message on many links at once, and mark those that fail, so that dead paths
- * cost one timeout between them. reach_batch also saves the pings that it stands in for. */
-bool reach_batch(const struct course *course, struct batch *batch);
+/* These try one small message on many connections at once, and mark those that fail, so that dead
+ * paths cost one timeout between them. reach_batch also saves the pings that it stands in for. */
+bool reach_batch(const struct run *run, struct batch *batch);
 bool reach_again(struct batch *batch, size_t first_pair);
-/* The same for any pairs, on connections that are dropped again. */
+/* Fails a sample of a connection that has failed, as of the trial in which it did. */
+void reach_copy_failure(const struct connection *connection, struct sample *sample);
+/* As reach_again, for any pairs, on connections that are dropped again. */
 bool reach_pairs(struct job *job, const pair_list *pairs, bool *reached);
 
 #endif

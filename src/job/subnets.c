@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Each takes a second or more. */
+/* Each refused discovery takes a second or more. */
 enum {
     MOST_REFUSALS = 24
 };
@@ -63,7 +63,7 @@ static bool shares_a_switch(const struct fabric *known, const struct fabric *vie
 /* A view from behind a dead cable looks like a subnet of its own. Taking it for another rail would
  * leave the pairs across that cable untested. Returns the subnet that it belongs to, or NONE. */
 static uint32_t subnet_cut_from(const struct job *job, const struct fabric *view,
-                                const struct roster_port *viewer)
+                                const struct roster_port *surveyor_port)
 {
     const struct fabric *known = &job->record->fabric;
     enum subnet_extent extent = view->subnets.items[0].extent;
@@ -73,15 +73,15 @@ static uint32_t subnet_cut_from(const struct job *job, const struct fabric *view
         enum subnet_extent known_extent = known->subnets.items[subnet].extent;
         if (shares_a_switch(known, view, subnet))
             return subnet;
-        if (surveyor->sm_lid != viewer->sm_lid || memcmp(surveyor->gid, viewer->gid, 8) != 0 ||
-            repeats_a_lid(known, view, subnet))
+        if (surveyor->sm_lid != surveyor_port->sm_lid ||
+            memcmp(surveyor->gid, surveyor_port->gid, 8) != 0 || repeats_a_lid(known, view, subnet))
             continue;
         bool both_stop_short = extent == EXTENT_PARTIAL && known_extent != EXTENT_WHOLE;
         bool one_lacks_its_sm =
-            (extent != EXTENT_PATHS && !has_lid(view, 0, viewer->sm_lid)) ||
-            (known_extent != EXTENT_PATHS && !has_lid(known, subnet, viewer->sm_lid));
+            (extent != EXTENT_PATHS && !has_lid(view, 0, surveyor_port->sm_lid)) ||
+            (known_extent != EXTENT_PATHS && !has_lid(known, subnet, surveyor_port->sm_lid));
         if ((both_stop_short || one_lacks_its_sm) &&
-            (found == NONE || strcmp(surveyor->device, viewer->device) == 0))
+            (found == NONE || strcmp(surveyor->device, surveyor_port->device) == 0))
             found = subnet;
     }
     return found;
@@ -95,15 +95,15 @@ static size_t count_roster_ports(const struct roster *roster, const struct fabri
     return count;
 }
 
-static void add_view(struct job *job, const void *packed, uint32_t viewer)
+static void add_view(struct job *job, const void *packed, uint32_t surveyor_port)
 {
     struct record *record = job->record;
     struct fabric view = {0};
     fabric_unpack(&view, packed);
-    uint32_t subnet = subnet_cut_from(job, &view, leader_port(job, viewer));
+    uint32_t subnet = subnet_cut_from(job, &view, leader_port(job, surveyor_port));
     if (subnet == NONE) {
         fabric_unpack(&record->fabric, packed);
-        *ARRAY_ADD(job->surveyors) = viewer;
+        *ARRAY_ADD(job->surveyors) = surveyor_port;
     } else {
         ARRAY_EACH (port, record->roster.ports)
             if (is_unplaced(port) && fabric_find_port(&view, port->guid) != NONE)
@@ -114,14 +114,14 @@ static void add_view(struct job *job, const void *packed, uint32_t viewer)
                 count_roster_ports(&record->roster, &record->fabric)) {
             fabric_free(&record->fabric);
             fabric_unpack(&record->fabric, packed);
-            job->surveyors.items[0] = viewer;
+            job->surveyors.items[0] = surveyor_port;
         }
     }
     fabric_free(&view);
     place(record);
 }
 
-static struct message *discover_from(struct job *job, uint32_t viewer)
+static struct message *discover_from(struct job *job, uint32_t surveyor_port)
 {
     struct message *order = leader_order(job, ACTION_DISCOVER, sizeof(struct target_item));
     const struct roster *roster = &job->record->roster;
@@ -131,15 +131,16 @@ static struct message *discover_from(struct job *job, uint32_t viewer)
             (port->network != NONE && job->surveyors.count > 1))
             continue;
         struct target_item *item = MESSAGE_ADD(order, struct target_item);
-        *item = (struct target_item){job->drivers[viewer].seat,
-                                     {port->guid, port->lid, port->number, port->node_guid, ""}};
+        *item = (struct target_item){job->workers[surveyor_port].address,
+                                     {port->guid, port->lid, port->number, port->node_guid, ""},
+                                     job->record->cabling.count > 0};
         snprintf(item->target.name, sizeof item->target.name, "%.47s %.31s", port->host,
                  port->device);
     }
     return leader_exchange(job, order);
 }
 
-static void remark_on_refusal(struct record *record, const struct error *refusal)
+static void warn_of_refusal(struct record *record, const struct error *refusal)
 {
     size_t unplaced = 0;
     ARRAY_EACH (port, record->roster.ports)
@@ -160,25 +161,25 @@ struct refusals {
     struct error last;
 };
 
-/* A refused port speaks for those of its name, which are likely to be on its subnet. It does not
- * speak for the host's other adapters. */
+/* When a port's discovery is refused, other hosts' ports of the same name are not tried, since they
+ * are likely to be on the same subnet. The host's other HCAs are. */
 static bool survey_from_one_end(struct job *job, bool backward, struct refusals *refusals)
 {
     uint32_t count = (uint32_t)job->record->roster.ports.count;
     struct map refused_names = {0};
     bool done = true;
     for (uint32_t i = 0; done && i < count && refusals->count < MOST_REFUSALS; i++) {
-        uint32_t viewer = backward ? count - 1 - i : i;
-        const struct roster_port *port = leader_port(job, viewer);
+        uint32_t surveyor_port = backward ? count - 1 - i : i;
+        const struct roster_port *port = leader_port(job, surveyor_port);
         uint64_t name = text_hash(port->device) + port->number;
         if (!is_unplaced(port) || !port->has_mad || port->trouble ||
             map_get(&refused_names, name) != NONE)
             continue;
-        struct message *reply = discover_from(job, viewer);
+        struct message *reply = discover_from(job, surveyor_port);
         done = reply;
         const struct discover_reply *head = reply ? (const void *)reply->items : NULL;
         if (head && head->discovered) {
-            add_view(job, reply->items + sizeof *head, viewer);
+            add_view(job, reply->items + sizeof *head, surveyor_port);
         } else if (head) {
             map_put(&refused_names, name, 0);
             refusals->count++;
@@ -202,6 +203,6 @@ bool job_survey(struct job *job)
     if (!survey_from_one_end(job, false, &refusals) ||
         (refusals.count && !survey_from_one_end(job, true, &refusals)))
         return false;
-    remark_on_refusal(record, &refusals.last);
+    warn_of_refusal(record, &refusals.last);
     return true;
 }

@@ -15,7 +15,7 @@ static void catch_signal(int number)
     caught_signal = number;
 }
 
-static void give_up(int number)
+static void exit_on_alarm(int number)
 {
     (void)number;
     if (guard_words && write(STDERR_FILENO, guard_words, strlen(guard_words)) < 0)
@@ -27,11 +27,11 @@ void watch_guard(unsigned seconds, int status, const char *words)
 {
     guard_status = status;
     guard_words = words;
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = exit_on_alarm}, NULL);
     alarm(seconds);
 }
 
-static void forgive_silence(struct rank *rank, int64_t now)
+static void restart_timeouts(struct rank *rank, int64_t now)
 {
     for (size_t i = 0; i < FANOUT; i++)
         rank->heard_from_child_ns[i] = now;
@@ -50,10 +50,10 @@ void watch_start(struct rank *rank)
                       &(struct sigaction){.sa_handler = catch_signal, .sa_flags = SA_RESTART},
                       NULL);
     }
-    forgive_silence(rank, clock_now_ns());
+    restart_timeouts(rank, clock_now_ns());
 }
 
-void watch_note_letter(struct rank *rank, uint32_t from)
+void watch_note_message(struct rank *rank, uint32_t from)
 {
     if (from && tree_parent(from) == rank->number)
         rank->heard_from_child_ns[from - tree_first_child(rank->number)] = clock_now_ns();
@@ -78,7 +78,7 @@ static void send_heartbeats(struct rank *rank)
 {
     uint32_t kind = MESSAGE_HEARTBEAT;
     if (rank->number)
-        post_send_copy(&rank->post, (int)tree_parent(rank->number), &kind, sizeof kind);
+        messaging_send_copy(&rank->messaging, (int)tree_parent(rank->number), &kind, sizeof kind);
     else
         rank_send_to_children(rank, &kind, sizeof kind);
 }
@@ -86,10 +86,10 @@ static void send_heartbeats(struct rank *rank)
 static void check_workers(struct rank *rank, int64_t now, int64_t suspended_ns)
 {
     ARRAY_EACH (worker, rank->workers) {
-        for (unsigned i = 0; i < LANE_COUNT; i++) {
-            int64_t due_ns = (*worker)->lanes[i].due_ns;
+        for (unsigned i = 0; i < ROLE_COUNT; i++) {
+            int64_t due_ns = (*worker)->by_role[i].due_ns;
             if (due_ns && suspended_ns) {
-                atomic_compare_exchange_strong(&(*worker)->lanes[i].due_ns, &due_ns,
+                atomic_compare_exchange_strong(&(*worker)->by_role[i].due_ns, &due_ns,
                                                due_ns + suspended_ns);
             } else if (due_ns && now > due_ns) {
                 struct alarm alarm = {ALARM_STUCK, rank->number, 0, ""};
@@ -113,7 +113,7 @@ void watch_check(struct rank *rank)
     /* This rank was not running itself, as when a scheduler suspends the whole job. */
     bool was_suspended = unwatched_ns > timeout_ns / 2;
     if (was_suspended)
-        forgive_silence(rank, now);
+        restart_timeouts(rank, now);
     check_workers(rank, now, was_suspended ? unwatched_ns : 0);
     for (uint32_t i = 0; i < tree_child_count(rank->number, rank->world_size); i++)
         if (now - rank->heard_from_child_ns[i] > timeout_ns)

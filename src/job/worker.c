@@ -5,14 +5,14 @@
 /* After answering a ping, a worker polls this long for the next before it sleeps. */
 static const int64_t eager_for_ns = 2 * NS_PER_MS;
 
-static void take_order(struct worker_lane *lane, struct message *order)
+static void take_order(struct worker_thread *thread, struct message *order)
 {
     struct message *reply = message_like(order);
     reply->kind = MESSAGE_REPLY;
-    worker_carry_out(lane->worker, order, &reply);
+    worker_carry_out(thread->worker, order, &reply);
     free(order);
-    lane->due_ns = 0;
-    mailbox_put(lane->worker->replies, reply);
+    thread->due_ns = 0;
+    mailbox_put(thread->worker->replies, reply);
 }
 
 static void serve(struct worker *worker, unsigned which, int64_t now)
@@ -46,8 +46,8 @@ void worker_tick(void *context)
 
 int64_t worker_turn(struct worker *worker, int64_t wait_ns)
 {
-    struct worker_lane *lane = &worker->lanes[LANE_MEASURE];
-    struct message *order = mailbox_take(&lane->orders, wait_ns);
+    struct worker_thread *thread = &worker->by_role[ROLE_MEASURE];
+    struct message *order = mailbox_take(&thread->orders, wait_ns);
     if (order && order->kind == MESSAGE_END) {
         free(order);
         return -1;
@@ -55,7 +55,7 @@ int64_t worker_turn(struct worker *worker, int64_t wait_ns)
     if (order) {
         worker->awaits_data = order->action == ACTION_MEASURE &&
                               (order->step.test == TEST_LATENCY || worker->main_thread_duties);
-        take_order(lane, order);
+        take_order(thread, order);
         worker->active_ns = clock_now_ns();
     }
     int64_t now = clock_now_ns();
@@ -64,63 +64,63 @@ int64_t worker_turn(struct worker *worker, int64_t wait_ns)
         serve(worker, !worker->eager_probe, now);
     struct probe *eager = worker->probes[worker->eager_probe];
     if (eager && now - worker->eager_ns < eager_for_ns) {
-        eager->ops->rest(eager, now - worker->eager_ns);
+        eager->ops->back_off(eager, now - worker->eager_ns);
         return 0;
     }
     int64_t idle_ns = now - worker->active_ns;
     return LESSER(idle_ns / (worker->awaits_data ? 32 : 8) + 50 * NS_PER_US, 50 * NS_PER_MS);
 }
 
-static void *run_measuring_lane(void *context)
+static void *run_measuring_thread(void *context)
 {
-    struct worker_lane *lane = context;
+    struct worker_thread *thread = context;
     /* The default slack of 50 us would show in the rates of slow links. */
     prctl(PR_SET_TIMERSLACK, NS_PER_US);
     for (int64_t wait_ns = 0; wait_ns >= 0;)
-        wait_ns = worker_turn(lane->worker, wait_ns);
+        wait_ns = worker_turn(thread->worker, wait_ns);
     return NULL;
 }
 
-static void *run_connecting_lane(void *context)
+static void *run_connecting_thread(void *context)
 {
-    struct worker_lane *lane = context;
-    /* Queue pairs take their memory from where this thread runs. */
-    host_bind_near(&lane->worker->port);
+    struct worker_thread *thread = context;
+    /* QPs take their memory from where this thread runs. */
+    host_bind_near(&thread->worker->port);
     for (;;) {
-        struct message *order = mailbox_take(&lane->orders, 3600 * NS_PER_S);
+        struct message *order = mailbox_take(&thread->orders, 3600 * NS_PER_S);
         if (order && order->kind == MESSAGE_END) {
             free(order);
             return NULL;
         }
         if (order)
-            take_order(lane, order);
+            take_order(thread, order);
     }
 }
 
 void worker_give(struct worker *worker, struct message *order)
 {
-    struct worker_lane *lane = &worker->lanes[order->lane];
-    if (!lane->worker) {
-        lane->worker = worker;
-        mailbox_init(&lane->orders);
+    struct worker_thread *thread = &worker->by_role[order->role];
+    if (!thread->worker) {
+        thread->worker = worker;
+        mailbox_init(&thread->orders);
         /* A thread that cannot be made never replies, and is reported as stuck. */
-        lane->has_thread =
-            !worker->main_thread_duties &&
-            !pthread_create(&lane->thread, NULL,
-                            order->lane == LANE_MEASURE ? run_measuring_lane : run_connecting_lane,
-                            lane);
+        thread->is_started = !worker->main_thread_duties &&
+                             !pthread_create(&thread->id, NULL,
+                                             order->role == ROLE_MEASURE ? run_measuring_thread
+                                                                         : run_connecting_thread,
+                                             thread);
     }
-    lane->due_ns = clock_now_ns() + order->patience_ns;
-    mailbox_put(&lane->orders, order);
+    thread->due_ns = clock_now_ns() + order->limit_ns;
+    mailbox_put(&thread->orders, order);
 }
 
 void worker_stop(struct worker *worker)
 {
-    for (unsigned i = 0; i < LANE_COUNT; i++) {
-        struct worker_lane *lane = &worker->lanes[i];
-        if (lane->has_thread) {
-            mailbox_put(&lane->orders, message_like(&(struct message){.kind = MESSAGE_END}));
-            pthread_join(lane->thread, NULL);
+    for (unsigned i = 0; i < ROLE_COUNT; i++) {
+        struct worker_thread *thread = &worker->by_role[i];
+        if (thread->is_started) {
+            mailbox_put(&thread->orders, message_like(&(struct message){.kind = MESSAGE_END}));
+            pthread_join(thread->id, NULL);
         }
     }
 }

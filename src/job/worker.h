@@ -1,4 +1,4 @@
-/* One port's threads: one owns its handles and measures, one prepares queue pairs ahead. */
+/* One port's threads: one owns its handles and measures, one prepares QPs ahead. */
 #ifndef IBMATRIX_JOB_WORKER_H
 #define IBMATRIX_JOB_WORKER_H
 
@@ -11,18 +11,18 @@ enum {
     PROBES_PER_PORT
 };
 
-struct worker_lane {
+struct worker_thread {
     struct worker *worker;
     struct mailbox orders;
-    pthread_t thread;
-    bool has_thread;
+    pthread_t id;
+    bool is_started;
     _Atomic int64_t due_ns; /* for the order in hand; 0 without one */
 };
 
 struct worker {
     const struct job_config *config;
     struct mailbox *replies;
-    struct worker_lane lanes[LANE_COUNT];
+    struct worker_thread by_role[ROLE_COUNT];
     struct roster_port port;
     struct probe *probes[PROBES_PER_PORT];
     struct survey *survey;

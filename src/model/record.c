@@ -11,6 +11,25 @@ const char *const counter_phase_names[] = {"before", "after", "idle", NULL};
 const char *const change_names[] = {"route",      "link-state", "silent",
                                     "host-state", "host-lid",   NULL};
 
+void counter_reading_set(struct counter_reading *reading, enum counter counter, uint64_t field,
+                         bool wide)
+{
+    enum {
+        DATA_UNIT_BYTES = 4
+    };
+    static const uint8_t narrow_bits[COUNTER_COUNT] = {
+        [COUNTER_XMIT_BYTES] = 32,        [COUNTER_RCV_BYTES] = 32,
+        [COUNTER_XMIT_PACKETS] = 32,      [COUNTER_RCV_PACKETS] = 32,
+        [COUNTER_SYMBOL_ERRORS] = 16,     [COUNTER_LINK_RECOVERIES] = 8,
+        [COUNTER_LINK_DOWNED] = 8,        [COUNTER_RCV_ERRORS] = 16,
+        [COUNTER_RCV_REMOTE_ERRORS] = 16, [COUNTER_RCV_RELAY_ERRORS] = 16,
+        [COUNTER_XMIT_DISCARDS] = 16,     [COUNTER_INTEGRITY_ERRORS] = 4,
+        [COUNTER_BUFFER_OVERRUNS] = 4,    [COUNTER_XMIT_WAIT] = 32};
+    uint64_t maximum = wide ? UINT64_MAX : (UINT64_C(1) << narrow_bits[counter]) - 1;
+    reading->values[counter] = counter <= COUNTER_RCV_BYTES ? field * DATA_UNIT_BYTES : field;
+    *(field == maximum ? &reading->stuck : &reading->valid) |= 1U << counter;
+}
+
 void record_start(struct record *record, const struct settings *settings)
 {
     *record = (struct record){.settings = *settings};
@@ -58,6 +77,7 @@ void record_free(struct record *record)
     ARRAY_FREE(record->counters);
     ARRAY_FREE(record->changes);
     ARRAY_FREE(record->known);
+    ARRAY_FREE(record->cabling);
     free(record->routed_bytes);
     record->routed_bytes = NULL;
 }

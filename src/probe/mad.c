@@ -125,8 +125,9 @@ static void take_answer(struct mad_probe *mad, struct pings *pings)
     memcpy(&trailer, trailer_of(mad->umad), sizeof trailer);
     const struct probe_path *asked = &pings->tasks[task].path;
     bool ours = trailer.mark == answer_mark;
-    if (ours ? trailer.guid == asked->guid
-             : be16toh(umad_get_mad_addr(mad->umad)->lid) == asked->lid) {
+    /* A stock server answers from its base LID, whichever LID it was asked at. */
+    uint16_t lid = be16toh(umad_get_mad_addr(mad->umad)->lid);
+    if (ours ? trailer.guid == asked->guid : lid == asked->lid || lid == asked->base_lid) {
         pings_answered(pings, number);
         return;
     }
@@ -181,6 +182,7 @@ static bool send_ping(struct pings *pings, size_t number)
                   (int)IB_DEFAULT_QP1_QKEY);
     umad_set_pkey(mad->umad, task->path.pkey_index);
     struct ib_mad_addr *address = umad_get_mad_addr(mad->umad);
+    address->path_bits = task->path.source_path_bits;
     if (task->path.global) {
         address->grh_present = 1;
         address->gid_index = (uint8_t)mad->probe.port.gid_index;
@@ -188,7 +190,7 @@ static bool send_ping(struct pings *pings, size_t number)
         memcpy(address->gid, task->path.gid, sizeof address->gid);
     }
     /* No retries, since loss is what is being measured. */
-    int timeout_ms = (int)(method_patience_ns(0) / NS_PER_MS);
+    int timeout_ms = (int)(method_timeout_ns(0) / NS_PER_MS);
     if (umad_send(mad->descriptor, mad->agent, mad->umad, IB_MAD_SIZE, timeout_ms, 0) >= 0)
         return true;
     char detail[sizeof pings->samples->detail];
@@ -209,7 +211,7 @@ static bool serve(struct probe *probe)
 }
 
 /* MADs come by way of a kernel thread, from which polling would only take the processor. */
-static void rest(struct probe *probe, int64_t idle_ns)
+static void back_off(struct probe *probe, int64_t idle_ns)
 {
     umad_poll(((struct mad_probe *)probe)->descriptor, 1 + (int)(idle_ns / NS_PER_MS / 4));
 }
@@ -226,5 +228,8 @@ const uint32_t *probe_mad_arrivals(struct probe *probe, uint32_t serial, size_t 
     return mad->arrivals.items;
 }
 
-const struct probe_ops probe_mad = {
-    .open = open_port, .close = close_port, .measure = measure, .serve = serve, .rest = rest};
+const struct probe_ops probe_mad = {.open = open_port,
+                                    .close = close_port,
+                                    .measure = measure,
+                                    .serve = serve,
+                                    .back_off = back_off};

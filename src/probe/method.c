@@ -19,13 +19,13 @@ void method_summarize(float *usec, size_t count, double upper_share, struct samp
     sample->usec_max = usec[(size_t)ceil(upper_share * (double)count) - 1];
 }
 
-int64_t method_patience_ns(uint64_t bytes)
+int64_t method_timeout_ns(uint64_t bytes)
 {
-    /* Two retransmissions at the slowest timer that adapters enforce, plus the bytes at 8 Mb/s. */
+    /* Two retransmissions at the slowest timer that HCAs enforce, plus the bytes at 8 Mb/s. */
     return 1200 * NS_PER_MS + (int64_t)bytes * NS_PER_US;
 }
 
-void method_rest(struct probe *probe, int64_t idle_ns)
+void method_back_off(struct probe *probe, int64_t idle_ns)
 {
     (void)probe;
     if (idle_ns > NS_PER_MS)

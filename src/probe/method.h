@@ -5,29 +5,29 @@
 #include "ibmatrix/probe.h"
 
 /* Each operation returns false once it has put its failure into the sample. */
-struct wire {
+struct flow {
     struct probe *probe;
     void *peer;
     const struct probe_step *step;
     struct sample *sample;
     int64_t (*now_ns)(void);
-    bool (*round_trip)(struct wire *wire);
+    bool (*round_trip)(struct flow *flow);
     /* Returns when the last message is known to have arrived. */
-    bool (*burst)(struct wire *wire, uint64_t messages);
+    bool (*burst)(struct flow *flow, uint64_t messages);
 };
 
-void method_latency(struct wire *wire);
-void method_bandwidth(struct wire *wire, double goal_gbps);
+void method_latency(struct flow *flow);
+void method_bandwidth(struct flow *flow, double goal_gbps);
 
 /* Sorts the times, and sets the sample's minimum, median and upper figure from them. */
 void method_summarize(float *usec, size_t count, double upper_share, struct sample *sample);
 
 /* How long to wait for this many bytes before calling the path dead. */
-int64_t method_patience_ns(uint64_t bytes);
+int64_t method_timeout_ns(uint64_t bytes);
 
 /* Not at all at first, since that would show in the figures, and then ever more, since the thread
  * may share its core. */
-void method_rest(struct probe *probe, int64_t idle_ns);
+void method_back_off(struct probe *probe, int64_t idle_ns);
 
 void payload_fill(void *buffer, size_t size, uint64_t seed);
 bool payload_matches(const void *buffer, size_t size, uint64_t seed);

@@ -19,9 +19,9 @@ struct burst {
     int64_t ns;
 };
 
-static double gbps_of(const struct wire *wire, struct burst burst)
+static double gbps_of(const struct flow *flow, struct burst burst)
 {
-    return 8.0 * wire->step->size_bytes * (double)burst.messages / (double)GREATER(burst.ns, 1);
+    return 8.0 * flow->step->size_bytes * (double)burst.messages / (double)GREATER(burst.ns, 1);
 }
 
 static struct burst join(struct burst a, struct burst b)
@@ -29,40 +29,40 @@ static struct burst join(struct burst a, struct burst b)
     return (struct burst){a.messages + b.messages, a.ns + b.ns};
 }
 
-static bool send_burst(struct wire *wire, uint64_t messages, struct burst *burst)
+static bool send_burst(struct flow *flow, uint64_t messages, struct burst *burst)
 {
-    wire->probe->setup.tick(wire->probe->setup.tick_context);
-    wire->sample->bytes += messages * wire->step->size_bytes;
-    int64_t start = wire->now_ns();
-    bool arrived = wire->burst(wire, messages);
-    *burst = (struct burst){messages, wire->now_ns() - start};
+    flow->probe->setup.tick(flow->probe->setup.tick_context);
+    flow->sample->bytes += messages * flow->step->size_bytes;
+    int64_t start = flow->now_ns();
+    bool arrived = flow->burst(flow, messages);
+    *burst = (struct burst){messages, flow->now_ns() - start};
     return arrived;
 }
 
-static uint64_t messages_in(const struct wire *wire, int64_t ns, double gbps)
+static uint64_t messages_in(const struct flow *flow, int64_t ns, double gbps)
 {
-    return (uint64_t)ceil((double)ns * gbps / (8.0 * wire->step->size_bytes));
+    return (uint64_t)ceil((double)ns * gbps / (8.0 * flow->step->size_bytes));
 }
 
-static uint64_t next_length(const struct wire *wire, int64_t wanted_ns, double gbps,
+static uint64_t next_length(const struct flow *flow, int64_t wanted_ns, double gbps,
                             struct burst last)
 {
-    uint64_t least = LESSER(LEAST_MESSAGES, messages_in(wire, long_burst_ns, gbps));
-    least = LESSER(GREATER(least, LEAST_MESSAGES / 2), messages_in(wire, longest_burst_ns, gbps));
-    uint64_t wanted = LESSER(messages_in(wire, wanted_ns, gbps), last.messages * MOST_GROWTH);
+    uint64_t least = LESSER(LEAST_MESSAGES, messages_in(flow, long_burst_ns, gbps));
+    least = LESSER(GREATER(least, LEAST_MESSAGES / 2), messages_in(flow, longest_burst_ns, gbps));
+    uint64_t wanted = LESSER(messages_in(flow, wanted_ns, gbps), last.messages * MOST_GROWTH);
     return GREATER(wanted, least);
 }
 
-static int64_t time_of(const struct wire *wire, uint64_t messages, double gbps)
+static int64_t time_of(const struct flow *flow, uint64_t messages, double gbps)
 {
-    return (int64_t)(8.0 * wire->step->size_bytes * (double)messages / gbps);
+    return (int64_t)(8.0 * flow->step->size_bytes * (double)messages / gbps);
 }
 
 /* How long a rate that will not settle is given. */
-static int64_t budget_ns(const struct wire *wire, double gbps)
+static int64_t budget_ns(const struct flow *flow, double gbps)
 {
-    int64_t for_slow_links = LESSER(time_of(wire, 4 * LEAST_MESSAGES, gbps), NS_PER_S);
-    return GREATER(100 * NS_PER_MS, for_slow_links) * (wire->step->thorough ? 3 : 1);
+    int64_t for_slow_links = LESSER(time_of(flow, 4 * LEAST_MESSAGES, gbps), NS_PER_S);
+    return GREATER(100 * NS_PER_MS, for_slow_links) * (flow->step->thorough ? 3 : 1);
 }
 
 struct progress_so_far {
@@ -72,80 +72,80 @@ struct progress_so_far {
     struct burst previous;
 };
 
-static void note_burst(const struct wire *wire, struct progress_so_far *so_far, struct burst burst)
+static void note_burst(const struct flow *flow, struct progress_so_far *so_far, struct burst burst)
 {
-    double gbps = gbps_of(wire, burst);
+    double gbps = gbps_of(flow, burst);
     if (so_far->previous.messages) {
-        double stretch = gbps_of(wire, join(so_far->previous, burst));
+        double stretch = gbps_of(flow, join(so_far->previous, burst));
         so_far->best_stretch = fmax(so_far->best_stretch, stretch);
     }
     so_far->fastest = fmax(so_far->fastest, gbps);
     so_far->slowest = so_far->slowest ? fmin(so_far->slowest, gbps) : gbps;
-    bool agrees = fabs(gbps - gbps_of(wire, so_far->previous)) <= steady_within * gbps &&
+    bool agrees = fabs(gbps - gbps_of(flow, so_far->previous)) <= steady_within * gbps &&
                   gbps >= (1 - 3 * steady_within) * so_far->fastest;
     so_far->agreeing = agrees ? so_far->agreeing + 1 : 1;
     so_far->previous = burst;
 }
 
-static void stream_until_steady(struct wire *wire, double goal_gbps, struct burst burst)
+static void stream_until_steady(struct flow *flow, double goal_gbps, struct burst burst)
 {
-    int64_t start = wire->now_ns(), wanted_ns = shortest_burst_ns;
+    int64_t start = flow->now_ns(), wanted_ns = shortest_burst_ns;
     /* A rate short of the goal could be this host's own noise, so it needs more proof. */
-    unsigned proof = wire->step->thorough ? 5 : 3;
-    double guess = gbps_of(wire, burst);
+    unsigned proof = flow->step->thorough ? 5 : 3;
+    double guess = gbps_of(flow, burst);
     struct progress_so_far so_far = {0};
     for (unsigned counted = 0;;) {
-        if (!send_burst(wire, next_length(wire, wanted_ns, guess, burst), &burst))
+        if (!send_burst(flow, next_length(flow, wanted_ns, guess, burst), &burst))
             return;
-        guess = fmax(guess, gbps_of(wire, burst));
-        if (2 * burst.messages < messages_in(wire, shortest_burst_ns, guess))
+        guess = fmax(guess, gbps_of(flow, burst));
+        if (2 * burst.messages < messages_in(flow, shortest_burst_ns, guess))
             continue;
-        note_burst(wire, &so_far, burst);
+        note_burst(flow, &so_far, burst);
         if (++counted < 2)
             continue;
         bool at_goal = so_far.best_stretch >= near_goal * (goal_gbps ? goal_gbps : so_far.fastest);
-        bool out_of_time = wire->now_ns() - start > budget_ns(wire, guess) && counted > 2;
-        bool has_enough = wire->sample->bytes >= wire->step->least_bytes;
+        bool out_of_time = flow->now_ns() - start > budget_ns(flow, guess) && counted > 2;
+        bool has_enough = flow->sample->bytes >= flow->step->least_bytes;
         if (has_enough && (at_goal || so_far.agreeing >= proof || out_of_time))
             break;
-        wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(wire, burst.messages, guess)),
-                           budget_ns(wire, guess) / 3);
+        wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(flow, burst.messages, guess)),
+                           budget_ns(flow, guess) / 3);
     }
-    wire->sample->gbps = (float)so_far.best_stretch;
-    wire->sample->spread = (float)(1 - so_far.slowest / so_far.fastest);
+    flow->sample->gbps = (float)so_far.best_stretch;
+    flow->sample->spread = (float)(1 - so_far.slowest / so_far.fastest);
 }
 
 /* The ends are sent but not counted, since the other flows start and stop a little apart. */
-static void stream_for_a_time(struct wire *wire, struct burst burst)
+static void stream_for_a_time(struct flow *flow, struct burst burst)
 {
-    int64_t start = wire->now_ns(), hold_ns = wire->step->hold_ns;
+    int64_t start = flow->now_ns(), hold_ns = flow->step->hold_ns;
     int64_t wanted_ns = LESSER(hold_ns / 16, longest_burst_ns);
     struct progress_so_far so_far = {0};
     struct burst counted = {0};
     double fastest = 0;
-    for (int64_t at = 0; at < hold_ns; at = wire->now_ns() - start) {
+    for (int64_t at = 0; at < hold_ns; at = flow->now_ns() - start) {
         /* Going by a stalled burst alone would shorten the next, which stalls cost still more. */
-        fastest = fmax(fastest, gbps_of(wire, burst));
-        double guess = fmax(gbps_of(wire, burst), fastest / 4);
-        uint64_t messages = messages_in(wire, wanted_ns, guess);
-        if (!send_burst(wire, LESSER(messages, burst.messages * MOST_GROWTH), &burst))
+        fastest = fmax(fastest, gbps_of(flow, burst));
+        double guess = fmax(gbps_of(flow, burst), fastest / 4);
+        uint64_t messages = messages_in(flow, wanted_ns, guess);
+        if (!send_burst(flow, LESSER(messages, burst.messages * MOST_GROWTH), &burst))
             return;
         if (at >= hold_ns / 8 && at + burst.ns <= hold_ns - hold_ns / 8) {
             counted = join(counted, burst);
-            note_burst(wire, &so_far, burst);
+            note_burst(flow, &so_far, burst);
         }
     }
-    wire->sample->gbps = (float)gbps_of(wire, counted.messages ? counted : burst);
-    wire->sample->spread = counted.messages ? (float)(1 - so_far.slowest / so_far.fastest) : 0;
+    flow->sample->gbps = (float)gbps_of(flow, counted.messages ? counted : burst);
+    flow->sample->spread = counted.messages ? (float)(1 - so_far.slowest / so_far.fastest) : 0;
 }
 
-void method_bandwidth(struct wire *wire, double goal_gbps)
+void method_bandwidth(struct flow *flow, double goal_gbps)
 {
     struct burst warm_up;
-    if (!send_burst(wire, 1, &warm_up))
+    if (!send_burst(flow, 1, &warm_up))
         return;
-    if (wire->step->hold_ns)
-        stream_for_a_time(wire, warm_up);
+    if (flow->step->hold_ns)
+        stream_for_a_time(flow, warm_up);
     else
-        stream_until_steady(wire, goal_gbps, warm_up);
+        stream_until_steady(flow, goal_gbps, warm_up);
 }

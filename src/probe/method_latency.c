@@ -20,34 +20,34 @@ static bool block_is_steady(float *block, float *previous_median)
     return steady;
 }
 
-static bool trip(struct wire *wire)
+static bool trip(struct flow *flow)
 {
-    wire->sample->bytes += wire->step->size_bytes;
-    return wire->round_trip(wire);
+    flow->sample->bytes += flow->step->size_bytes;
+    return flow->round_trip(flow);
 }
 
-void method_latency(struct wire *wire)
+void method_latency(struct flow *flow)
 {
-    /* The first trips wait for the peer to wake, and fill the adapters' caches. */
+    /* The first trips wait for the peer to wake, and fill the HCAs' caches. */
     for (int i = 0; i < WARM_UP_TRIPS; i++)
-        if (!trip(wire))
+        if (!trip(flow))
             return;
     float usec[MOST_TRIPS], previous_median = 0;
     size_t count = 0;
-    int64_t before = wire->now_ns();
-    int64_t deadline = before + (wire->step->thorough ? 50 : 5) * NS_PER_MS;
+    int64_t before = flow->now_ns();
+    int64_t deadline = before + (flow->step->thorough ? 50 : 5) * NS_PER_MS;
     while (count < MOST_TRIPS && (count < LEAST_TRIPS || before < deadline)) {
-        if (!trip(wire))
+        if (!trip(flow))
             return;
-        int64_t after = wire->now_ns();
+        int64_t after = flow->now_ns();
         usec[count++] = (float)(after - before) / (2 * NS_PER_US);
         before = after;
         if (count % BLOCK_TRIPS == 0) {
             if (block_is_steady(&usec[count - BLOCK_TRIPS], &previous_median) &&
-                !wire->step->thorough)
+                !flow->step->thorough)
                 break;
-            before = wire->now_ns();
+            before = flow->now_ns();
         }
     }
-    method_summarize(usec, count, 0.99, wire->sample);
+    method_summarize(usec, count, 0.99, flow->sample);
 }

@@ -1,5 +1,5 @@
 /* Measures over MPI's own transport. Only the main thread may use it. */
-#include "ibmatrix/post.h"
+#include "ibmatrix/messaging.h"
 #include "method.h"
 #include "pings.h"
 
@@ -10,18 +10,18 @@ enum {
     WINDOW_BYTES = 8 << 20,
     DATA_TAGS = 30000
 };
-enum note_kind {
-    NOTE_PING,
-    NOTE_PONG,
-    NOTE_ECHO,
-    NOTE_RECEIVE,
-    NOTE_CHECK,
-    NOTE_RECEIPT
+enum control_kind {
+    CONTROL_PING,
+    CONTROL_PONG,
+    CONTROL_ECHO,
+    CONTROL_RECEIVE,
+    CONTROL_CHECK,
+    CONTROL_RECEIPT
 };
 
 /* Tells the peer what to do with the data that follows. */
-struct note {
-    enum note_kind kind;
+struct control {
+    enum control_kind kind;
     uint32_t serial, size_bytes;
     uint64_t number; /* of the ping, or of messages */
     uint64_t seed;
@@ -36,21 +36,21 @@ struct window {
 
 struct mpi_probe {
     struct probe probe;
-    struct post post;
+    struct messaging messaging;
     size_t buffer_bytes, width;
     char *outgoing, *echoed, *incoming; /* incoming has a buffer for each place in the window */
     struct window sends, receives, echoes;
-    struct note served; /* a port receives from one peer at a time */
+    struct control served; /* a port receives from one peer at a time */
     int served_rank;
     const struct probe_step *step;
     struct pings *pings;
-    struct note receipt;
+    struct control receipt;
     bool abandoned;
 };
 
 static int data_tag(uint32_t serial)
 {
-    return POST_TAG_FIRST_FREE + (int)(serial % DATA_TAGS);
+    return MESSAGING_TAG_FIRST_FREE + (int)(serial % DATA_TAGS);
 }
 
 static MPI_Request *window_add(struct window *window)
@@ -69,7 +69,7 @@ static bool window_finish_one(struct window *window)
     return done;
 }
 
-static void window_let_go(struct window *window)
+static void window_release(struct window *window)
 {
     for (; window->finished < window->started; window->finished++)
         if (window->requests[window->finished % WINDOW_MAX] != MPI_REQUEST_NULL)
@@ -83,42 +83,42 @@ static void window_cancel(struct window *window)
     for (uint64_t i = window->finished; i < window->started; i++)
         if (window->requests[i % WINDOW_MAX] != MPI_REQUEST_NULL)
             MPI_Cancel(&window->requests[i % WINDOW_MAX]);
-    window_let_go(window);
+    window_release(window);
 }
 
-static void send_note(struct mpi_probe *mpi, int rank, struct note note)
+static void send_control(struct mpi_probe *mpi, int rank, struct control control)
 {
-    post_send_copy(&mpi->post, rank, &note, sizeof note);
+    messaging_send_copy(&mpi->messaging, rank, &control, sizeof control);
 }
 
-static void take_note(struct mpi_probe *mpi, int rank, struct note note)
+static void take_control(struct mpi_probe *mpi, int rank, struct control control)
 {
-    bool is_current = mpi->step && note.serial == mpi->step->serial;
-    if (note.kind == NOTE_PING) {
-        note.kind = NOTE_PONG;
-        send_note(mpi, rank, note);
-    } else if (note.kind == NOTE_PONG && is_current && mpi->pings) {
-        pings_answered(mpi->pings, note.number);
-    } else if (note.kind == NOTE_RECEIPT && is_current) {
-        mpi->receipt = note;
-    } else if (note.kind == NOTE_CHECK) {
-        note.kind = NOTE_RECEIPT;
-        note.intact = payload_matches(mpi->incoming, note.size_bytes, note.seed);
-        send_note(mpi, rank, note);
-    } else if ((note.kind == NOTE_ECHO || note.kind == NOTE_RECEIVE) &&
-               note.serial >= mpi->served.serial) {
+    bool is_current = mpi->step && control.serial == mpi->step->serial;
+    if (control.kind == CONTROL_PING) {
+        control.kind = CONTROL_PONG;
+        send_control(mpi, rank, control);
+    } else if (control.kind == CONTROL_PONG && is_current && mpi->pings) {
+        pings_answered(mpi->pings, control.number);
+    } else if (control.kind == CONTROL_RECEIPT && is_current) {
+        mpi->receipt = control;
+    } else if (control.kind == CONTROL_CHECK) {
+        control.kind = CONTROL_RECEIPT;
+        control.intact = payload_matches(mpi->incoming, control.size_bytes, control.seed);
+        send_control(mpi, rank, control);
+    } else if ((control.kind == CONTROL_ECHO || control.kind == CONTROL_RECEIVE) &&
+               control.serial >= mpi->served.serial) {
         window_cancel(&mpi->receives);
-        window_let_go(&mpi->echoes);
-        mpi->served = note;
+        window_release(&mpi->echoes);
+        mpi->served = control;
         mpi->served_rank = rank;
     }
 }
 
 static bool serve_data(struct mpi_probe *mpi)
 {
-    struct note *served = &mpi->served;
+    struct control *served = &mpi->served;
     struct window *receives = &mpi->receives;
-    bool echoing = served->kind == NOTE_ECHO;
+    bool echoing = served->kind == CONTROL_ECHO;
     int size = (int)served->size_bytes, tag = data_tag(served->serial);
     size_t width = echoing ? 1 : mpi->width;
     window_finish_one(&mpi->echoes);
@@ -134,120 +134,121 @@ static bool serve_data(struct mpi_probe *mpi)
         MPI_Isend(mpi->incoming, size, MPI_BYTE, mpi->served_rank, tag, MPI_COMM_WORLD,
                   window_add(&mpi->echoes));
     else if (receives->finished == served->number)
-        send_note(mpi, mpi->served_rank, (struct note){NOTE_RECEIPT, .serial = served->serial});
+        send_control(mpi, mpi->served_rank,
+                     (struct control){CONTROL_RECEIPT, .serial = served->serial});
     return true;
 }
 
 static bool serve(struct probe *probe)
 {
     struct mpi_probe *mpi = (struct mpi_probe *)probe;
-    struct letter letter;
+    struct rank_message received;
     if (serve_data(mpi))
         return true;
-    if (!post_receive(&mpi->post, &letter))
+    if (!messaging_receive(&mpi->messaging, &received))
         return false;
-    take_note(mpi, letter.rank, *(struct note *)letter.bytes);
-    free(letter.bytes);
+    take_control(mpi, received.rank, *(struct control *)received.bytes);
+    free(received.bytes);
     return true;
 }
 
 /* Waits for the window's oldest request or, without a window, for a receipt. */
-static bool await(struct wire *wire, struct window *window)
+static bool await(struct flow *flow, struct window *window)
 {
-    struct mpi_probe *mpi = (struct mpi_probe *)wire->probe;
+    struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
     /* A finished send may only have been buffered, so a whole window can be ahead of this. */
-    int64_t patience_ns = method_patience_ns(mpi->width * wire->step->size_bytes);
+    int64_t timeout_ns = method_timeout_ns(mpi->width * flow->step->size_bytes);
     for (int64_t start = clock_now_ns(), active = start;;) {
-        if (window ? window_finish_one(window) : mpi->receipt.kind == NOTE_RECEIPT)
+        if (window ? window_finish_one(window) : mpi->receipt.kind == CONTROL_RECEIPT)
             return true;
         int64_t now = clock_now_ns();
-        if (now - start > patience_ns) {
+        if (now - start > timeout_ns) {
             mpi->abandoned = true;
-            return sample_fail(wire->sample, FAILURE_NO_ANSWER, "deadline passed");
+            return sample_fail(flow->sample, FAILURE_NO_ANSWER, "deadline passed");
         }
-        if (wire->step->test == TEST_LATENCY && now - start < 20 * NS_PER_US)
+        if (flow->step->test == TEST_LATENCY && now - start < 20 * NS_PER_US)
             continue;
-        if (serve(wire->probe))
+        if (serve(flow->probe))
             active = now;
-        method_rest(wire->probe, LESSER(now - active, 4 * NS_PER_MS));
-        wire->probe->setup.tick(wire->probe->setup.tick_context);
+        method_back_off(flow->probe, LESSER(now - active, 4 * NS_PER_MS));
+        flow->probe->setup.tick(flow->probe->setup.tick_context);
     }
 }
 
-static int rank_of(const struct wire *wire)
+static int rank_of(const struct flow *flow)
 {
-    return (int)((const struct probe_path *)wire->peer)->rank;
+    return (int)((const struct probe_path *)flow->peer)->rank;
 }
 
-static void announce(struct wire *wire, enum note_kind kind, uint64_t messages)
+static void announce(struct flow *flow, enum control_kind kind, uint64_t messages)
 {
-    struct mpi_probe *mpi = (struct mpi_probe *)wire->probe;
-    mpi->receipt = (struct note){0};
-    send_note(mpi, rank_of(wire),
-              (struct note){kind, wire->step->serial, wire->step->size_bytes, messages,
-                            .seed = payload_seed(wire->probe, wire->step)});
+    struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
+    mpi->receipt = (struct control){0};
+    send_control(mpi, rank_of(flow),
+                 (struct control){kind, flow->step->serial, flow->step->size_bytes, messages,
+                                  .seed = payload_seed(flow->probe, flow->step)});
 }
 
-static void send_data(struct wire *wire)
+static void send_data(struct flow *flow)
 {
-    struct mpi_probe *mpi = (struct mpi_probe *)wire->probe;
-    MPI_Isend(mpi->outgoing, (int)wire->step->size_bytes, MPI_BYTE, rank_of(wire),
-              data_tag(wire->step->serial), MPI_COMM_WORLD, window_add(&mpi->sends));
+    struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
+    MPI_Isend(mpi->outgoing, (int)flow->step->size_bytes, MPI_BYTE, rank_of(flow),
+              data_tag(flow->step->serial), MPI_COMM_WORLD, window_add(&mpi->sends));
 }
 
-static bool round_trip(struct wire *wire)
+static bool round_trip(struct flow *flow)
 {
-    struct mpi_probe *mpi = (struct mpi_probe *)wire->probe;
+    struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
     struct window echo = {0};
-    MPI_Irecv(mpi->echoed, (int)wire->step->size_bytes, MPI_BYTE, rank_of(wire),
-              data_tag(wire->step->serial), MPI_COMM_WORLD, window_add(&echo));
-    send_data(wire);
-    bool echoed = await(wire, &echo) && await(wire, &mpi->sends);
+    MPI_Irecv(mpi->echoed, (int)flow->step->size_bytes, MPI_BYTE, rank_of(flow),
+              data_tag(flow->step->serial), MPI_COMM_WORLD, window_add(&echo));
+    send_data(flow);
+    bool echoed = await(flow, &echo) && await(flow, &mpi->sends);
     window_cancel(&echo);
     return echoed;
 }
 
-static bool burst(struct wire *wire, uint64_t messages)
+static bool burst(struct flow *flow, uint64_t messages)
 {
-    struct mpi_probe *mpi = (struct mpi_probe *)wire->probe;
+    struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
     struct window *sends = &mpi->sends;
-    announce(wire, NOTE_RECEIVE, messages);
+    announce(flow, CONTROL_RECEIVE, messages);
     while (messages || sends->finished < sends->started) {
         for (; messages && sends->started - sends->finished < mpi->width; messages--)
-            send_data(wire);
-        if (!await(wire, sends))
+            send_data(flow);
+        if (!await(flow, sends))
             return false;
     }
-    return await(wire, NULL);
+    return await(flow, NULL);
 }
 
 static void measure_peer(struct mpi_probe *mpi, struct probe_task task, struct sample *sample)
 {
     const struct probe_step *step = mpi->step;
-    struct wire wire = {&mpi->probe, &task.path, step, sample, clock_now_ns, round_trip, burst};
+    struct flow flow = {&mpi->probe, &task.path, step, sample, clock_now_ns, round_trip, burst};
     uint64_t seed = payload_seed(&mpi->probe, step);
     payload_fill(mpi->outgoing, step->size_bytes, seed);
     bool intact;
     if (step->test == TEST_LATENCY) {
-        announce(&wire, NOTE_ECHO, UINT64_MAX);
-        method_latency(&wire);
-        announce(&wire, NOTE_ECHO, 0);
+        announce(&flow, CONTROL_ECHO, UINT64_MAX);
+        method_latency(&flow);
+        announce(&flow, CONTROL_ECHO, 0);
         intact = payload_matches(mpi->echoed, step->size_bytes, seed);
     } else {
-        method_bandwidth(&wire, task.goal_gbps);
-        announce(&wire, NOTE_CHECK, 0);
-        intact = !sample->failure && await(&wire, NULL) && mpi->receipt.intact;
+        method_bandwidth(&flow, task.goal_gbps);
+        announce(&flow, CONTROL_CHECK, 0);
+        intact = !sample->failure && await(&flow, NULL) && mpi->receipt.intact;
     }
-    window_let_go(&mpi->sends);
+    window_release(&mpi->sends);
     if (!sample->failure && !intact)
         sample_fail(sample, FAILURE_CORRUPT, "");
 }
 
 static bool send_ping(struct pings *pings, size_t number)
 {
-    send_note((struct mpi_probe *)pings->probe,
-              (int)pings->tasks[number % pings->task_count].path.rank,
-              (struct note){NOTE_PING, pings->step->serial, .number = number});
+    send_control((struct mpi_probe *)pings->probe,
+                 (int)pings->tasks[number % pings->task_count].path.rank,
+                 (struct control){CONTROL_PING, pings->step->serial, .number = number});
     return true;
 }
 
@@ -283,7 +284,7 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
 {
     struct mpi_probe *mpi = memory_new(1, sizeof *mpi);
     mpi->probe = (struct probe){&probe_mpi, *setup, *port};
-    mpi->post.tag = POST_TAG_PROBE;
+    mpi->messaging.tag = MESSAGING_TAG_PROBE;
     mpi->buffer_bytes = setup->largest_bytes;
     mpi->width = GREATER(LESSER(WINDOW_BYTES / mpi->buffer_bytes, WINDOW_MAX), 2);
     mpi->outgoing = memory_new(mpi->width + 2, mpi->buffer_bytes);
@@ -297,9 +298,9 @@ static void close_port(struct probe *probe)
     struct mpi_probe *mpi = (struct mpi_probe *)probe;
     window_cancel(&mpi->receives);
     /* MPI may yet touch the buffers of requests that were let go. */
-    if (mpi->abandoned || post_is_busy(&mpi->post))
+    if (mpi->abandoned || messaging_is_busy(&mpi->messaging))
         return;
-    post_free(&mpi->post);
+    messaging_free(&mpi->messaging);
     free(mpi->outgoing);
     free(mpi);
 }
@@ -308,4 +309,4 @@ const struct probe_ops probe_mpi = {.open = open_port,
                                     .close = close_port,
                                     .measure = measure,
                                     .serve = serve,
-                                    .rest = method_rest};
+                                    .back_off = method_back_off};

@@ -19,7 +19,7 @@ static bool settle(struct pings *pings, size_t number)
         return false;
     pings->states[number].waiting = false;
     pings->unanswered--;
-    pings->young -= number >= pings->first_young;
+    pings->in_window -= number >= pings->first_in_window;
     return true;
 }
 
@@ -46,7 +46,7 @@ static void send_next(struct pings *pings)
         return;
     pings->states[number] = (struct ping_state){.sent_ns = clock_now_ns(), .waiting = true};
     pings->unanswered++;
-    pings->young++;
+    pings->in_window++;
     if (pings->send(pings, number))
         sample->sent++;
     else
@@ -86,17 +86,17 @@ void pings_run(struct pings *pings)
             continue;
         }
         int64_t overdue_ns = NS_PER_MS + LESSER(2 * pings->slowest_ns, 200 * NS_PER_MS);
-        for (; is_settled_or_older(pings, pings->first_young, now - overdue_ns);
-             pings->first_young++)
-            pings->young -= pings->states[pings->first_young].waiting;
-        for (; is_settled_or_older(pings, oldest, now - method_patience_ns(0)); oldest++)
+        for (; is_settled_or_older(pings, pings->first_in_window, now - overdue_ns);
+             pings->first_in_window++)
+            pings->in_window -= pings->states[pings->first_in_window].waiting;
+        for (; is_settled_or_older(pings, oldest, now - method_timeout_ns(0)); oldest++)
             pings_lost(pings, oldest);
-        if (pings->sent < total && pings->young < WINDOW &&
+        if (pings->sent < total && pings->in_window < WINDOW &&
             pings->unanswered < pings->most_unanswered) {
             send_next(pings);
             active_ns = now;
         } else {
-            pings->probe->ops->rest(pings->probe, now - active_ns);
+            pings->probe->ops->back_off(pings->probe, now - active_ns);
         }
     }
     for (size_t task = 0; task < pings->task_count; task++)

@@ -18,7 +18,7 @@ struct pings {
     bool (*poll)(struct pings *pings);
 
     struct ping_state *states;
-    size_t sent, unanswered, young, first_young;
+    size_t sent, unanswered, in_window, first_in_window;
     int64_t slowest_ns;
 };
 

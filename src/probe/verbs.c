@@ -1,4 +1,4 @@
-/* Opens a port for verbs: the device, one completion queue and memory registered once. */
+/* Opens a port for verbs: the device, one CQ and memory registered once. */
 #include "verbs.h"
 #include "ibmatrix/host.h"
 
@@ -8,11 +8,11 @@
 
 enum {
     PAGE_BYTES = 4096,
-    COMPLETIONS = 4096,
+    CQ_ENTRIES = 4096,
     SEND_DEPTH = 128,
-    INLINE_MAX = 220,       /* what perftest inlines on most adapters */
-    COMPLETION_BYTES = 128, /* what mlx5 pins for one, at most */
-    LEAST_QUEUE_PAIRS = 4
+    INLINE_MAX = 220, /* what perftest inlines on most HCAs */
+    CQE_BYTES = 128,  /* what mlx5 pins for one, at most */
+    LEAST_QPS = 4
 };
 
 static void close_port(struct probe *probe)
@@ -22,14 +22,14 @@ static void close_port(struct probe *probe)
         verbs_drop_slot(probe, slot);
         free(verbs->peers[slot]);
     }
-    if (verbs->completions)
-        ibv_destroy_cq(verbs->completions);
-    if (verbs->region)
-        ibv_dereg_mr(verbs->region);
+    if (verbs->cq)
+        ibv_destroy_cq(verbs->cq);
+    if (verbs->mr)
+        ibv_dereg_mr(verbs->mr);
     if (verbs->memory)
         munmap(verbs->memory, verbs->memory_bytes);
-    if (verbs->domain)
-        ibv_dealloc_pd(verbs->domain);
+    if (verbs->pd)
+        ibv_dealloc_pd(verbs->pd);
     if (verbs->context)
         ibv_close_device(verbs->context);
     free(verbs);
@@ -45,7 +45,7 @@ static uint32_t inline_bytes_wanted(const struct settings *settings)
 
 /* What mlx5 pins. A send request takes 256 bytes with up to 60 inline, and the queue's size is a
  * power of two. The receive queue and the doorbell come on top. */
-static uint64_t queue_pair_bytes(const struct verbs_probe *verbs)
+static uint64_t qp_bytes(const struct verbs_probe *verbs)
 {
     return SEND_DEPTH * (verbs->inline_bytes <= 60 ? 256 : 512) + 2 * PAGE_BYTES;
 }
@@ -75,34 +75,33 @@ static const char *acquire(struct verbs_probe *verbs, bool *was_pinning)
     if (errno)
         return "ibv_query_device";
     verbs->most_depth = LESSER(SEND_DEPTH, (uint32_t)device.max_qp_wr);
-    verbs->domain = ibv_alloc_pd(verbs->context);
-    if (!verbs->domain)
+    verbs->pd = ibv_alloc_pd(verbs->context);
+    if (!verbs->pd)
         return "ibv_alloc_pd";
     if (!map_memory(verbs))
         return "mmap";
     *was_pinning = true;
-    verbs->region =
-        ibv_reg_mr(verbs->domain, verbs->memory, verbs->memory_bytes,
+    verbs->mr =
+        ibv_reg_mr(verbs->pd, verbs->memory, verbs->memory_bytes,
                    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_RELAXED_ORDERING);
-    if (!verbs->region)
+    if (!verbs->mr)
         return "ibv_reg_mr";
     /* One short of a power of two, which providers round up to. */
-    verbs->completions =
-        ibv_create_cq(verbs->context, LESSER(COMPLETIONS - 1, device.max_cqe), NULL, NULL, 0);
-    return verbs->completions ? NULL : "ibv_create_cq";
+    verbs->cq =
+        ibv_create_cq(verbs->context, LESSER(CQ_ENTRIES - 1, device.max_cqe), NULL, NULL, 0);
+    return verbs->cq ? NULL : "ibv_create_cq";
 }
 
-/* Leaves half of the device's queue pairs to other programs. */
-static uint32_t queue_pair_budget(const struct verbs_probe *verbs, const struct roster_port *port)
+/* Leaves half of the device's QPs to other programs. */
+static uint32_t qp_budget(const struct verbs_probe *verbs, const struct roster_port *port)
 {
     unsigned ports_in_process = verbs->probe.setup.ports_in_process;
     uint64_t budget = port->max_queue_pairs ? port->max_queue_pairs / 2 : UINT32_MAX;
     if (port->memlock_limit_bytes > port->memlock_needed_bytes) {
         uint64_t spare = port->memlock_limit_bytes - port->memlock_needed_bytes;
-        budget =
-            LESSER(budget, spare / ports_in_process / queue_pair_bytes(verbs) + LEAST_QUEUE_PAIRS);
+        budget = LESSER(budget, spare / ports_in_process / qp_bytes(verbs) + LEAST_QPS);
     }
-    return (uint32_t)GREATER(budget, LEAST_QUEUE_PAIRS);
+    return (uint32_t)GREATER(budget, LEAST_QPS);
 }
 
 static struct probe *open_port(const struct probe_setup *setup, struct roster_port *port)
@@ -115,8 +114,8 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
     for (unsigned slot = 0; slot < PROBE_SLOTS; slot++)
         verbs->peers[slot] = memory_new(setup->port_count, sizeof(struct peer *));
     port->memlock_needed_bytes =
-        setup->ports_in_process * (verbs->memory_bytes + COMPLETIONS * COMPLETION_BYTES +
-                                   LEAST_QUEUE_PAIRS * queue_pair_bytes(verbs));
+        setup->ports_in_process *
+        (verbs->memory_bytes + CQ_ENTRIES * CQE_BYTES + LEAST_QPS * qp_bytes(verbs));
 
     bool was_pinning = false;
     const char *failed_call = acquire(verbs, &was_pinning);
@@ -129,7 +128,7 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
         close_port(&verbs->probe);
         return NULL;
     }
-    port->max_queue_pairs = queue_pair_budget(verbs, port);
+    port->max_queue_pairs = qp_budget(verbs, port);
     return &verbs->probe;
 }
 
@@ -143,7 +142,7 @@ const struct probe_ops probe_verbs = {
     .close = close_port,
     .measure = verbs_measure,
     .serve = serve,
-    .rest = method_rest,
+    .back_off = method_back_off,
     .offer = verbs_offer,
     .connect = verbs_connect,
     .reconnect = verbs_reconnect,

@@ -24,15 +24,15 @@ struct check_request {
     uint64_t seed, size_bytes;
 };
 
-struct queue {
-    struct ibv_qp *pair;
+struct qp_state {
+    struct ibv_qp *qp;
     uint32_t remote_number;
     uint32_t posted, signalled, completed; /* running counts of work requests */
 };
 
 struct peer {
     uint16_t index;
-    uint8_t slot, queue_count;
+    uint8_t slot, qp_count;
     uint8_t epoch; /* tells completions from before a reconnection */
     bool connected;
     uint32_t depth, inline_bytes;
@@ -43,7 +43,7 @@ struct peer {
     enum message reply;
     size_t ping_task; /* plus one; 0 when it is not being pinged */
     uint32_t posted_before_pings, pings_done;
-    struct queue queues[]; /* the first also carries the sends */
+    struct qp_state qps[]; /* the first also carries the sends */
 };
 
 /* How many connections of a batch have timed out in a row. */
@@ -55,9 +55,9 @@ struct timeouts {
 struct verbs_probe {
     struct probe probe;
     struct ibv_context *context;
-    struct ibv_pd *domain;
-    struct ibv_cq *completions;
-    struct ibv_mr *region;
+    struct ibv_pd *pd;
+    struct ibv_cq *cq;
+    struct ibv_mr *mr;
     char *memory; /* holds the four below */
     size_t memory_bytes, buffer_bytes;
     char *outgoing, *incoming, *written;
@@ -72,7 +72,7 @@ void verbs_offer(struct probe *probe, struct probe_connection *connection);
 void verbs_connect(struct probe *probe, struct probe_connection *connection);
 void verbs_reconnect(struct probe *probe, struct probe_connection *connection);
 /* Stops a failed peer's retries, which would disturb later steps. */
-void verbs_halt(struct peer *peer);
+void verbs_stop_qps(struct peer *peer);
 void verbs_drop_slot(struct probe *probe, unsigned slot);
 
 /* These return 0 or an errno. */

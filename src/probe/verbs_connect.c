@@ -1,4 +1,4 @@
-/* Makes queue pairs and takes them through their states. */
+/* Makes QPs and takes them through their states. */
 #include "verbs.h"
 
 #include <errno.h>
@@ -26,9 +26,9 @@ void verbs_drop_slot(struct probe *probe, unsigned slot)
     struct verbs_probe *verbs = (struct verbs_probe *)probe;
     for (uint32_t index = 0; index < probe->setup.port_count; index++) {
         struct peer *peer = verbs->peers[slot][index];
-        for (unsigned i = 0; peer && i < peer->queue_count; i++)
-            if (peer->queues[i].pair)
-                ibv_destroy_qp(peer->queues[i].pair);
+        for (unsigned i = 0; peer && i < peer->qp_count; i++)
+            if (peer->qps[i].qp)
+                ibv_destroy_qp(peer->qps[i].qp);
         verbs->peers[slot][index] = NULL;
         free(peer);
     }
@@ -36,34 +36,34 @@ void verbs_drop_slot(struct probe *probe, unsigned slot)
 
 static struct peer *add_peer(struct verbs_probe *verbs, const struct probe_connection *connection)
 {
-    struct peer *peer = memory_new(1, sizeof *peer + connection->count * sizeof *peer->queues);
+    struct peer *peer = memory_new(1, sizeof *peer + connection->count * sizeof *peer->qps);
     peer->index = connection->peer;
     peer->slot = connection->slot;
     peer->epoch = (uint8_t)connection->batch;
-    peer->queue_count = connection->count;
-    /* An error flushes every request into the completion queue, and an overrun there is fatal. */
-    uint32_t share = (uint32_t)verbs->completions->cqe / 2 / connection->count;
+    peer->qp_count = connection->count;
+    /* An error flushes every request into the CQ, and an overrun there is fatal. */
+    uint32_t share = (uint32_t)verbs->cq->cqe / 2 / connection->count;
     peer->depth = GREATER(LESSER(verbs->most_depth, share), 4);
     return verbs->peers[connection->slot][connection->peer] = peer;
 }
 
 /* No query tells how much a device can inline, so ask for less until it agrees. */
-static struct ibv_qp *create_queue_pair(struct verbs_probe *verbs, struct peer *peer)
+static struct ibv_qp *create_qp(struct verbs_probe *verbs, struct peer *peer)
 {
     for (uint32_t inline_bytes = verbs->inline_bytes;; inline_bytes /= 2) {
         struct ibv_qp_init_attr wanted = {
-            .send_cq = verbs->completions,
-            .recv_cq = verbs->completions,
+            .send_cq = verbs->cq,
+            .recv_cq = verbs->cq,
             .cap = {peer->depth, RECEIVE_DEPTH, 1, 1, inline_bytes},
             .qp_type = IBV_QPT_RC,
         };
-        struct ibv_qp *pair = ibv_create_qp(verbs->domain, &wanted);
-        if (pair) {
+        struct ibv_qp *qp = ibv_create_qp(verbs->pd, &wanted);
+        if (qp) {
             verbs->inline_bytes = inline_bytes;
             peer->inline_bytes = wanted.cap.max_inline_data;
         }
-        if (pair || !inline_bytes)
-            return pair;
+        if (qp || !inline_bytes)
+            return qp;
     }
 }
 
@@ -73,22 +73,23 @@ void verbs_offer(struct probe *probe, struct probe_connection *connection)
     struct peer *peer = verbs->peers[connection->slot][connection->peer];
     if (!peer)
         peer = add_peer(verbs, connection);
-    struct queue *queue = &peer->queues[connection->index];
-    if (!queue->pair)
-        queue->pair = create_queue_pair(verbs, peer);
-    if (!queue->pair) {
+    struct qp_state *queue = &peer->qps[connection->index];
+    if (!queue->qp)
+        queue->qp = create_qp(verbs, peer);
+    if (!queue->qp) {
         fail(connection, "ibv_create_qp", errno);
         return;
     }
     connection->connected = peer->connected;
     connection->address =
-        (struct probe_address){(uintptr_t)verbs->written, verbs->region->rkey, queue->pair->qp_num};
+        (struct probe_address){(uintptr_t)verbs->written, verbs->mr->rkey, queue->qp->qp_num};
 }
 
 static struct ibv_ah_attr address_vector(const struct probe *probe, const struct probe_path *path)
 {
     struct ibv_ah_attr vector = {.dlid = path->lid,
                                  .sl = (uint8_t)probe->setup.settings.service_level,
+                                 .src_path_bits = path->source_path_bits,
                                  .is_global = path->global,
                                  .port_num = probe->port.number};
     if (path->global) {
@@ -101,10 +102,10 @@ static struct ibv_ah_attr address_vector(const struct probe *probe, const struct
 }
 
 /* Both ends work it out alike. A packet for a port of another subnet strays to the port of that
- * LID on this one, which may have a queue pair of that number for the same sender. It would
+ * LID on this one, which may have a QP of that number for the same sender. It would
  * break that connection if it came in sequence, so the number depends on both ends. */
-static uint32_t first_sequence_number(const struct probe *probe, uint64_t sender_guid,
-                                      uint64_t receiver_guid, uint32_t batch)
+static uint32_t first_psn(const struct probe *probe, uint64_t sender_guid, uint64_t receiver_guid,
+                          uint32_t batch)
 {
     uint64_t seed = probe->setup.job_id ^ sender_guid ^ (uint64_t)batch << 40;
     seed = random_next(&seed) ^ receiver_guid;
@@ -116,7 +117,7 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
                     struct probe_connection *connection)
 {
     const struct probe *probe = &verbs->probe;
-    struct queue *queue = &peer->queues[index];
+    struct qp_state *queue = &peer->qps[index];
     /* No reads or atomics are used, but some providers refuse a depth of 0 for them. */
     struct ibv_qp_attr attributes = {
         .qp_state = IBV_QPS_INIT,
@@ -126,10 +127,8 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
         .ah_attr = address_vector(probe, &peer->path),
         .path_mtu = (enum ibv_mtu)(__builtin_ctz(peer->path.mtu_bytes / 256U) + IBV_MTU_256),
         .dest_qp_num = queue->remote_number,
-        .rq_psn =
-            first_sequence_number(probe, peer->path.guid, probe->port.guid, connection->batch),
-        .sq_psn =
-            first_sequence_number(probe, probe->port.guid, peer->path.guid, connection->batch),
+        .rq_psn = first_psn(probe, peer->path.guid, probe->port.guid, connection->batch),
+        .sq_psn = first_psn(probe, probe->port.guid, peer->path.guid, connection->batch),
         .max_dest_rd_atomic = 1,
         .max_rd_atomic = 1,
         .min_rnr_timer = RNR_TIMER,
@@ -137,7 +136,7 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
         .retry_cnt = RETRIES,
         .rnr_retry = RETRIES,
     };
-    int cause = ibv_modify_qp(queue->pair, &attributes,
+    int cause = ibv_modify_qp(queue->qp, &attributes,
                               IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
     for (int i = 0; !cause && !index && i < RECEIVE_DEPTH; i++)
         cause = verbs_post_receive(verbs, peer);
@@ -146,7 +145,7 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
         return cause;
     }
     attributes.qp_state = IBV_QPS_RTR;
-    cause = ibv_modify_qp(queue->pair, &attributes,
+    cause = ibv_modify_qp(queue->qp, &attributes,
                           IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
                               IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
     if (cause) {
@@ -154,7 +153,7 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
         return cause;
     }
     attributes.qp_state = IBV_QPS_RTS;
-    cause = ibv_modify_qp(queue->pair, &attributes,
+    cause = ibv_modify_qp(queue->qp, &attributes,
                           IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
                               IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
     if (cause)
@@ -162,8 +161,9 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
     return cause;
 }
 
-static void bring_up_unless_hopeless(struct verbs_probe *verbs, struct peer *peer, unsigned index,
-                                     struct probe_connection *connection, struct timeouts *timeouts)
+static void bring_up_unless_port_is_dead(struct verbs_probe *verbs, struct peer *peer,
+                                         unsigned index, struct probe_connection *connection,
+                                         struct timeouts *timeouts)
 {
     if (timeouts->batch != connection->batch)
         *timeouts = (struct timeouts){connection->batch, 0};
@@ -183,13 +183,13 @@ void verbs_connect(struct probe *probe, struct probe_connection *connection)
     peer->connected = true;
     peer->path = connection->path;
     peer->remote = connection->address;
-    peer->queues[connection->index].remote_number = connection->address.queue_pair;
-    bring_up_unless_hopeless(verbs, peer, connection->index, connection, &verbs->connecting);
+    peer->qps[connection->index].remote_number = connection->address.qp_number;
+    bring_up_unless_port_is_dead(verbs, peer, connection->index, connection, &verbs->connecting);
 }
 
-static int move_to(struct queue *queue, enum ibv_qp_state state)
+static int move_to(struct qp_state *queue, enum ibv_qp_state state)
 {
-    return ibv_modify_qp(queue->pair, &(struct ibv_qp_attr){.qp_state = state}, IBV_QP_STATE);
+    return ibv_modify_qp(queue->qp, &(struct ibv_qp_attr){.qp_state = state}, IBV_QP_STATE);
 }
 
 void verbs_reconnect(struct probe *probe, struct probe_connection *connection)
@@ -198,21 +198,21 @@ void verbs_reconnect(struct probe *probe, struct probe_connection *connection)
     struct peer *peer = verbs->peers[connection->slot][connection->peer];
     peer->epoch++;
     peer->error = IBV_WC_SUCCESS;
-    for (unsigned index = 0; index < peer->queue_count && !connection->failure; index++) {
-        struct queue *queue = &peer->queues[index];
+    for (unsigned index = 0; index < peer->qp_count && !connection->failure; index++) {
+        struct qp_state *queue = &peer->qps[index];
         queue->posted = queue->signalled = queue->completed = 0;
         int cause = move_to(queue, IBV_QPS_RESET);
         if (cause)
             fail(connection, "RESET", cause);
         else
-            bring_up_unless_hopeless(verbs, peer, index, connection, &verbs->reconnecting);
+            bring_up_unless_port_is_dead(verbs, peer, index, connection, &verbs->reconnecting);
     }
 }
 
-void verbs_halt(struct peer *peer)
+void verbs_stop_qps(struct peer *peer)
 {
-    for (unsigned index = 0; index < peer->queue_count; index++)
-        move_to(&peer->queues[index], IBV_QPS_ERR);
+    for (unsigned index = 0; index < peer->qp_count; index++)
+        move_to(&peer->qps[index], IBV_QPS_ERR);
     if (!peer->error)
         peer->error = IBV_WC_WR_FLUSH_ERR;
 }

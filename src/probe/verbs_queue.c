@@ -31,9 +31,9 @@ static uint64_t request_id(const struct peer *peer, unsigned queue, uint32_t seq
 int verbs_post_receive(struct verbs_probe *verbs, struct peer *peer)
 {
     struct ibv_sge piece = {(uintptr_t)verbs->incoming, (uint32_t)verbs->buffer_bytes,
-                            verbs->region->lkey};
+                            verbs->mr->lkey};
     struct ibv_recv_wr request = {request_id(peer, 0, 0, true), NULL, &piece, 1}, *refused;
-    return ibv_post_recv(peer->queues[0].pair, &request, &refused);
+    return ibv_post_recv(peer->qps[0].qp, &request, &refused);
 }
 
 static unsigned inline_flag(const struct peer *peer, uint32_t size)
@@ -44,31 +44,31 @@ static unsigned inline_flag(const struct peer *peer, uint32_t size)
 int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message message,
                     const void *bytes, uint32_t size)
 {
-    struct queue *queue = &peer->queues[0];
+    struct qp_state *queue = &peer->qps[0];
     if (queue->posted - queue->completed == peer->depth)
         return ENOMEM;
     bool signal = ++queue->posted - queue->signalled >= peer->depth / 4;
     if (signal)
         queue->signalled = queue->posted;
-    struct ibv_sge piece = {(uintptr_t)bytes, size, verbs->region->lkey};
+    struct ibv_sge piece = {(uintptr_t)bytes, size, verbs->mr->lkey};
     struct ibv_send_wr *refused,
         request = {
             .wr_id = request_id(peer, 0, queue->posted, false),
             .sg_list = &piece,
-            /* A piece of length 0 means 2 GiB to some adapters. */
+            /* A piece of length 0 means 2 GiB to some HCAs. */
             .num_sge = size ? 1 : 0,
             .opcode = IBV_WR_SEND_WITH_IMM,
             .send_flags = inline_flag(peer, size) | (signal ? IBV_SEND_SIGNALED : 0),
             .imm_data = htobe32(message),
         };
-    return ibv_post_send(queue->pair, &request, &refused);
+    return ibv_post_send(queue->qp, &request, &refused);
 }
 
 int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
                       uint32_t size, unsigned count)
 {
-    struct queue *queue = &peer->queues[queue_index];
-    struct ibv_sge piece = {(uintptr_t)verbs->outgoing, size, verbs->region->lkey};
+    struct qp_state *queue = &peer->qps[queue_index];
+    struct ibv_sge piece = {(uintptr_t)verbs->outgoing, size, verbs->mr->lkey};
     struct ibv_send_wr chain[CHAIN_MAX], *refused;
     for (unsigned i = 0; i < count; i++) {
         bool last = i + 1 == count;
@@ -83,7 +83,7 @@ int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned que
         };
     }
     queue->signalled = queue->posted;
-    return ibv_post_send(queue->pair, chain, &refused);
+    return ibv_post_send(queue->qp, chain, &refused);
 }
 
 static bool written_is_intact(const struct verbs_probe *verbs)
@@ -112,7 +112,7 @@ static enum polled take_message(struct verbs_probe *verbs, struct peer *peer,
     return message == MESSAGE_PING ? POLLED_PING : POLLED_SOMETHING;
 }
 
-static enum polled book(struct verbs_probe *verbs, const struct ibv_wc *completion)
+static enum polled handle_completion(struct verbs_probe *verbs, const struct ibv_wc *completion)
 {
     union request_id id = {completion->wr_id};
     struct peer *peer = verbs->peers[id.is.slot][id.is.peer];
@@ -123,7 +123,7 @@ static enum polled book(struct verbs_probe *verbs, const struct ibv_wc *completi
     else if (id.is.is_receive)
         return take_message(verbs, peer, completion);
     else
-        peer->queues[id.is.queue].completed = id.is.sequence;
+        peer->qps[id.is.queue].completed = id.is.sequence;
     if (verbs->pings)
         verbs_note_ping(verbs, peer);
     return POLLED_SOMETHING;
@@ -132,11 +132,11 @@ static enum polled book(struct verbs_probe *verbs, const struct ibv_wc *completi
 enum polled verbs_poll(struct verbs_probe *verbs)
 {
     struct ibv_wc completions[16];
-    int count = ibv_poll_cq(verbs->completions, COUNT_OF(completions), completions);
+    int count = ibv_poll_cq(verbs->cq, COUNT_OF(completions), completions);
     enum polled polled = POLLED_NOTHING;
     for (int i = 0; i < count; i++) {
-        enum polled booked = book(verbs, &completions[i]);
-        polled = GREATER(polled, booked);
+        enum polled handled = handle_completion(verbs, &completions[i]);
+        polled = GREATER(polled, handled);
     }
     return polled;
 }

@@ -1,4 +1,4 @@
-/* The measuring methods, on a wire whose time is made up. */
+/* The measuring methods, on a flow whose time is made up. */
 #include "probe/method.h"
 #include "unit.h"
 
@@ -16,23 +16,23 @@ static int64_t made_up_now(void)
     return now;
 }
 
-static bool carry(struct wire *wire, double bytes)
+static bool carry(struct flow *flow, double bytes)
 {
     double paid = GREATER(bytes - line.credit_bytes, 0);
     int64_t lateness_ns = (int64_t)random_below(&seed, (uint64_t)line.most_lateness_ns);
     now += (int64_t)(8 * paid / line.gbps) + line.trip_ns + lateness_ns;
     line.credit_bytes = LESSER((double)lateness_ns * line.gbps / 8, line.most_credit_bytes);
-    return ++line.calls != line.failing_call || sample_fail(wire->sample, FAILURE_NO_ANSWER, "");
+    return ++line.calls != line.failing_call || sample_fail(flow->sample, FAILURE_NO_ANSWER, "");
 }
 
-static bool round_trip(struct wire *wire)
+static bool round_trip(struct flow *flow)
 {
-    return carry(wire, 2.0 * wire->step->size_bytes);
+    return carry(flow, 2.0 * flow->step->size_bytes);
 }
 
-static bool burst(struct wire *wire, uint64_t messages)
+static bool burst(struct flow *flow, uint64_t messages)
 {
-    return carry(wire, (double)messages * wire->step->size_bytes);
+    return carry(flow, (double)messages * flow->step->size_bytes);
 }
 
 static void ignore_tick(void *context)
@@ -44,12 +44,12 @@ static struct sample measure(struct probe_step step, double goal_gbps)
 {
     struct sample sample = {0};
     struct probe probe = {.setup.tick = ignore_tick};
-    struct wire wire = {&probe, NULL, &step, &sample, made_up_now, round_trip, burst};
+    struct flow flow = {&probe, NULL, &step, &sample, made_up_now, round_trip, burst};
     now = line.calls = 0;
     if (step.test == TEST_LATENCY)
-        method_latency(&wire);
+        method_latency(&flow);
     else
-        method_bandwidth(&wire, goal_gbps);
+        method_bandwidth(&flow, goal_gbps);
     return sample;
 }
 

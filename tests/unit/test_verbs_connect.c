@@ -1,5 +1,5 @@
-/* Connecting where the rigs differ from hardware. There, RoCE looks the peer up as a queue pair
- * becomes ready, and adapters use the same queue pair numbers. */
+/* Connecting where the rigs differ from hardware. There, RoCE looks the peer up as a QP
+ * becomes ready, and HCAs use the same QP numbers. */
 #include "probe/verbs.h"
 #include "unit.h"
 
@@ -14,7 +14,7 @@ static int lookup_errno;
 static unsigned failed_lookups;
 static struct ibv_qp_attr last_attributes;
 
-static int accept_receive(struct ibv_qp *pair __attribute__((unused)), struct ibv_recv_wr *request,
+static int accept_receive(struct ibv_qp *qp __attribute__((unused)), struct ibv_recv_wr *request,
                           struct ibv_recv_wr **refused)
 {
     *refused = request->next;
@@ -60,8 +60,8 @@ static enum failure connect_twice(int cause)
     failed_lookups = 0;
     struct peer *peers[PEERS] = {0};
     struct verbs_probe verbs = {.probe.setup.port_count = PEERS,
-                                .completions = &(struct ibv_cq){.cqe = 4095},
-                                .region = &(struct ibv_mr){0},
+                                .cq = &(struct ibv_cq){.cqe = 4095},
+                                .mr = &(struct ibv_mr){0},
                                 .peers = {peers}};
     struct probe_connection connection;
     for (unsigned peer = 0; peer < PEERS; peer++) {
@@ -94,8 +94,8 @@ static struct ibv_qp_attr attributes_between(uint64_t own_guid, uint64_t peer_gu
 {
     struct peer *peers[1] = {0};
     struct verbs_probe verbs = {.probe = {.setup.port_count = 1, .port.guid = own_guid},
-                                .completions = &(struct ibv_cq){.cqe = 4095},
-                                .region = &(struct ibv_mr){0},
+                                .cq = &(struct ibv_cq){.cqe = 4095},
+                                .mr = &(struct ibv_mr){0},
                                 .peers = {peers}};
     struct probe_connection connection = {
         .count = 1, .path = {.guid = peer_guid, .lid = HEALTHY_LID, .mtu_bytes = 1024}};

@@ -1,4 +1,4 @@
-/* Hears from every rank, shares each host's ports out among its ranks, and opens them. */
+/* Collects every rank's hello, assigns each host's ports to its ranks, and opens them. */
 #include "leader.h"
 
 #include <stdio.h>
@@ -6,14 +6,14 @@
 
 typedef ARRAY(const struct hello *) hello_list;
 
-struct claim {
-    const struct hello *driver;
+struct assignment {
+    const struct hello *owner;
     struct host_port_id id;
     uint32_t worker;
 };
 
-struct sharing {
-    ARRAY(struct claim) claims;
+struct assignments {
+    ARRAY(struct assignment) ports;
     uint32_t *ports_of_rank;
 };
 
@@ -62,48 +62,51 @@ static bool sees(const struct hello *hello, uint64_t key)
     return false;
 }
 
-static void claim(struct sharing *sharing, const struct hello *driver, struct host_port_id id)
+static void assign(struct assignments *assignments, const struct hello *owner,
+                   struct host_port_id id)
 {
-    *ARRAY_ADD(sharing->claims) =
-        (struct claim){driver, id, sharing->ports_of_rank[driver->rank]++};
+    *ARRAY_ADD(assignments->ports) =
+        (struct assignment){owner, id, assignments->ports_of_rank[owner->rank]++};
 }
 
-/* Ranks of one host may see different ports, as in containers. Each port goes to the least
- * burdened rank that sees it. */
-static void share_ports(struct sharing *sharing, const struct hello *const *ranks, size_t count)
+/* Ranks of one host may see different ports, as in containers. Of the ranks that see a port,
+ * the one with the fewest ports gets it. */
+static void assign_host_ports(struct assignments *assignments, const struct hello *const *ranks,
+                              size_t count)
 {
-    struct map claimed = {0};
+    struct map assigned = {0};
     for (size_t first = 0; first < count; first++) {
         for (uint32_t i = 0; i < ranks[first]->port_count; i++) {
             uint64_t key = port_key(&ranks[first]->ports[i]);
-            if (map_get(&claimed, key) != NONE)
+            if (map_get(&assigned, key) != NONE)
                 continue;
-            map_put(&claimed, key, 0);
-            const struct hello *driver = ranks[first];
+            map_put(&assigned, key, 0);
+            const struct hello *owner = ranks[first];
             for (size_t other = first + 1; other < count; other++)
-                if (sharing->ports_of_rank[ranks[other]->rank] <
-                        sharing->ports_of_rank[driver->rank] &&
+                if (assignments->ports_of_rank[ranks[other]->rank] <
+                        assignments->ports_of_rank[owner->rank] &&
                     sees(ranks[other], key))
-                    driver = ranks[other];
-            claim(sharing, driver, ranks[first]->ports[i]);
+                    owner = ranks[other];
+            assign(assignments, owner, ranks[first]->ports[i]);
         }
     }
-    map_free(&claimed);
+    map_free(&assigned);
 }
 
 /* MPI's transport is tested between hosts or, on a single host, between its ranks. */
-static void claim_mpi_ports(struct sharing *sharing, const struct hello *const *ranks, size_t count,
-                            bool is_only_host)
+static void assign_mpi_ports(struct assignments *assignments, const struct hello *const *ranks,
+                             size_t count, bool is_only_host)
 {
     for (size_t i = 0; i < (is_only_host ? count : 1); i++) {
         struct host_port_id id = {0};
         if (is_only_host)
             snprintf(id.device, sizeof id.device, "rank%u", ranks[i]->rank);
-        claim(sharing, ranks[i], id);
+        assign(assignments, ranks[i], id);
     }
 }
 
-static void share_out(struct job *job, const hello_list *hellos, struct sharing *sharing)
+static void assign_all_ports(struct job *job, const hello_list *hellos,
+                             struct assignments *assignments)
 {
     for (size_t first = 0, end = 0; first < hellos->count; first = end) {
         const struct hello *const *ranks = &hellos->items[first];
@@ -111,13 +114,13 @@ static void share_out(struct job *job, const hello_list *hellos, struct sharing 
             end++;
         *ARRAY_ADD(job->record->roster.hosts) = ranks[0]->host;
         if (job->record->settings.transport == TRANSPORT_MPI)
-            claim_mpi_ports(sharing, ranks, end - first, end - first == hellos->count);
+            assign_mpi_ports(assignments, ranks, end - first, end - first == hellos->count);
         else
-            share_ports(sharing, ranks, end - first);
+            assign_host_ports(assignments, ranks, end - first);
     }
 }
 
-static void remark_on_network(struct job *job, const hello_list *hellos)
+static void note_shared_network(struct job *job, const hello_list *hellos)
 {
     ARRAY_EACH (hello, *hellos) {
         if (!(*hello)->mpi_shares_fabric)
@@ -132,12 +135,12 @@ static void remark_on_network(struct job *job, const hello_list *hellos)
 }
 
 /* Returns each rank's place in the tree of members. */
-static uint32_t *announce_members(struct job *job, const struct sharing *sharing)
+static uint32_t *announce_members(struct job *job, const struct assignments *assignments)
 {
     struct message *members = message_like(&(struct message){.kind = MESSAGE_MEMBERS});
     uint32_t *member_of_rank = memory_new(job->rank->world_size, sizeof *member_of_rank);
     for (uint32_t rank = 0, count = 0; rank < job->rank->world_size; rank++) {
-        if (rank && !sharing->ports_of_rank[rank])
+        if (rank && !assignments->ports_of_rank[rank])
             continue;
         member_of_rank[rank] = count++;
         *MESSAGE_ADD(members, uint32_t) = rank;
@@ -157,29 +160,30 @@ static void fill_roster(struct job *job, const struct message *replies)
         port->network = port->rail = port->fabric_port = NONE;
     }
     roster_sort_and_name(roster);
-    job->drivers = memory_new(roster->ports.count, sizeof *job->drivers);
+    job->workers = memory_new(roster->ports.count, sizeof *job->workers);
     ARRAY_EACH (port, roster->ports) {
         const struct port_reply *reply = &first[port->rank];
-        job->drivers[port - roster->ports.items] =
-            (struct driver){reply->seat, reply->serves_pings};
+        job->workers[port - roster->ports.items] =
+            (struct port_worker){reply->address, reply->serves_pings};
         port->rank = reply->index;
     }
+    roster_leave_out_front_ends(roster, &job->record->settings);
 }
 
-static bool open_ports(struct job *job, const struct sharing *sharing)
+static bool open_ports(struct job *job, const struct assignments *assignments)
 {
-    uint32_t *member_of_rank = announce_members(job, sharing);
+    uint32_t *member_of_rank = announce_members(job, assignments);
     struct message *order = leader_order(job, ACTION_OPEN, sizeof(struct open_item));
-    ARRAY_EACH (each, sharing->claims) {
-        uint32_t rank = each->driver->rank;
+    ARRAY_EACH (each, assignments->ports) {
+        uint32_t rank = each->owner->rank;
         struct open_item *item = MESSAGE_ADD(order, struct open_item);
-        *item = (struct open_item){.seat = {member_of_rank[rank], each->worker},
+        *item = (struct open_item){.address = {member_of_rank[rank], each->worker},
                                    .rank = rank,
-                                   .port_count = (uint32_t)sharing->claims.count,
-                                   .ports_in_process = (uint16_t)sharing->ports_of_rank[rank],
+                                   .port_count = (uint32_t)assignments->ports.count,
+                                   .ports_in_process = (uint16_t)assignments->ports_of_rank[rank],
                                    .job_id = job->id,
                                    .id = each->id};
-        TEXT_COPY(item->host, each->driver->host_name);
+        TEXT_COPY(item->host, each->owner->host_name);
     }
     free(member_of_rank);
     struct message *replies = leader_exchange(job, order);
@@ -192,45 +196,51 @@ static bool open_ports(struct job *job, const struct sharing *sharing)
 
 static bool check_port_count(const struct job *job, size_t count, struct error *error)
 {
-    const char *devices = job->rank->config->devices;
+    const char *devices = job->record->settings.devices;
     if (count > ROSTER_PORTS_MAX)
         return error_set(error, "the job has %zu ports; the limit is %d", count, ROSTER_PORTS_MAX);
-    if (!count && devices)
-        return error_set(error, "no host has a port that matches --device %s", devices);
+    if (!count && *devices == '^')
+        return error_set(error, "--device %s leaves no port on any host", devices);
+    /* The diagnosis reports a named device that is missing, as a fault. */
+    if (*devices)
+        return true;
     return count || error_set(error, "no host in this job has an RDMA device. To see ibmatrix on "
                                      "a simulated fabric, run mpi_launch/demo from its source; to "
                                      "test another network, use --transport mpi");
 }
 
-static bool enrol(struct job *job, const struct message *greetings, struct error *error)
+static bool assign_and_open(struct job *job, const struct message *joined_hellos,
+                            struct error *error)
 {
     hello_list hellos = {0};
     ARRAY_EXTEND(job->host_of_rank, job->rank->world_size);
-    for (size_t at = 0; at < greetings->size;) {
-        const struct hello *hello = (const void *)(greetings->items + at);
+    for (size_t at = 0; at < joined_hellos->size;) {
+        const struct hello *hello = (const void *)(joined_hellos->items + at);
         *ARRAY_ADD(hellos) = hello;
         job->host_of_rank.items[hello->rank] = text_format("%s", hello->host_name);
         at += hello->size;
     }
     ARRAY_SORT(hellos, compare_hellos);
-    struct sharing sharing = {.ports_of_rank = memory_new(job->rank->world_size, sizeof(uint32_t))};
-    share_out(job, &hellos, &sharing);
+    struct assignments assignments = {.ports_of_rank =
+                                          memory_new(job->rank->world_size, sizeof(uint32_t))};
+    assign_all_ports(job, &hellos, &assignments);
     if (job->record->roster.hosts.count > 1)
-        remark_on_network(job, &hellos);
-    bool enrolled = check_port_count(job, sharing.claims.count, error) && open_ports(job, &sharing);
-    free(sharing.ports_of_rank);
-    ARRAY_FREE(sharing.claims);
+        note_shared_network(job, &hellos);
+    bool done =
+        check_port_count(job, assignments.ports.count, error) && open_ports(job, &assignments);
+    free(assignments.ports_of_rank);
+    ARRAY_FREE(assignments.ports);
     ARRAY_FREE(hellos);
-    return enrolled;
+    return done;
 }
 
 bool job_gather_roster(struct job *job, struct record *record, struct error *error)
 {
     job->record = record;
     job->id = (uint64_t)clock_now_ns() ^ (uint64_t)getpid() << 40;
-    struct message *greetings = leader_await(job, LANE_MEASURE, LEADER_PATIENCE_NS);
-    bool enrolled = !leader_is_broken(job) && greetings && check_versions(greetings, error) &&
-                    enrol(job, greetings, error);
-    free(greetings);
-    return enrolled;
+    struct message *joined_hellos = leader_await(job, ROLE_MEASURE, ORDER_TIMEOUT_NS);
+    bool done = !leader_is_broken(job) && joined_hellos && check_versions(joined_hellos, error) &&
+                assign_and_open(job, joined_hellos, error);
+    free(joined_hellos);
+    return done;
 }

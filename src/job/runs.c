@@ -1,0 +1,170 @@
+/* Turns the settings into the steps of a scan, a load test or a retest. */
+#include "runs.h"
+#include "counters.h"
+#include "ibmatrix/diagnose.h"
+#include "steps.h"
+
+#include <math.h>
+
+static struct run begin(struct job *job, const struct plan *plan, bool is_retest)
+{
+    struct run run = {job, plan, .first_round = job->rounds_used + 1, .is_retest = is_retest};
+    job->rounds_used += plan->round_ends.count;
+    job->pass += !is_retest;
+    return run;
+}
+
+static double message_seconds(const struct record *record, const struct plan *plan, uint32_t bytes)
+{
+    double gbps = plan->pairs.count ? diagnose_expected_gbps(record, plan->pairs.items[0]) : 0;
+    return 8e-9 * bytes / (gbps ? gbps : 1);
+}
+
+/* Pings come before the rounds, and the load test has a plan of its own. */
+static bool is_in_scan_rounds(const struct settings *settings, enum test test)
+{
+    return settings_has_test(settings, test) && test_kinds[test].default_bytes && test != TEST_LOAD;
+}
+
+static void add_series(struct run *run, enum test test, uint32_t size_bytes)
+{
+    const struct record *record = run->job->record;
+    struct probe_step *step = ARRAY_ADD(run->series);
+    *step = (struct probe_step){.size_bytes = size_bytes,
+                                .test = test,
+                                .thorough = run->is_retest,
+                                .variant = run->plan->variant};
+    /* Streams that stop when steady would not be sure to overlap. */
+    if (test_kinds[test].is_stream && record->settings.bidirectional) {
+        double seconds = fmax(0.02, 32 * message_seconds(record, run->plan, size_bytes));
+        step->hold_ns = (int64_t)((run->is_retest ? 2 : 1) * seconds * NS_PER_S);
+    }
+}
+
+static bool execute(struct run *run)
+{
+    bool needs_data = run->series.count, needs_mads = false;
+    for (size_t i = 0; run->pings && i < run->plan->pairs.count; i++) {
+        bool has_mads = pair_has_mads(run->job, run->plan->pairs.items[i]);
+        needs_mads |= has_mads;
+        needs_data |= !has_mads;
+    }
+    struct record *record = run->job->record;
+    int64_t started_ns = clock_now_ns();
+    bool done = !needs_mads || run_ping_by_mads(run);
+    if (!run->is_retest)
+        record_time_phase(record, PHASE_PING, &started_ns);
+    done = done && (!needs_data || run_rounds(run));
+    if (!run->is_retest)
+        record_time_phase(record, PHASE_ROUNDS, &started_ns);
+    ARRAY_FREE(run->series);
+    return done;
+}
+
+bool run_scan(struct job *job, const struct plan *plan)
+{
+    const struct settings *settings = &job->record->settings;
+    struct run run = begin(job, plan, false);
+    run.pings = settings_has_test(settings, TEST_PING);
+    for (enum test test = 0; test < TEST_COUNT; test++) {
+        struct size_list sizes = settings_sizes(settings, test);
+        for (unsigned i = 0; is_in_scan_rounds(settings, test) && i < sizes.count; i++)
+            add_series(&run, test, sizes.bytes[i]);
+    }
+    return execute(&run);
+}
+
+bool run_retest(struct job *job, const struct plan *plan, enum test test, uint32_t size_bytes)
+{
+    struct run run = begin(job, plan, true);
+    run.pings = test == TEST_PING;
+    if (!run.pings)
+        add_series(&run, test, size_bytes);
+    return execute(&run);
+}
+
+/* Finds a pair of the scan that goes between leaves and was healthy, and the bytes that the scan
+ * routed over its first inter-switch link. */
+static uint64_t find_healthy_pair(const struct record *record, const struct plan *scan,
+                                  uint32_t size_bytes, struct pair *chosen)
+{
+    struct measurement_span series = results_of_test(&record->results, TEST_BANDWIDTH, size_bytes);
+    const struct roster_port *ports = record->roster.ports.items;
+    ARRAY_EACH (pair, scan->pairs) {
+        struct measurement_span taken = results_of_pair(series, *pair);
+        struct fabric_path path;
+        fabric_trace(&record->fabric, ports[pair->src].fabric_port, ports[pair->dst].fabric_port, 0,
+                     &path);
+        if (path.end == PATH_ARRIVES && path.count >= 4 && taken.count &&
+            taken.items->value >= 0.5 * diagnose_expected_gbps(record, *pair) &&
+            taken.items->value > 0) {
+            *chosen = *pair;
+            double most_bytes = 10 * taken.items->value * 1e9 / 8; /* ten seconds' worth */
+            return (uint64_t)fmin((double)record->routed_bytes[path.links[1]], 2 * most_bytes);
+        }
+    }
+    return 0;
+}
+
+bool detect_adaptive_routing(struct job *job, const struct plan *scan)
+{
+    struct record *record = job->record;
+    if (record->settings.routing != ROUTING_AUTO || !counters_include_switches(job) ||
+        !settings_has_test(&record->settings, TEST_BANDWIDTH))
+        return true;
+    uint32_t size_bytes = settings_sizes(&record->settings, TEST_LOAD).bytes[0];
+    struct pair chosen;
+    results_sort(&record->results);
+    uint64_t routed_bytes = find_healthy_pair(record, scan, size_bytes, &chosen);
+    if (!routed_bytes)
+        return true;
+    struct plan plan = {{&chosen, 1, 1}, {&(size_t){1}, 1, 1}, {0}};
+    struct run run = begin(job, &plan, true);
+    /* With two spines, half as much again leaves that link a sixth short. */
+    *ARRAY_ADD(run.series) = (struct probe_step){
+        .size_bytes = size_bytes, .test = TEST_BANDWIDTH, .least_bytes = routed_bytes / 2};
+    return execute(&run);
+}
+
+bool run_load(struct job *job, const struct plan *plan)
+{
+    /* A long soak goes through the plan many times, so that it saves results as it goes. */
+    const double longest_round_seconds = 10;
+    const struct settings *settings = &job->record->settings;
+    size_t rounds = plan->round_ends.count;
+    size_t laps =
+        rounds ? (size_t)ceil(settings->load_seconds / longest_round_seconds / rounds) : 0;
+    bool done = true;
+    for (size_t lap = 0; done && lap < laps; lap++) {
+        struct run run = begin(job, plan, false);
+        *ARRAY_ADD(run.series) = (struct probe_step){
+            .size_bytes = settings_sizes(settings, TEST_LOAD).bytes[0],
+            .test = TEST_LOAD,
+            .hold_ns = (int64_t)(settings->load_seconds * NS_PER_S / (double)(laps * rounds)),
+        };
+        done = execute(&run);
+    }
+    return done;
+}
+
+double job_estimate_seconds(const struct record *record, const struct plan *scan)
+{
+    /* A step's messages, and the four commands that connect a QP. */
+    const double step_seconds = 0.001, connect_seconds = 0.004;
+    const struct settings *settings = &record->settings;
+    double round_seconds = 0;
+    for (enum test test = 0; test < TEST_COUNT; test++) {
+        struct size_list sizes = settings_sizes(settings, test);
+        for (unsigned i = 0; is_in_scan_rounds(settings, test) && i < sizes.count; i++) {
+            double message = message_seconds(record, scan, sizes.bytes[i]);
+            round_seconds +=
+                !test_kinds[test].is_stream
+                    ? 2 * (step_seconds + fmax(20 * message, fmin(400 * message, 0.005)))
+                    : step_seconds + message +
+                          2 * fmax(0.0015,
+                                   fmin(8 * message, fmin(0.025 + 4 * message, 0.1 + message)));
+        }
+    }
+    return fmax(round_seconds, connect_seconds) * (double)scan->round_ends.count +
+           (settings_has_test(settings, TEST_LOAD) ? settings->load_seconds : 0);
+}
