@@ -8,8 +8,9 @@ from pathlib import Path
 import harness
 import pytest
 
-# 4x SDR carries 8 Gb/s, less 26 bytes in each packet.
-SDR_GBPS = 8 * 4096 / 4122
+# 4x SDR carries 8 Gb/s, less 28 bytes around each packet.
+SDR_GBPS = 8 * 4096 / 4124
+PORT = "/sys/class/infiniband/mlx5_0/ports/1"
 BACK_TO_BACK = 'Hca 2 "node00000"\n[1] "node00000"[2]\n[2] "node00000"[1]\n'
 
 
@@ -31,9 +32,9 @@ def pingpong(fabric, source, target, *options, **ends):
     return start_pair(fabric, source, target, *command, **ends)().wait()
 
 
-def start_stream(fabric, source, target, *options):
+def start_stream(fabric, source, target, *options, tool="ib_write_bw"):
     """A window of 8 MiB writes keeps the link busy however late its sender is scheduled."""
-    command = ["ib_write_bw", "-F", "--report_gbits", "-N", "-s", 8 << 20, "-n", 40, *options]
+    command = [tool, "-F", "--report_gbits", "-N", "-s", 8 << 20, "-n", 40, *options]
     return start_pair(fabric, source, target, *command)
 
 
@@ -42,12 +43,23 @@ def gbps(run):
 
 
 def lid(fabric, host):
-    return fabric.run("cat", "/sys/class/infiniband/mlx5_0/ports/1/lid", host=host).stdout.strip()
+    return fabric.run("cat", f"{PORT}/lid", host=host).stdout.strip()
 
 
 def counters(fabric, *arguments):
     text = fabric.run("perfquery", *arguments).stdout
     return {name: int(value, 0) for name, value in re.findall(r"^(\w+):\.+(\w+)", text, re.M)}
+
+
+def numbers(fabric, folder, host=None):
+    text = fabric.run("grep", "-r", ".", folder, host=host).stdout
+    return {name: int(value) for name, value in re.findall(r"/(\w+):(\d+)$", text, re.M)}
+
+
+def port_counters(fabric, name, *options):
+    """What perfquery says of a switch's port, such as leaf0[3]."""
+    (port,) = fabric.rig.topology.ports(name)
+    return counters(fabric, *options, fabric.rig.world.get(port.node.all_ports[0], "lid"), port.number)
 
 
 @pytest.mark.parametrize("program", ["check-verbs", "check-mads"])
@@ -119,17 +131,9 @@ def test_faults_stop_a_stock_pingpong(verbs_fabric, line, message):
     assert message in pingpong(verbs_fabric("2 1 1", line), "node00000", "node00001").stderr
 
 
-def test_corruption_reaches_the_buffer(verbs_fabric):
-    fabric = verbs_fabric("2 1 1", "corrupt leaf0>spine0")
-    # The tool checks the first byte of each page, and the rig flips the message's middle one.
-    run = start_pair(
-        fabric, "node00000", "node00001", "ibv_rc_pingpong", "-c", "-s", 8192, "-n", 1
-    )()
-    assert run.status == 0
-    deadline = time.monotonic() + 30
-    while not any("invalid data" in path.read_text() for path in fabric.cwd.glob("*.out")):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def test_corruption_reaches_any_part_of_any_message(verbs_fabric):
+    fabric = verbs_fabric("2 1 1 --adapters 2", "corrupt node00001:mlx5_0>* 50")
+    assert fabric.run(harness.BUILD / "rigs/check-corruption", host="node00001").status == 0
 
 
 @pytest.mark.parametrize(
@@ -140,7 +144,10 @@ def test_corruption_reaches_the_buffer(verbs_fabric):
         (["busy leaf0>spine* 50"], SDR_GBPS / 2),
         (["slow leaf0>spine* 25", "spray"], SDR_GBPS / 2),
         (["lossy node00000>leaf0 1"], SDR_GBPS / 1.32),
-        (["pcie node00002 1 2 1"], 113 / 16 * 4 / (8 * 128 / 130)),
+        (["pcie node00002 1 2 1"], 4 * 256 / 280),
+        (["shared-pcie node00002 3"], 3),
+        (["emulated-bridge all", "qp-cap all 50 8388608"], SDR_GBPS),
+        (["qp-cap all 50 65536"], SDR_GBPS / 2),
     ],
 )
 def test_a_flow_is_paced_by_its_path(verbs_fabric, lines, expected_gbps):
@@ -188,11 +195,125 @@ def test_counters_show_traffic_and_errors_and_stick(verbs_fabric):
     fabric = verbs_fabric("2 1 1 --speed HDR", "noisy leaf1>node00001 10")
     assert start_stream(fabric, "node00000", "node00001", "-n", 2100)().status == 0
     far = lid(fabric, "node00001")
-    words = 2100 * (8 << 20) // 4096 * 4122 // 4
+    words = 2100 * (8 << 20) // 4096 * 4120 // 4
     assert counters(fabric, "-x", far, 1)["PortRcvData"] == pytest.approx(words, rel=1e-4)
     narrow = counters(fabric, far, 1)
     assert (narrow["PortRcvData"], narrow["SymbolErrorCounter"]) == (2**32 - 1, 2**16 - 1)
     assert counters(fabric)["SymbolErrorCounter"] == 0
+
+
+def test_sysfs_counters_show_resends_and_are_cached(verbs_fabric):
+    fabric = verbs_fabric("2 1 1", "lossy leaf0>spine0 1", "counter node00000 symbol_errors 70000")
+    script = f"""if 1:
+        import os, sys, time
+        fd = os.open("{PORT}/hw_counters/packet_seq_err", os.O_RDONLY)
+        while os.pread(fd, 32, 0) == b"0\\n":
+            time.sleep(0.01)"""
+    watcher = fabric.start("/usr/bin/python3", "-c", script)
+    assert start_stream(fabric, "node00000", "node00001", "-n", 10)().status == 0
+    assert watcher.status == 0
+    fabric.do("lifespan all 0")
+    near, far = (numbers(fabric, f"{PORT}/hw_counters", host) for host in fabric.hosts)
+    assert near["packet_seq_err"] == far["out_of_sequence"] == pytest.approx(205, abs=30)
+    assert (near["out_of_sequence"], far["rx_write_requests"]) == (0, 10)
+    narrow = numbers(fabric, f"{PORT}/counters")
+    assert narrow["symbol_error"] == 65535 and narrow["port_xmit_data"] > 10 * (8 << 20) / 4
+
+    fabric.do("lifespan all 60000", "dead leaf0>spine0")
+    assert pingpong(fabric, "node00000", "node00001").status == 1
+    timeouts = f"{PORT}/hw_counters/local_ack_timeout_err"
+    assert int(fabric.run("cat", timeouts).stdout) == near["local_ack_timeout_err"]
+    fabric.do("lifespan all 0")
+    assert int(fabric.run("cat", timeouts).stdout) == near["local_ack_timeout_err"] + 8
+    fabric.do("no-counters node00000")
+    assert fabric.run("cat", timeouts).status == 1
+
+
+def test_stock_tools_see_history_wide_counters_and_short_ones(verbs_fabric):
+    history = ["counter leaf0[2] link_downed 300", "counter leaf0[2] rcv_errors 70000"]
+    fabric = verbs_fabric("2 1 1", *history, "counter leaf1[1] xmit_bytes 4000000000")
+    listed = re.findall(r"port (\d+): (.*)", fabric.run("ibqueryerrors").stdout)
+    assert listed == [("2", "[LinkDownedCounter == 255] [PortRcvErrors == 65535]")]
+    assert "PortRcvErrors" not in port_counters(fabric, "leaf0[2]", "-x")
+    fabric.do("wide-counters leaf0", "short-counter leaf1[1] 15")
+    assert port_counters(fabric, "leaf0[2]", "-x")["PortRcvErrors"] == 70000
+    assert port_counters(fabric, "leaf1[1]")["PortXmitData"] == pytest.approx(8.5e8, rel=1e-3)
+
+
+def test_a_fault_can_come_and_go(verbs_fabric):
+    fabric = verbs_fabric("2 1 1", "flaky-slice 40", "flaky 50 dead leaf0>spine0")
+    ask = f"perfquery -t 5 {lid(fabric, 'node00001')} 1"
+    answers = fabric.run("sh", "-c", f"for i in $(seq 150); do {ask} >&2; echo $?; done").stdout
+    assert len(set(answers.split())) == 2
+    fabric.do("heal all", "at 0.1 dead leaf0>spine0")
+    harness.wait_for(lambda: fabric.run(*ask.split()).status)
+
+
+def test_every_lid_of_an_lmc_has_its_route(verbs_fabric):
+    fabric = verbs_fabric("2 2 1", "dead spine1", engine="minhop", opensm=["--lmc", "1"])
+    base = int(lid(fabric, "node00001"), 0)
+    cut_off = ["spine1" in fabric.do(f"path node00000 node00001 {i}") for i in (0, 1)]
+    fabric.do("heal all", "dead leaf0>spine1")
+    assert sorted(cut_off) == [False, True]
+    assert [fabric.run("perfquery", "-t", 20, base + i, 1).status != 0 for i in (0, 1)] == cut_off
+
+
+def test_hosts_can_have_ports_that_are_not_the_fabrics(verbs_fabric):
+    lines = ["front-end all rdma", "nvlink-ports node00000", "vf-down node00000:mlx5_0"]
+    fabric = verbs_fabric("2 1 1", *lines, "verbs-rate *:mlx5_1 4xEDR")
+    ports = re.findall(r"State: (\w+)\s+Physical state: (\w+)\s+Rate: (\d+)\s+Base lid: (\d+)", fabric.run("ibstat").stdout)
+    assert ports[:2] == [("Down", "LinkUp", "10", "65535"), ("Active", "LinkUp", "100", "0")]
+    assert len(ports) == 6
+    assert "eth1\t00000000\t" in fabric.run("cat", "/proc/net/route").stdout
+    assert fabric.run("cat", "/sys/class/net/eth1/speed").stdout == "8000\n"
+    assert "denied" in fabric.run("cat", "/sys/class/infiniband/mlx5_5/device/vpd").stderr
+    assert pingpong(fabric, "node00000", "node00001", "-d", "mlx5_1", "-g", 3).status == 0
+
+
+def test_a_full_link_holds_back_the_flows_before_it(verbs_fabric):
+    fabric = verbs_fabric("2 1 2", "slow leaf1>node00002 10")
+    start_stream(fabric, "node00000", "node00002", "-n", 5000)()
+    harness.wait_for(lambda: any(row["bytes_sent"] for row in fabric.statistics()))
+    assert gbps(start_stream(fabric, "node00001", "node00003", "-n", 5)()) < 0.11 * SDR_GBPS
+    assert port_counters(fabric, "leaf0[3]")["PortXmitWait"] > 1e6
+    fabric.do("back-pressure 0")
+    assert gbps(start_stream(fabric, "node00001", "node00003", "-n", 20)()) > 0.5 * SDR_GBPS
+
+
+@pytest.mark.parametrize(
+    "line, pinned, sprayed",
+    [
+        ("spray", [("ib_send_bw", 0)], [("ib_write_bw", 0)]),
+        ("spray sl 3", [("ib_write_bw", 3)], [("ib_send_bw", 0)]),
+        ("spray all", [], [("ib_send_bw", 3)]),
+    ],
+)
+def test_what_is_sprayed_and_what_is_pinned(verbs_fabric, line, pinned, sprayed):
+    fabric = verbs_fabric("2 2 1", line)
+    nominal = fabric.do("path node00000 node00001").split()[1]
+    for tool, sl in pinned + sprayed:
+        before = port_counters(fabric, nominal, "-x")["PortXmitData"]
+        assert start_stream(fabric, "node00000", "node00001", "-n", 5, "-S", sl, tool=tool)().status == 0
+        share = (port_counters(fabric, nominal, "-x")["PortXmitData"] - before) * 4 / (5 << 23)
+        assert share == pytest.approx(1 if (tool, sl) in pinned else 0.5, rel=0.02)
+
+
+def test_spraying_avoids_a_slow_link_but_not_a_dead_one(verbs_fabric):
+    fabric = verbs_fabric("2 2 1", "spray", "slow spine0>leaf1 10")
+    assert gbps(start_stream(fabric, "node00000", "node00001", "-n", 20)()) > 0.7 * SDR_GBPS
+    slow, sound = (port_counters(fabric, f"leaf0[{n}]", "-x")["PortXmitData"] for n in (2, 3))
+    assert slow / (slow + sound) == pytest.approx(0.1, abs=0.01)
+    fabric.do("heal all", "dead spine0>leaf1")
+    assert "Failed status 12" in start_stream(fabric, "node00000", "node00001")().stderr
+
+
+def test_a_pinned_path_can_differ_from_the_tables(verbs_fabric):
+    fabric = verbs_fabric("2 8 1", "spray hidden")
+    nominal = fabric.do("path node00000 node00001").split()[1]
+    assert pingpong(fabric, "node00000", "node00001").status == 0
+    words = {f"leaf0[{n}]": port_counters(fabric, f"leaf0[{n}]")["PortXmitData"] for n in range(2, 10)}
+    (used,) = [name for name in words if words[name] > 20 * 1024]
+    assert used != nominal
 
 
 def test_links_support_what_they_enable_unless_told(verbs_fabric):

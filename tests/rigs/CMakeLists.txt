@@ -12,14 +12,15 @@ set_target_properties(verbs-fabric PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_libraries(verbs-fabric PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_executable(verbs-fabricd ${daemon} ${common})
-target_link_libraries(verbs-fabricd PRIVATE PkgConfig::RDMA)
+target_link_libraries(verbs-fabricd PRIVATE PkgConfig::RDMA m)
 
 add_custom_target(rigs DEPENDS verbs-fabric verbs-fabricd)
 
 if(TARGET PkgConfig::CMOCKA)
   add_executable(check-verbs verbs/checks/verbs.c verbs/checks/pair.c)
   add_executable(check-mads verbs/checks/mads.c)
-  foreach(check check-verbs check-mads)
+  add_executable(check-corruption verbs/checks/corruption.c verbs/checks/pair.c)
+  foreach(check check-verbs check-mads check-corruption)
     target_link_libraries(${check} PRIVATE PkgConfig::RDMA PkgConfig::CMOCKA)
   endforeach()
 endif()

@@ -44,6 +44,18 @@ CHECK(inline_data_is_taken_at_the_post)
     assert_int_equal(post(IBV_WR_SEND, INLINE_BYTES + 1, IBV_SEND_INLINE), ENOMEM);
 }
 
+CHECK(a_write_with_immediate_data_takes_a_receive)
+{
+    memset(near.buffer, 9, BUFFER_BYTES);
+    pair_connect();
+    assert_int_equal(post_receive(&far, 0), 0);
+    assert_int_equal(outcome(IBV_WR_RDMA_WRITE_WITH_IMM, BUFFER_BYTES), IBV_WC_SUCCESS);
+    struct ibv_wc wc = await(&far);
+    assert_true(wc.opcode == IBV_WC_RECV_RDMA_WITH_IMM && wc.imm_data == BUFFER_BYTES);
+    assert_memory_equal(near.buffer, far.buffer, BUFFER_BYTES);
+    assert_int_equal(outcome(IBV_WR_RDMA_WRITE_WITH_IMM, 8), IBV_WC_RNR_RETRY_EXC_ERR);
+}
+
 CHECK(each_change_of_state_needs_exactly_its_attributes)
 {
     const int masks[] = {[IBV_QPS_INIT] = TO_INIT, TO_RTR, TO_RTS};
@@ -149,6 +161,7 @@ int main(void)
     const struct CMUnitTest checks[] = {
         ON_PAIR(data_moves_without_a_call_by_the_responder),
         ON_PAIR(inline_data_is_taken_at_the_post),
+        ON_PAIR(a_write_with_immediate_data_takes_a_receive),
         ON_PAIR(each_change_of_state_needs_exactly_its_attributes),
         ON_PAIR(wrong_addresses_exhaust_the_retries),
         ON_PAIR(unequal_mtus_fail_only_long_messages),

@@ -68,3 +68,12 @@ uint64_t round_randomly(double value)
     uint64_t whole = (uint64_t)value;
     return whole + chance(value - (double)whole);
 }
+
+double hashed(uint64_t key)
+{
+    for (int round = 0; round < 3; round++) {
+        key = (key + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        key ^= key >> 29;
+    }
+    return (double)(key >> 11) / (double)(UINT64_C(1) << 53);
+}

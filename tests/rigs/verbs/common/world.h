@@ -15,6 +15,7 @@ enum {
     MAX_REGIONS = 1 << 16,
     MAX_QUEUE_DEPTH = 1 << 13,
     MAX_HOPS = 96,
+    HOST_HOPS = 2, // of those, the PCIe links
     UNICAST_LIDS = 0xc000,
     PKEY_SLOTS = 8,
     GID_SLOTS = 16,
@@ -33,6 +34,38 @@ enum {
     DEAD_TO_ALL
 };
 
+enum spray {
+    SPRAY_NOTHING,
+    SPRAY_PLAIN_WRITES,
+    SPRAY_BUT_ONE_SL,
+    SPRAY_ALL,
+    SPRAY_HIDDEN_PIN, // plain writes, and the rest keeps to a path that the tables do not show
+};
+
+// Those of an adapter's hw_counters that can rise here.
+enum hw_counter {
+    HW_DUPLICATE_REQUEST,
+    HW_IMPLIED_NAK,
+    HW_ACK_TIMEOUT,
+    HW_OUT_OF_BUFFER,
+    HW_OUT_OF_SEQUENCE,
+    HW_SEQUENCE_NAK,
+    HW_REQUEST_ERROR,
+    HW_REQUEST_FLUSH,
+    HW_RNR_NAK,
+    HW_ADAPTIVE_RESEND,
+    HW_WRITES_RECEIVED,
+    HW_ECN_MARKED,
+    HW_CNP_SENT,
+    HW_CNP_HANDLED,
+    HW_COUNTERS
+};
+
+struct link_load {
+    uint32_t flows, sprayed_flows;
+    double pinned_bytes_per_ns; // what the flows that cannot be steered away would like
+};
+
 struct node {
     uint64_t guid;
     uint32_t first_port; // port 0, which only a switch uses
@@ -43,6 +76,9 @@ struct node {
     uint32_t max_qp, max_qp_wr, max_cqe, max_inline;
     uint32_t min_ack_timeout;
     uint32_t qp_command_ns;
+    uint32_t has_wide_counters;
+    uint32_t qp_cap_above_bytes; // with larger messages one QP gets only qp_share of its port
+    double qp_share;
     _Atomic uint32_t qps;
     _Atomic uint32_t doorbell, sleepers;
 };
@@ -56,6 +92,10 @@ struct port {
     uint32_t width, speed; // as verbs codes
     double bytes_per_ns;
 
+    double shortfall;                  // by which even a sound link misses its rate
+    uint32_t shown_width, shown_speed; // what verbs reports instead, unless 0
+    uint32_t is_unassigned;            // a virtual function that the subnet manager has not set up
+
     uint32_t mtu_cap;
     uint32_t is_ethernet, is_virtual, is_manager;
     uint32_t supported_widths, supported_speeds, supported_ext_speeds; // 0: what is enabled
@@ -63,18 +103,27 @@ struct port {
     uint8_t gids[GID_SLOTS * 16];
     uint8_t gid_types[GID_SLOTS];
 
+    // Read these with FAULT.
     uint32_t dead, max_payload, delay_ns, overload_flows;
     double slowdown, loss, overload_loss, noise, corruption;
+    double flaky_share; // of the time slices in which they apply; 0 for always
+    uint64_t flaky_seed;
+
     double busy; // the share that other jobs take
     uint64_t busy_since_ns;
 
     _Atomic uint64_t xmit_bytes, xmit_packets, rcv_bytes, rcv_packets, xmit_wait;
     _Atomic uint64_t symbol_errors, rcv_errors, relay_errors, xmit_discards, link_downed;
-    _Atomic uint64_t link_recoveries;
+    _Atomic uint64_t link_recoveries, remote_errors, integrity_errors, buffer_overruns;
+    _Atomic uint64_t xmit_constraint_errors, rcv_constraint_errors, vl15_dropped;
+    double uncounted; // the share of bytes that the data counters miss
 
-    // Under flow_lock.
-    uint32_t flows;
-    double unsettled_weight, spare_bytes_per_ns;
+    _Atomic uint64_t hw_counters[HW_COUNTERS], hw_cached[HW_COUNTERS], hw_cached_jiffies;
+    uint32_t lifespan_ms;
+
+    // Written under flow_lock.
+    struct link_load load, next;
+    double unsettled_weight, spare_bytes_per_ns, held_bytes_per_ns;
 
     uint32_t mad_service_ns;
     uint64_t mads_served_ns;
@@ -95,9 +144,15 @@ struct hop {
 // A queue pair's bytes on the wire: `served` of `queued` at `anchor_ns`, and rising.
 struct flow {
     double queued, served, bytes_per_ns, anchor_ns;
-    bool active, settled;
-    uint32_t hop_count;
-    struct hop hops[MAX_HOPS];
+    double counted;          // of `served`, what the links' counters have been told
+    double packets_per_byte; // and what those count for each byte on the wire
+    double counted_per_byte;
+    double most_bytes_per_ns; // the queue pair's own limit
+    double lone_bytes_per_ns;
+    bool active, settled, is_sprayed;
+    uint32_t hop_count, bottleneck;
+    struct hop hops[MAX_HOPS];   // in the order in which a pinned flow crosses them
+    double capacities[MAX_HOPS]; // from which its rate was worked out
 };
 
 struct receive {
@@ -126,7 +181,9 @@ struct region {
 
 struct world {
     int32_t launcher_pid;
-    uint32_t node_count, spray;
+    uint32_t node_count; // those that ibsim has; lines may add more
+    uint32_t spray, pinned_sl, back_pressure;
+    uint64_t flaky_slice_ns;
     _Atomic uint32_t process_count, domain_count;
     _Atomic uint64_t bytes_sent;
 
@@ -154,6 +211,9 @@ void wake_promptly(void);
 bool chance(double probability);
 // Rounds up or down at random, so that the mean is kept.
 uint64_t round_randomly(double value);
+
+// A number from 0 up to 1 that looks random, and is the same for the same key.
+double hashed(uint64_t key);
 
 static inline struct port *port_at(uint32_t index)
 {
@@ -185,10 +245,19 @@ static inline uint64_t port_guid(const struct port *port)
     return node_of(port)->guid + (node_of(port)->table ? 0 : port->number);
 }
 
+static inline bool faults_apply(const struct port *port)
+{
+    return port->flaky_share == 0 ||
+           hashed(port->flaky_seed + clock_ns() / world->flaky_slice_ns) < port->flaky_share;
+}
+
+#define FAULT(port, name) ((port)->name && faults_apply(port) ? (port)->name : 0)
+
 // What other jobs and a fault leave of the link.
 static inline double port_capacity(const struct port *port)
 {
-    return port->bytes_per_ns * (1 - port->slowdown) * (1 - port->busy);
+    return port->bytes_per_ns * (1 - port->shortfall) * (1 - FAULT(port, slowdown)) *
+           (1 - port->busy);
 }
 
 // Two limited members of a partition cannot talk.

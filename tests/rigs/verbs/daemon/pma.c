@@ -1,4 +1,5 @@
 // Answers for port counters. They cannot be reset, and narrow ones stick at their maximum.
+#include "common/counters.h"
 #include "daemon.h"
 
 #include <infiniband/mad.h>
@@ -7,51 +8,36 @@
 enum {
     HAS_EXTENDED_WIDTH = 1 << 9,
     HAS_XMIT_WAIT = 1 << 12,
-    BUSY_PACKET_BYTES = 4122
+    HAS_WIDE_ERRORS = 1 << 1 // in CapabilityMask2
 };
-
-struct volume {
-    uint64_t words, packets;
-};
-
-// Adds what other jobs have sent over the link that leaves by `sender`.
-static struct volume with_other_jobs(const struct port *sender, uint64_t bytes, uint64_t packets)
-{
-    double busy_ns = (double)(clock_ns() - sender->busy_since_ns);
-    uint64_t others = (uint64_t)(sender->busy * sender->bytes_per_ns * busy_ns);
-    return (struct volume){(bytes + others) / 4, packets + others / BUSY_PACKET_BYTES};
-}
 
 static void put(uint8_t *data, int field, int bits, uint64_t value)
 {
-    uint64_t most = (UINT64_C(1) << bits) - 1;
-    mad_set_field(data, 0, field, value < most ? value : most);
+    mad_set_field(data, 0, field, saturated(value, bits));
 }
 
-static void put_counters(uint8_t *data, const struct port *port, bool extended)
+static void put_counters(uint8_t *data, const struct port *port)
 {
-    struct volume sent = with_other_jobs(port, port->xmit_bytes, port->xmit_packets);
-    struct volume got = with_other_jobs(port_at(port->peer), port->rcv_bytes, port->rcv_packets);
-    if (extended) {
-        mad_set_field64(data, 0, IB_PC_EXT_XMT_BYTES_F, sent.words);
-        mad_set_field64(data, 0, IB_PC_EXT_RCV_BYTES_F, got.words);
-        mad_set_field64(data, 0, IB_PC_EXT_XMT_PKTS_F, sent.packets);
-        mad_set_field64(data, 0, IB_PC_EXT_RCV_PKTS_F, got.packets);
-        mad_set_field64(data, 0, IB_PC_EXT_XMT_UPKTS_F, sent.packets);
-        mad_set_field64(data, 0, IB_PC_EXT_RCV_UPKTS_F, got.packets);
-        return;
-    }
-    put(data, IB_PC_ERR_SYM_F, 16, port->symbol_errors);
-    put(data, IB_PC_LINK_RECOVERS_F, 8, port->link_recoveries);
-    put(data, IB_PC_LINK_DOWNED_F, 8, port->link_downed);
-    put(data, IB_PC_ERR_RCV_F, 16, port->rcv_errors);
-    put(data, IB_PC_ERR_SWITCH_REL_F, 16, port->relay_errors);
-    put(data, IB_PC_XMT_DISCARDS_F, 16, port->xmit_discards);
-    put(data, IB_PC_XMT_BYTES_F, 32, sent.words);
-    put(data, IB_PC_RCV_BYTES_F, 32, got.words);
-    put(data, IB_PC_XMT_PKTS_F, 32, sent.packets);
-    put(data, IB_PC_RCV_PKTS_F, 32, got.packets);
-    put(data, IB_PC_XMT_WAIT_F, 32, port->xmit_wait);
+    struct counters counters = counters_read(port);
+    for (int i = 0; i < ERROR_COUNTERS; i++)
+        put(data, counters.errors[i].field, counters.errors[i].bits, counters.errors[i].value);
+    put(data, IB_PC_XMT_BYTES_F, 32, counters.xmit_words);
+    put(data, IB_PC_RCV_BYTES_F, 32, counters.rcv_words);
+    put(data, IB_PC_XMT_PKTS_F, 32, counters.xmit_packets);
+    put(data, IB_PC_RCV_PKTS_F, 32, counters.rcv_packets);
+}
+
+static void put_extended_counters(uint8_t *data, const struct port *port)
+{
+    struct counters counters = counters_read(port);
+    mad_set_field64(data, 0, IB_PC_EXT_XMT_BYTES_F, counters.xmit_words);
+    mad_set_field64(data, 0, IB_PC_EXT_RCV_BYTES_F, counters.rcv_words);
+    mad_set_field64(data, 0, IB_PC_EXT_XMT_PKTS_F, counters.xmit_packets);
+    mad_set_field64(data, 0, IB_PC_EXT_RCV_PKTS_F, counters.rcv_packets);
+    mad_set_field64(data, 0, IB_PC_EXT_XMT_UPKTS_F, counters.xmit_packets);
+    mad_set_field64(data, 0, IB_PC_EXT_RCV_UPKTS_F, counters.rcv_packets);
+    for (int i = 0; node_of(port)->has_wide_counters && i < ERROR_COUNTERS; i++)
+        mad_set_field64(data, 0, counters.errors[i].wide_field, counters.errors[i].value);
 }
 
 int pma_answer(struct packet *packet)
@@ -68,6 +54,7 @@ int pma_answer(struct packet *packet)
         mad_set_field(data, 0, IB_CPI_BASEVER_F, 1);
         mad_set_field(data, 0, IB_CPI_CLASSVER_F, 1);
         mad_set_field(data, 0, IB_CPI_CAPMASK_F, HAS_EXTENDED_WIDTH | HAS_XMIT_WAIT);
+        mad_set_field(data, 0, IB_CPI_CAPMASK2_F, node->has_wide_counters ? HAS_WIDE_ERRORS : 0);
         return 0;
     }
     if (attribute != IB_GSI_PORT_COUNTERS && attribute != IB_GSI_PORT_COUNTERS_EXT)
@@ -75,6 +62,10 @@ int pma_answer(struct packet *packet)
     if (number > node->port_count || (!number && !node->table))
         return STATUS_BAD_VALUE;
     mad_set_field(data, 0, IB_PC_PORT_SELECT_F, number);
-    put_counters(data, port_at(node->first_port + number), attribute == IB_GSI_PORT_COUNTERS_EXT);
+    const struct port *port = port_at(node->first_port + number);
+    if (attribute == IB_GSI_PORT_COUNTERS)
+        put_counters(data, port);
+    else
+        put_extended_counters(data, port);
     return 0;
 }

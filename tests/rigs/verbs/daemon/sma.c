@@ -33,6 +33,8 @@ void sma_refresh(uint32_t index)
 {
     struct port *port = port_at(index);
     uint8_t info[ATTRIBUTE_BYTES] = {0};
+    if (port->node > world->node_count)
+        return;
     if (!node_of(port)->guid) {
         ibsim_ask(port->node, 0, METHOD_GET, IB_ATTR_NODE_INFO, 0, info);
         node_of(port)->guid = mad_get_field64(info, 0, IB_NODE_GUID_F);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    WIRE_BYTES = 290,
+    COUNTED_BYTES = 288,
     RECEIVE_SLOTS = 512,
     PERMISSIVE_LID = 0xffff
 };
@@ -77,7 +77,8 @@ void wire_send(struct packet *packet)
         route_directed(&route, packet);
     else
         route_to_lid(&route, packet->port, packet->lid, is_smp(packet) ? TRAFFIC_SMP : TRAFFIC_MAD);
-    route_count(&route, 1, WIRE_BYTES);
+    hops_count(route.hops, route.hop_count, 1, COUNTED_BYTES);
+    route_count_errors(&route, 1);
     // The subnet manager is spared, so that a lossy link does not make its tables a matter of luck.
     if (!route.end || !is_well_addressed(packet) ||
         (!packet->from_manager && chance(route_loss(&route, MAD_BYTES)))) {
@@ -128,6 +129,8 @@ static bool is_admitted(struct packet *packet, uint64_t now_ns)
     struct port *port = port_at(addressed_port(packet->port));
     if (!is_smp(packet))
         return find_partition(packet, port) && take_receive_slot(packet, port, now_ns);
+    if (port->node > world->node_count)
+        return false;
     uint64_t key = node_of(port)->m_key;
     return !key || packet->from_manager || mad_is_response(header_of(packet)) ||
            key == mad_get_field64(packet->mad, 0, IB_MAD_MKEY_F);

@@ -2,6 +2,7 @@
 // and books the links at once, and a poll shows the completions that have fallen due.
 #pragma once
 
+#include "common/route.h"
 #include "host.h"
 
 #include <infiniband/verbs.h>
@@ -9,7 +10,8 @@
 
 enum {
     MAX_INLINE_BYTES = 256,
-    PSN_MASK = 0xffffff
+    PSN_MASK = 0xffffff,
+    SMALLEST_FLOW_BYTES = 8192 // less than this is gone before it could meet another flow
 };
 
 struct context {
@@ -43,7 +45,7 @@ struct send {
     uint32_t length, lkey, rkey, immediate;
     enum ibv_wr_opcode opcode;
     enum ibv_wc_status status;
-    bool signalled, is_inline, delivered;
+    bool signalled, is_inline, delivered, is_corrupted;
     double flow_end; // it is done once the flow has served this much; 0 if due_ns is final
     uint64_t due_ns;
     uint8_t inline_data[MAX_INLINE_BYTES];
@@ -59,6 +61,8 @@ struct queue_pair {
     uint32_t next_psn, timeouts, rnr_naks;
     uint64_t retry_ns, wire_free_ns, round_trip_ns;
     double lone_bytes_per_ns; // the path's rate with no other flow on it
+    struct route sprayed;     // how its packets spread, as found at steered_ns
+    uint64_t steered_ns;
     uint64_t receives_reaped, receives_polled;
     uint64_t posted, transmitted, retired, polled;
     struct send sends[];
@@ -110,6 +114,22 @@ struct wakeup {
 // Completes what is due, and brings `wakeup` forward to when there may be more.
 void queue_progress(struct queue_pair *qp, uint64_t now_ns, struct wakeup *wakeup);
 
+// What a flow's next bytes cross.
+struct flow_path {
+    bool is_sprayed;
+    double most_bytes_per_ns, lone_bytes_per_ns;
+    uint32_t hop_count;
+    struct hop hops[MAX_HOPS];
+};
+
+void path_find(struct route *route, const struct endpoint *from, const struct endpoint *to,
+               bool is_sprayed);
+bool path_is_sprayed(const struct queue_pair *qp, const struct send *send);
+bool path_needs_steering(const struct queue_pair *qp, uint64_t now_ns);
+// Lists the links that the flow needs, PCIe's too, and works out its rate when alone on them.
+void path_list_links(struct flow_path *path, const struct queue_pair *qp, const struct send *send,
+                     const struct route *route, float payload_share);
+
 // Sends what is posted, as far as the fabric and the responder allow.
 void requester_transmit(struct queue_pair *qp, uint64_t now_ns);
 
@@ -120,16 +140,29 @@ enum response {
 };
 // Does what the responder's adapter would. With RESPONSE_DONE, the send has its status.
 enum response responder_accept(struct endpoint *responder, struct send *send, uint64_t source,
-                               uint64_t arrival_ns, bool needs_copy, bool is_corrupted);
+                               uint64_t arrival_ns, bool needs_copy);
 
 int cq_poll(struct ibv_cq *verbs, int wanted, struct ibv_wc *wc);
 void cq_add(struct ibv_cq *verbs, const struct completion *completion);
 void cq_forget(struct ibv_cq *verbs, const struct queue_pair *qp);
 void cq_wake(struct node *node);
 
-// Queues bytes that have been on their way since `start_ns`.
-void flow_add(struct endpoint *endpoint, const struct hop *hops, uint32_t hop_count, double bytes,
-              uint64_t start_ns);
+static inline struct flow *active_flow(uint32_t index)
+{
+    return &world->endpoints[world->flows[index]].flow;
+}
+
+// Call with the flows' lock held.
+void flows_share_links(void);
+
+struct burst {
+    double wire_bytes, counted_bytes, packets;
+    uint64_t start_ns;
+};
+
+// Queues a burst. Without a path, it waits behind the bytes of a flow that is still active.
+// Returns false if there is none.
+bool flow_add(struct endpoint *endpoint, const struct flow_path *path, const struct burst *burst);
 void flow_cancel(struct endpoint *endpoint);
 // When the flow had served this much. If it has not yet, the earliest that it can.
 uint64_t flow_reaches_ns(struct endpoint *endpoint, double bytes, double lone_bytes_per_ns,

@@ -170,12 +170,17 @@ OVERRIDE int ibv_query_port(struct ibv_context *verbs, uint8_t number,
         .sm_lid = port->is_ethernet ? 0 : port->sm_lid,
         .lmc = port->is_ethernet ? 0 : port->lmc,
         .max_vl_num = 4,
-        .active_width = port->width,
-        .active_speed = port->speed,
+        .active_width = port->shown_width ? port->shown_width : port->width,
+        .active_speed = port->shown_speed ? port->shown_speed : port->speed,
         .phys_state = port->phys_state,
         .link_layer = port->is_ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
         .flags = port->is_ethernet || port->is_virtual ? IBV_QPF_GRH_REQUIRED : 0,
     };
+    if (port->is_unassigned) {
+        attr.state = IBV_PORT_DOWN;
+        attr.lid = 0xffff;
+        attr.sm_lid = 0;
+    }
     // Old programs' structure ends here.
     memcpy(compatible, &attr, offsetof(struct ibv_port_attr, port_cap_flags2));
     return 0;

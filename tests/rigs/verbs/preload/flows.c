@@ -1,5 +1,5 @@
-// Shares links among flows, max-min fairly. Rates change only when a flow starts or ends, so
-// whoever looks next can work out all that has happened since, however late that is.
+// Serves the flows' bytes. Rates change only when a flow starts, ends or finds its links changed,
+// so whoever looks next can work out all that has happened since, however late that is.
 #include "adapter.h"
 
 #include <math.h>
@@ -43,70 +43,34 @@ static void unlock(void)
     world->flow_lock = 0;
 }
 
-static struct flow *active_flow(uint32_t index)
-{
-    return &world->endpoints[world->flows[index]].flow;
-}
-
 static double end_ns(const struct flow *flow)
 {
     return flow->anchor_ns + (flow->queued - flow->served) / flow->bytes_per_ns;
 }
 
-// What the flow would get if each link's spare rate went equally to its unsettled flows.
-static double fair_rate(const struct flow *flow)
+// A port counts a tick for each four bytes' time in which it has a packet but may not send it:
+// while it lacks credits, or while another flow has the link.
+static void count_waits(const struct flow *flow, double bytes)
 {
-    double rate = INFINITY;
-    for (uint32_t i = 0; i < flow->hop_count; i++) {
-        const struct port *port = port_at(flow->hops[i].port);
-        rate = fmin(rate, port->spare_bytes_per_ns / port->unsettled_weight);
-    }
-    return fmax(rate, 1e-6);
-}
-
-static void settle(struct flow *flow)
-{
-    flow->settled = true;
-    for (uint32_t i = 0; i < flow->hop_count; i++) {
+    for (uint32_t i = 0; i < flow->hop_count && i <= flow->bottleneck; i++) {
         struct port *port = port_at(flow->hops[i].port);
-        port->spare_bytes_per_ns -= flow->bytes_per_ns * flow->hops[i].weight;
-        port->unsettled_weight -= flow->hops[i].weight;
+        double ticks = bytes / flow->bytes_per_ns * port->bytes_per_ns / 4;
+        if (i < flow->bottleneck && flow->hops[i].weight >= 0.999 && port->load.flows)
+            port->xmit_wait += (uint64_t)(ticks * fmax(port->spare_bytes_per_ns, 0) /
+                                          flow->capacities[i] / port->load.flows);
+        else if (i == flow->bottleneck && (port->load.flows > 1 || port->busy > 0))
+            port->xmit_wait += (uint64_t)(bytes * flow->hops[i].weight * flow->packets_per_byte);
     }
 }
 
-static void open_links(void)
+// Bytes are counted as they are served, since a sprayed flow may be steered while they wait.
+static void count_served(struct flow *flow)
 {
-    for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t i = 0; i < world->flow_count; i++) {
-            struct flow *flow = active_flow(i);
-            flow->settled = false;
-            for (uint32_t j = 0; j < flow->hop_count; j++) {
-                struct port *port = port_at(flow->hops[j].port);
-                port->spare_bytes_per_ns = port_capacity(port);
-                port->unsettled_weight = pass ? port->unsettled_weight + flow->hops[j].weight : 0;
-                port->flows = pass ? port->flows + 1 : 0;
-            }
-        }
-    }
-}
-
-// The flows that can get least get that, and the others share what is left.
-static void share_links(void)
-{
-    open_links();
-    for (uint32_t unsettled = world->flow_count; unsettled;) {
-        double least = INFINITY;
-        for (uint32_t i = 0; i < world->flow_count; i++)
-            if (!active_flow(i)->settled)
-                least = fmin(least, active_flow(i)->bytes_per_ns = fair_rate(active_flow(i)));
-        unsettled = 0;
-        for (uint32_t i = 0; i < world->flow_count; i++) {
-            struct flow *flow = active_flow(i);
-            if (!flow->settled && flow->bytes_per_ns <= least * (1 + 1e-6))
-                settle(flow);
-            unsettled += !flow->settled;
-        }
-    }
+    double bytes = flow->served - flow->counted;
+    flow->counted = flow->served;
+    hops_count(flow->hops, flow->hop_count, bytes * flow->packets_per_byte,
+               bytes * flow->counted_per_byte);
+    count_waits(flow, bytes);
 }
 
 static void serve_until(double time_ns)
@@ -123,11 +87,12 @@ static void serve_until(double time_ns)
 
 static void deactivate(struct flow *flow)
 {
+    count_served(flow);
     for (uint32_t i = 0; i < world->flow_count; i++)
         if (active_flow(i) == flow)
             world->flows[i] = world->flows[--world->flow_count];
     for (uint32_t i = 0; i < flow->hop_count; i++)
-        port_at(flow->hops[i].port)->flows = 0;
+        port_at(flow->hops[i].port)->load = (struct link_load){0};
     flow->active = false;
 }
 
@@ -146,26 +111,59 @@ static double lock_and_catch_up(void)
         serve_until(end_ns(first));
         first->served = first->queued;
         deactivate(first);
-        share_links();
+        flows_share_links();
     }
 }
 
-void flow_add(struct endpoint *endpoint, const struct hop *hops, uint32_t hop_count, double bytes,
-              uint64_t start_ns)
+static bool is_unchanged(const struct flow *flow, const struct flow_path *path)
+{
+    if (!flow->active || flow->hop_count != path->hop_count ||
+        flow->is_sprayed != path->is_sprayed || flow->most_bytes_per_ns != path->most_bytes_per_ns)
+        return false;
+    for (uint32_t i = 0; i < path->hop_count; i++)
+        if (flow->hops[i].port != path->hops[i].port ||
+            flow->hops[i].weight != path->hops[i].weight ||
+            flow->capacities[i] != port_capacity(port_at(path->hops[i].port)))
+            return false;
+    return true;
+}
+
+static void start_on_path(struct endpoint *endpoint, const struct flow_path *path,
+                          uint64_t start_ns)
 {
     struct flow *flow = &endpoint->flow;
-    serve_until(lock_and_catch_up());
     if (flow->active)
         deactivate(flow);
     else
         flow->anchor_ns = fmax(flow->anchor_ns, (double)start_ns);
-    flow->queued += bytes;
-    flow->hop_count = hop_count;
-    memcpy(flow->hops, hops, hop_count * sizeof *hops);
+    flow->is_sprayed = path->is_sprayed;
+    flow->most_bytes_per_ns = path->most_bytes_per_ns;
+    flow->hop_count = path->hop_count;
+    memcpy(flow->hops, path->hops, path->hop_count * sizeof *path->hops);
     flow->active = true;
     world->flows[world->flow_count++] = endpoint - world->endpoints;
-    share_links();
+    flows_share_links();
+}
+
+bool flow_add(struct endpoint *endpoint, const struct flow_path *path, const struct burst *burst)
+{
+    struct flow *flow = &endpoint->flow;
+    if (!path && !flow->active)
+        return false;
+    serve_until(lock_and_catch_up());
+    if (flow->active)
+        count_served(flow);
+    if (path && (flow->active || burst->wire_bytes > 0) && !is_unchanged(flow, path))
+        start_on_path(endpoint, path, burst->start_ns);
+    bool is_queued = flow->active;
+    if (is_queued && burst->wire_bytes > 0) {
+        double waiting = flow->queued - flow->served, all = waiting + burst->wire_bytes;
+        flow->packets_per_byte = (waiting * flow->packets_per_byte + burst->packets) / all;
+        flow->counted_per_byte = (waiting * flow->counted_per_byte + burst->counted_bytes) / all;
+        flow->queued += burst->wire_bytes;
+    }
     unlock();
+    return is_queued;
 }
 
 void flow_cancel(struct endpoint *endpoint)
@@ -173,11 +171,12 @@ void flow_cancel(struct endpoint *endpoint)
     struct flow *flow = &endpoint->flow;
     if (flow->active) {
         serve_until(lock_and_catch_up());
-        deactivate(flow);
-        share_links();
+        if (flow->active)
+            deactivate(flow);
+        flows_share_links();
         unlock();
     }
-    flow->queued = flow->served = 0;
+    flow->queued = flow->served = flow->counted = 0;
 }
 
 uint64_t flow_reaches_ns(struct endpoint *endpoint, double bytes, double lone_bytes_per_ns,

@@ -38,6 +38,15 @@ int host_device_access(const char *path);
 int host_pin(size_t bytes);
 void host_unpin(size_t bytes);
 
+enum {
+    MAX_DESCRIPTORS = 1 << 16
+};
+
+// If `fd` was just opened on one of a port's counters, makes it hold that counter's value.
+void counter_file_adopt(int fd, const char *path);
+// Call before reading from any descriptor at this offset, or with -1 at its own.
+void counter_file_renew(int fd, off_t offset);
+
 int umad_device_open(const char *path);
 // Every ioctl that is not a umad device's.
 int interface_ioctl(int fd, unsigned long request, void *argument);

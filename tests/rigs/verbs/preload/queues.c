@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+// A sleeping receiver collects a stream's completions in batches this far apart.
+enum {
+    STREAM_BATCH_NS = 500000
+};
+
 static int enqueue_send(struct queue_pair *qp, const struct ibv_send_wr *wr)
 {
     struct ibv_sge data = wr->num_sge > 0 ? *wr->sg_list : (struct ibv_sge){0};
@@ -108,6 +113,8 @@ static void retire_send(struct queue_pair *qp, enum ibv_wc_status status)
     if (!status && !send->signalled)
         return;
     struct completion done = {start_completion(qp, send->wr_id, status), qp, qp->retired, false};
+    port_at(qp->shared->port)->hw_counters[HW_REQUEST_ERROR] += status != IBV_WC_SUCCESS;
+    port_at(qp->shared->port)->hw_counters[HW_REQUEST_FLUSH] += status == IBV_WC_WR_FLUSH_ERR;
     if (status)
         qp->shared->state = IBV_QPS_ERR;
     else
@@ -129,8 +136,7 @@ static bool is_due(struct queue_pair *qp, struct send *send, uint64_t now_ns)
 
 static void progress_sends(struct queue_pair *qp, uint64_t now_ns, struct wakeup *wakeup)
 {
-    if (qp->transmitted < qp->posted)
-        requester_transmit(qp, now_ns);
+    requester_transmit(qp, now_ns);
     if (qp->transmitted < qp->posted && !qp->halted)
         wake_by(wakeup, qp->retry_ns, false);
     // Only sends that make a completion need a time.
@@ -169,7 +175,9 @@ static void progress_receives(struct queue_pair *qp, uint64_t now_ns, struct wak
         if (receive->filled != qp->receives_reaped + 1)
             break;
         if (receive->due_ns > now_ns) {
-            wake_by(wakeup, receive->due_ns, true);
+            bool is_stream = receive->opcode == IBV_WC_RECV_RDMA_WITH_IMM &&
+                             receive->length >= SMALLEST_FLOW_BYTES;
+            wake_by(wakeup, receive->due_ns + (is_stream ? STREAM_BATCH_NS : 0), !is_stream);
             break;
         }
         struct completion done = {start_completion(qp, receive->wr_id, receive->status), qp,

@@ -1,58 +1,46 @@
 // The sending side of RC: the way there and back, losses and retries, and time on the wire.
 #include "adapter.h"
-#include "common/route.h"
 
 #include <signal.h>
 #include <string.h>
 
+// Around each payload are LRH, BTH and ICRC, which the data counters count, and then the VCRC and
+// two delimiters, which they do not. RoCE v2 has Ethernet, IPv4, UDP, BTH, ICRC and FCS, and then
+// the preamble and the gap between frames.
 enum {
-    LID_HEADER_BYTES = 26,
+    IB_HEADER_BYTES = 8 + 12 + 4,
+    IB_FRAMING_BYTES = 2 + 2,
+    ROCE_HEADER_BYTES = 14 + 20 + 8 + 12 + 4 + 4,
+    ROCE_FRAMING_BYTES = 8 + 12,
     GRH_BYTES = 40,
-    ROCE_HEADER_BYTES = 82,
-    ACK_BYTES = 4
+    RETH_BYTES = 16,
+    IMMEDIATE_BYTES = 4,
+    AETH_BYTES = 4
 };
 // After a loss the sender goes back and repeats all that was in flight.
 enum {
     PACKETS_REPEATED = 32
 };
-// Less than this is gone before it could meet another flow.
+// A congested switch marks one packet in so many, and the receiver reports one mark in so many.
 enum {
-    SMALLEST_FLOW_BYTES = 8192
+    PACKETS_PER_MARK = 10,
+    MARKS_PER_CNP = 4
 };
 enum {
     RETRY_FOR_EVER = 7
 };
 
-// What one call of requester_transmit finds out and sends.
+// A run of sends that take the same way: what is found out about it, and what is sent.
 struct attempt {
     struct queue_pair *qp;
     struct endpoint *responder; // NULL if it would take no packet from this queue pair
     struct route out, back;
-    uint32_t header_bytes;
+    struct flow_path path;
+    uint32_t header_bytes, framing_bytes;
     double corruption, ack_loss;
-    uint64_t start_ns, packets, acks, payload_bytes;
-    double wire_bytes;
+    uint64_t lost_packets, acks, payload_bytes;
+    struct burst burst;
 };
-
-static bool has_gid(const struct port *port, const uint8_t *gid, int type)
-{
-    for (uint32_t i = 0; i < GID_SLOTS; i++)
-        if (port_gid(port, i) && !memcmp(port_gid(port, i), gid, 16) && port->gid_types[i] == type)
-            return true;
-    return false;
-}
-
-// Ethernet ports hide their LIDs, which stand in for the switches' MAC tables.
-static void find_route(struct route *route, const struct endpoint *from, const struct endpoint *to)
-{
-    const struct port *own = port_at(from->port), *far = port_at(to->port);
-    route_to_lid(route, from->port, own->is_ethernet ? far->lid : from->peer_lid, TRAFFIC_DATA);
-    uint8_t type = own->gid_types[from->gid_index];
-    bool gid_fits = !from->is_global ||
-                    (has_gid(far, from->peer_gid, type) && far->gid_types[to->gid_index] == type);
-    if (route->end != to->port || own->is_ethernet != far->is_ethernet || !gid_fits)
-        route->end = 0;
-}
 
 static bool is_listening(const struct endpoint *responder, const struct endpoint *own)
 {
@@ -66,62 +54,89 @@ static bool is_listening(const struct endpoint *responder, const struct endpoint
            (port->is_ethernet || responder->peer_lid == source_lid) && pid && !kill(pid, 0);
 }
 
-static void survey(struct attempt *attempt)
+static void survey(struct attempt *attempt, const struct send *first)
 {
-    const struct endpoint *own = attempt->qp->shared;
+    struct queue_pair *qp = attempt->qp;
+    const struct endpoint *own = qp->shared;
     struct endpoint *responder = &world->endpoints[own->peer_number % MAX_QPS];
     attempt->responder = is_listening(responder, own) ? responder : NULL;
-    find_route(&attempt->out, own, responder);
-    find_route(&attempt->back, attempt->responder ? responder : own, own);
+    attempt->path.is_sprayed = path_is_sprayed(qp, first);
+    if (!attempt->path.is_sprayed) {
+        path_find(&attempt->out, own, responder, false);
+    } else {
+        if (path_needs_steering(qp, attempt->burst.start_ns)) {
+            path_find(&qp->sprayed, own, responder, true);
+            qp->steered_ns = attempt->burst.start_ns;
+        }
+        attempt->out = qp->sprayed;
+    }
+    path_find(&attempt->back, attempt->responder ? responder : own, own, false);
     attempt->out.own_flows = own->flow.active;
     attempt->ack_loss = route_loss(&attempt->back, 0);
-    attempt->header_bytes = port_at(own->port)->is_ethernet
-                                ? ROCE_HEADER_BYTES
-                                : LID_HEADER_BYTES + (own->is_global ? GRH_BYTES : 0);
+    bool is_roce = port_at(own->port)->is_ethernet;
+    attempt->header_bytes =
+        is_roce ? ROCE_HEADER_BYTES : IB_HEADER_BYTES + (own->is_global ? GRH_BYTES : 0);
+    attempt->framing_bytes = is_roce ? ROCE_FRAMING_BYTES : IB_FRAMING_BYTES;
     attempt->corruption = 0;
     for (uint32_t i = 0; i < attempt->out.hop_count; i++)
         attempt->corruption +=
-            attempt->out.hops[i].weight * port_at(attempt->out.hops[i].port)->corruption;
-}
-
-// Lists the links that the flow needs, PCIe's too, and works out its rate when alone on them.
-static uint32_t list_links(const struct attempt *attempt, struct hop *hops)
-{
-    struct queue_pair *qp = attempt->qp;
-    uint32_t count = attempt->out.hop_count;
-    memcpy(hops, attempt->out.hops, count * sizeof *hops);
-    float payload_share = (float)qp->shared->mtu / (float)(qp->shared->mtu + attempt->header_bytes);
-    hops[count++] = (struct hop){node_of(port_at(qp->shared->port))->pcie_out, payload_share};
-    if (attempt->out.end)
-        hops[count++] = (struct hop){node_of(port_at(attempt->out.end))->pcie_in, payload_share};
-    qp->lone_bytes_per_ns = 1e9;
-    for (uint32_t i = 0; i < count; i++) {
-        double rate = port_capacity(port_at(hops[i].port)) / hops[i].weight;
-        if (rate < qp->lone_bytes_per_ns)
-            qp->lone_bytes_per_ns = rate;
-    }
-    return count;
+            attempt->out.hops[i].weight * FAULT(port_at(attempt->out.hops[i].port), corruption);
+    uint32_t packet_bytes = own->mtu + attempt->header_bytes + attempt->framing_bytes;
+    path_list_links(&attempt->path, qp, first, &attempt->out,
+                    (float)own->mtu / (float)packet_bytes);
+    qp->lone_bytes_per_ns = attempt->path.lone_bytes_per_ns;
+    qp->round_trip_ns = attempt->out.delay_ns + attempt->back.delay_ns;
 }
 
 // When the bytes so far will have left, at the earliest.
 static uint64_t departure_ns(const struct attempt *attempt)
 {
     const struct queue_pair *qp = attempt->qp;
-    uint64_t start_ns = attempt->start_ns > qp->wire_free_ns ? attempt->start_ns : qp->wire_free_ns;
-    return start_ns + (uint64_t)(attempt->wire_bytes / qp->lone_bytes_per_ns);
+    const struct burst *burst = &attempt->burst;
+    uint64_t start_ns = burst->start_ns > qp->wire_free_ns ? burst->start_ns : qp->wire_free_ns;
+    return start_ns + (uint64_t)(burst->wire_bytes / qp->lone_bytes_per_ns);
 }
 
 // A write that repeats one still on the wire changes nothing that anyone could see.
-static bool repeats_previous(const struct attempt *attempt, const struct send *send)
+static bool repeats_earlier(const struct attempt *attempt, const struct send *send)
 {
     struct queue_pair *qp = attempt->qp;
-    if (qp->transmitted == qp->retired || send->is_inline || send->opcode != IBV_WR_RDMA_WRITE)
+    if (send->is_inline || send->opcode >= IBV_WR_SEND || send->is_corrupted)
         return false;
-    const struct send *previous = send_at(qp, qp->transmitted - 1);
-    return previous->due_ns > attempt->start_ns && previous->opcode == send->opcode &&
-           !previous->is_inline && previous->address == send->address &&
-           previous->length == send->length && previous->rkey == send->rkey &&
-           previous->remote_address == send->remote_address;
+    for (uint64_t place = qp->transmitted; place > qp->retired; place--) {
+        const struct send *earlier = send_at(qp, place - 1);
+        if (earlier->opcode < IBV_WR_SEND &&
+            earlier->remote_address < send->remote_address + send->length &&
+            send->remote_address < earlier->remote_address + earlier->length)
+            return earlier->due_ns > attempt->burst.start_ns && !earlier->is_inline &&
+                   !earlier->is_corrupted && earlier->address == send->address &&
+                   earlier->length == send->length && earlier->rkey == send->rkey &&
+                   earlier->remote_address == send->remote_address;
+    }
+    return false;
+}
+
+static void count_at(const struct endpoint *endpoint, enum hw_counter counter, uint64_t count)
+{
+    if (count)
+        port_at(endpoint->port)->hw_counters[counter] += count;
+}
+
+// Puts a message on the wire, with what its lost packets make the sender repeat.
+static void add_to_burst(struct attempt *attempt, const struct send *send, uint32_t packets,
+                         double loss)
+{
+    uint64_t lost = round_randomly(packets * loss);
+    count_at(attempt->responder, HW_OUT_OF_SEQUENCE, lost);
+    count_at(attempt->qp->shared, HW_SEQUENCE_NAK, lost);
+    double copies = 1 + (double)(lost * lesser(packets * 2, PACKETS_REPEATED)) / packets;
+    bool has_immediate = send->opcode != IBV_WR_RDMA_WRITE && send->opcode != IBV_WR_SEND;
+    double bytes = (double)((send->length + 3) & ~3U) + packets * attempt->header_bytes +
+                   (send->opcode < IBV_WR_SEND ? RETH_BYTES : 0) +
+                   (has_immediate ? IMMEDIATE_BYTES : 0);
+    attempt->burst.packets += copies * packets;
+    attempt->burst.counted_bytes += copies * bytes;
+    attempt->burst.wire_bytes += copies * (bytes + packets * attempt->framing_bytes);
 }
 
 static enum response exchange(struct attempt *attempt, struct send *send, uint64_t source)
@@ -130,32 +145,35 @@ static enum response exchange(struct attempt *attempt, struct send *send, uint64
     struct endpoint *responder = attempt->responder;
     uint32_t mtu = qp->shared->mtu, packets = send->length ? (send->length - 1) / mtu + 1 : 1;
     double loss = route_loss(&attempt->out, lesser(send->length, mtu));
-    // A lost packet is noticed at once if another follows. Otherwise only the timer tells.
+    // A lost packet is noticed at once if another follows. Otherwise only the timer tells. A long
+    // message that is sprayed over a dead link never arrives whole.
     bool is_last = qp->transmitted + 1 == qp->posted;
-    if (!responder || loss >= 1 || (is_last && chance(loss))) {
-        attempt->packets++;
+    if (!responder || loss >= 1 || (packets > 1 && attempt->out.lost > 0) ||
+        (is_last && chance(loss))) {
+        attempt->lost_packets++;
         return RESPONSE_NONE;
     }
-    uint64_t repeated = round_randomly(packets * loss) * lesser(packets * 2, PACKETS_REPEATED);
-    attempt->packets += packets + repeated;
-    attempt->wire_bytes +=
-        ((double)send->length + packets * attempt->header_bytes) * (1 + (double)repeated / packets);
+    add_to_burst(attempt, send, packets, loss);
+    count_at(responder, HW_DUPLICATE_REQUEST, send->delivered);
     if (!send->delivered) {
         if (responder->expected_psn != qp->next_psn)
             return RESPONSE_NONE;
         if (responder->mtu != mtu && send->length > lesser(responder->mtu, mtu))
             send->status = IBV_WC_REM_INV_REQ_ERR;
-        bool needs_copy = !repeats_previous(attempt, send);
+        send->is_corrupted = chance(attempt->corruption);
         enum response response =
             responder_accept(responder, send, source, departure_ns(attempt) + attempt->out.delay_ns,
-                             needs_copy, needs_copy && chance(attempt->corruption));
+                             !repeats_earlier(attempt, send));
+        count_at(responder, HW_OUT_OF_BUFFER, response == RESPONSE_NOT_READY);
         if (response != RESPONSE_DONE)
             return attempt->ack_loss >= 1 ? RESPONSE_NONE : response;
         send->delivered = true;
         responder->expected_psn = qp->next_psn = (qp->next_psn + packets) & PSN_MASK;
         attempt->payload_bytes += send->length;
+        count_at(responder, HW_WRITES_RECEIVED, send->opcode < IBV_WR_SEND);
     }
     attempt->acks++;
+    // A later acknowledgement covers a lost one, so only the last is missed.
     bool is_ack_lost = attempt->ack_loss >= 1 || (is_last && chance(attempt->ack_loss));
     return is_ack_lost ? RESPONSE_NONE : RESPONSE_DONE;
 }
@@ -189,17 +207,20 @@ static bool try_send(struct attempt *attempt, struct send *send)
     enum response response = exchange(attempt, send, source);
     send->due_ns = departure_ns(attempt) + qp->round_trip_ns;
     if (response == RESPONSE_DONE) {
-        send->flow_end = qp->shared->flow.queued + attempt->wire_bytes;
+        send->flow_end = qp->shared->flow.queued + attempt->burst.wire_bytes;
         qp->timeouts = qp->rnr_naks = 0;
         return true;
     }
     if (response == RESPONSE_NOT_READY) {
+        count_at(qp->shared, HW_RNR_NAK, 1);
         qp->retry_ns = send->due_ns + rnr_delay_ns(attempt->responder->rnr_timer);
         if (qp->attr.rnr_retry == RETRY_FOR_EVER || qp->rnr_naks++ < qp->attr.rnr_retry)
             return false;
         send->status = IBV_WC_RNR_RETRY_EXC_ERR;
         return true;
     }
+    count_at(qp->shared, HW_ACK_TIMEOUT, 1);
+    count_at(qp->shared, HW_ADAPTIVE_RESEND, port_at(qp->shared->port)->is_ethernet);
     qp->retry_ns = send->due_ns += ack_timeout_ns(qp);
     if (qp->timeouts++ < qp->attr.retry_cnt)
         return false;
@@ -207,33 +228,77 @@ static bool try_send(struct attempt *attempt, struct send *send)
     return true;
 }
 
-void requester_transmit(struct queue_pair *qp, uint64_t now_ns)
+static void count_congestion(const struct attempt *attempt)
 {
-    if (qp->halted || qp->retry_ns > now_ns || qp->shared->state != IBV_QPS_RTS)
+    const struct endpoint *own = attempt->qp->shared;
+    if (!attempt->responder || !port_at(own->port)->is_ethernet ||
+        !route_is_overloaded(&attempt->out))
         return;
-    struct attempt attempt;
-    attempt.qp = qp;
-    attempt.start_ns = now_ns;
-    attempt.packets = attempt.acks = attempt.payload_bytes = 0;
-    attempt.wire_bytes = 0;
-    survey(&attempt);
-    struct hop hops[MAX_HOPS];
-    uint32_t hop_count = list_links(&attempt, hops);
-    qp->round_trip_ns = attempt.out.delay_ns + attempt.back.delay_ns;
+    uint64_t marks = round_randomly(attempt->burst.packets / PACKETS_PER_MARK);
+    uint64_t notices = round_randomly((double)marks / MARKS_PER_CNP);
+    count_at(attempt->responder, HW_ECN_MARKED, marks);
+    count_at(attempt->responder, HW_CNP_SENT, notices);
+    count_at(own, HW_CNP_HANDLED, notices);
+}
 
-    uint64_t first = qp->transmitted;
-    while (qp->transmitted < qp->posted && !qp->halted &&
-           try_send(&attempt, send_at(qp, qp->transmitted)))
-        qp->halted = send_at(qp, qp->transmitted++)->status;
-
-    route_count(&attempt.out, attempt.packets, (uint64_t)attempt.wire_bytes);
-    route_count(&attempt.back, attempt.acks, attempt.acks * (attempt.header_bytes + ACK_BYTES));
-    if (attempt.wire_bytes >= SMALLEST_FLOW_BYTES)
-        flow_add(qp->shared, hops, hop_count, attempt.wire_bytes, now_ns);
-    else
+static void book_links(struct attempt *attempt, uint64_t first)
+{
+    struct queue_pair *qp = attempt->qp;
+    const struct burst *burst = &attempt->burst;
+    const struct route *out = &attempt->out, *back = &attempt->back;
+    double acks = (double)attempt->acks;
+    route_count_errors(out, attempt->lost_packets + (uint64_t)burst->packets);
+    route_count_errors(back, attempt->acks);
+    hops_count(back->hops, back->hop_count, acks, acks * (attempt->header_bytes + AETH_BYTES));
+    count_congestion(attempt);
+    bool is_flow = burst->wire_bytes >= SMALLEST_FLOW_BYTES;
+    if (!flow_add(qp->shared, is_flow ? &attempt->path : NULL, burst)) {
+        hops_count(out->hops, out->hop_count, burst->packets + (double)attempt->lost_packets,
+                   burst->counted_bytes);
         for (uint64_t place = first; place < qp->transmitted; place++)
             send_at(qp, place)->flow_end = 0;
-    qp->wire_free_ns = departure_ns(&attempt);
-    host_process()->bytes_sent += attempt.payload_bytes;
-    world->bytes_sent += attempt.payload_bytes;
+    }
+    qp->wire_free_ns = departure_ns(attempt);
+    host_process()->bytes_sent += attempt->payload_bytes;
+    world->bytes_sent += attempt->payload_bytes;
+}
+
+static void begin(struct attempt *attempt, struct queue_pair *qp, const struct send *first,
+                  uint64_t now_ns)
+{
+    attempt->qp = qp;
+    attempt->burst = (struct burst){.start_ns = now_ns};
+    attempt->lost_packets = attempt->acks = attempt->payload_bytes = 0;
+    survey(attempt, first);
+}
+
+// Spreads anew the bytes of a sprayed flow that are still waiting.
+static void steer(struct queue_pair *qp, uint64_t now_ns)
+{
+    const struct flow *flow = &qp->shared->flow;
+    if (!flow->active || !flow->is_sprayed || !path_needs_steering(qp, now_ns))
+        return;
+    const struct send *oldest = send_at(qp, qp->retired);
+    if (qp->retired == qp->transmitted || !path_is_sprayed(qp, oldest))
+        return;
+    struct attempt attempt;
+    begin(&attempt, qp, oldest, now_ns);
+    if (attempt.out.end && attempt.out.lost == 0)
+        flow_add(qp->shared, &attempt.path, &attempt.burst);
+}
+
+void requester_transmit(struct queue_pair *qp, uint64_t now_ns)
+{
+    while (qp->transmitted < qp->posted && !qp->halted && qp->retry_ns <= now_ns &&
+           qp->shared->state == IBV_QPS_RTS) {
+        uint64_t first = qp->transmitted;
+        struct attempt attempt;
+        begin(&attempt, qp, send_at(qp, first), now_ns);
+        while (qp->transmitted < qp->posted && !qp->halted &&
+               path_is_sprayed(qp, send_at(qp, qp->transmitted)) == attempt.path.is_sprayed &&
+               try_send(&attempt, send_at(qp, qp->transmitted)))
+            qp->halted = send_at(qp, qp->transmitted++)->status;
+        book_links(&attempt, first);
+    }
+    steer(qp, now_ns);
 }

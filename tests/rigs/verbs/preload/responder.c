@@ -13,9 +13,13 @@ static bool place_payload(int32_t pid, uint64_t target, uint64_t source, uint32_
                           bool is_corrupted)
 {
     const uint8_t *bytes = (const void *)(uintptr_t)source;
-    uint8_t flipped = bytes[length / 2] ^ 0x10;
-    return copy_to(pid, target, bytes, length) &&
-           (!is_corrupted || copy_to(pid, target + length / 2, &flipped, 1));
+    if (!copy_to(pid, target, bytes, length))
+        return false;
+    if (!is_corrupted)
+        return true;
+    uint64_t bit = (uint64_t)(hashed(clock_ns()) * 8 * length);
+    uint8_t flipped = bytes[bit / 8] ^ 1 << bit % 8;
+    return copy_to(pid, target + bit / 8, &flipped, 1);
 }
 
 static uint64_t find_write_target(const struct endpoint *responder, struct send *send)
@@ -45,7 +49,7 @@ static uint64_t find_send_target(const struct endpoint *responder, struct send *
 }
 
 enum response responder_accept(struct endpoint *responder, struct send *send, uint64_t source,
-                               uint64_t arrival_ns, bool needs_copy, bool is_corrupted)
+                               uint64_t arrival_ns, bool needs_copy)
 {
     bool is_write = send->opcode < IBV_WR_SEND;
     uint64_t target = is_write && !send->status ? find_write_target(responder, send) : 0;
@@ -60,7 +64,7 @@ enum response responder_accept(struct endpoint *responder, struct send *send, ui
             target = find_send_target(responder, send, receive);
     }
     if (!send->status && send->length && needs_copy &&
-        !place_payload(responder->pid, target, source, send->length, is_corrupted))
+        !place_payload(responder->pid, target, source, send->length, send->is_corrupted))
         return RESPONSE_NONE;
 
     if (receive) {
@@ -73,7 +77,8 @@ enum response responder_accept(struct endpoint *responder, struct send *send, ui
     }
     if (send->status)
         responder->state = IBV_QPS_ERR;
-    if (receive || send->status)
+    // A stream's receiver is left to wake by itself, which costs far less.
+    if ((receive && !(is_write && send->length >= SMALLEST_FLOW_BYTES)) || send->status)
         cq_wake(node_of(port_at(responder->port)));
     return RESPONSE_DONE;
 }

@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 enum {
-    MAX_DESCRIPTORS = 1 << 16,
     SHORTEST_MAD_BYTES = 36
 };
 
@@ -185,8 +184,10 @@ OVERRIDE ssize_t write(int fd, const void *buffer, size_t size)
 OVERRIDE ssize_t read(int fd, void *buffer, size_t size)
 {
     struct device *device = device_of(fd);
-    if (!device)
+    if (!device) {
+        counter_file_renew(fd, -1);
         return REAL(read)(fd, buffer, size);
+    }
     const struct ib_user_mad *message = buffer;
     ssize_t length = recv(fd, buffer, size, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
     if (length <= 0)

@@ -2,6 +2,7 @@
 import fcntl
 import json
 import os
+import random
 import signal
 import socket
 import struct
@@ -9,11 +10,13 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from .hosts import Adapter
+from .hosts import Adapter, pcie_bytes_per_ns
 from .topology import Node, Port, RigError, Topology
 from .world import World
 
 PROMPT, SWEEP_DONE = "sim> ", "SUBNET UP"
+# Sound links miss their rate by up to this much, and the links of hosts by a little more.
+SHORTFALL_PERCENT = 5.0
 STATISTICS = ["qps_made", "qp_commands", "bytes_sent", "smps_sent", "mads_sent", "sets_sent"]
 
 
@@ -43,6 +46,37 @@ class Fabric:
 
     def dumps(self, subnet: int = 0) -> Path:
         return self.folder / "dumps" / str(subnet or "")
+
+    def describe(self, nodes: Iterable[Node]) -> None:
+        """Fills in the nodes' rows of the world."""
+        world = self.world
+        tables = {n: i for i, n in enumerate((n for n in self.topology.nodes if n.is_switch), 1)}
+        for node in nodes:
+            first, last = node.all_ports[0].index, node.all_ports[-1].index
+            world.set(node, first_port=first, port_count=last - first, table=tables.get(node, 0))
+            if node.is_switch:
+                world.table(node)[:] = b"\xff" * len(world.table(node))
+            else:
+                world.set(node, pcie_out=last + 1, pcie_in=last + 2)
+                world.set(node, max_qp=16384, max_qp_wr=8192, max_cqe=1 << 20, max_inline=236)
+                for row in last + 1, last + 2:
+                    world.set(("port", row), bytes_per_ns=pcie_bytes_per_ns(16, 16))
+            for port in node.all_ports:
+                world.set(port, node=node.index, number=port.number, mtu_cap=4096, pkeys=[0xFFFF])
+                world.set(port, peer=port.peer.index if port.peer else 0)
+                world.set(port, mad_service_ns=1000, lifespan_ms=12)
+
+    def draw_shortfalls(self, seed: int, percent: float = SHORTFALL_PERCENT) -> None:
+        """Each direction of each link, PCIe's too, gets its own."""
+        draw = random.Random(seed).uniform
+        for node in self.topology.nodes:
+            for port in node.ports:
+                is_trunk = node.is_switch and port.peer and port.peer.node.is_switch
+                most = percent / 100 * (0.7 if is_trunk else 1)
+                self.world.set(port, shortfall=draw(most / 10, most))
+            for row in () if node.is_switch else (1, 2):
+                pcie = ("port", node.all_ports[-1].index + row)
+                self.world.set(pcie, shortfall=draw(0, percent / 100 * 0.7))
 
     def adapters_of(self, name: str) -> list[Adapter]:
         found = [self.adapters[n] for n in self.topology.nodes_of(name) if n in self.adapters]
@@ -87,9 +121,9 @@ class Fabric:
             await_count(log, SWEEP_DONE, sweeps + 1, pid)
         self.publish()
 
-    def path(self, source: Port, target: Port) -> list[Port]:
+    def path(self, source: Port, target: Port, lid_offset: int = 0) -> list[Port]:
         """The sending end of each link that the tables take, up to a hole or around a loop."""
-        lid, port = self.world.get(target, "lid"), source
+        lid, port = self.world.get(target, "lid") + lid_offset, source
         links: list[Port] = []
         while port.peer and port not in links:
             links.append(port)

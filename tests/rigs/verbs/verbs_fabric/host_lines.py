@@ -47,13 +47,29 @@ class HostLines(Lines):
         """RoCE, with the IPv4 RoCE v2 GID at this index (from 3), v1's before it"""
         for adapter in self.fabric.adapters_of(ports):
             for port in set(adapter.ports) & set(self.topology.ports(ports)):
-                shutil.rmtree(adapter.interface(port))
-                self.world.set(port, is_ethernet=1)
-                adapter.add_interface(port)
-                v1, v2 = hosts.GID_ROCE_V1, hosts.GID_ROCE_V2
-                entries = {0: ("local", v1), 1: ("local", v2), gid_index - 1: ("ipv4", v1)}
-                hosts.set_gids(self.world, port, entries | {gid_index: ("ipv4", v2)})
-                adapter.publish(port)
+                adapter.make_ethernet(port, gid_index)
+
+    def verbs_rate(self, ports: str, rate: str) -> None:
+        """verbs and sysfs report this rate, such as 4xEDR; the netdev's speed stays true"""
+        lanes, speed = rate.split("x")
+        width = {count: code for code, count in hosts.LANES.items()}[int(lanes)]
+        code = {name: code for code, (name, _) in hosts.LANE_RATES.items()}[speed]
+        self._set_ports(ports, shown_width=width, shown_speed=code)
+
+    def vf_down(self, ports: str) -> None:
+        """a virtual function that is Down but physically LinkUp, with LID 0xffff"""
+        self._set_ports(ports, is_virtual=1, is_unassigned=1)
+
+    def no_counters(self, ports: str, folder: str = "*counters") -> None:
+        """removes counters or hw_counters from sysfs; both unless named"""
+        for adapter in self.fabric.adapters_of(ports):
+            for port in set(adapter.ports) & set(self.topology.ports(ports)):
+                for path in list(adapter.folder.glob(f"ports/{port.number}/{folder}")):
+                    shutil.rmtree(path)
+
+    def lifespan(self, ports: str, milliseconds: int) -> None:
+        """hw_counters are cached this long; 12 unless set"""
+        self._set_ports(ports, lifespan_ms=milliseconds)
 
     def no_gid(self, ports: str) -> None:
         """empties the GID table"""
@@ -68,6 +84,11 @@ class HostLines(Lines):
         """sets max_qp, max_qp_wr, max_cqe, max_inline or min_ack_timeout"""
         for node in self.topology.nodes_of(adapters):
             self.world.set(node, **{name: value})
+
+    def qp_cap(self, adapters: str, percent: float, above_bytes: int) -> None:
+        """with larger messages, one queue pair gets only this share of its port"""
+        for node in self.topology.nodes_of(adapters):
+            self.world.set(node, qp_share=percent / 100, qp_cap_above_bytes=above_bytes)
 
     def qp_delay(self, adapters: str, microseconds: float) -> None:
         """each queue-pair command takes this long"""
@@ -90,6 +111,26 @@ class HostLines(Lines):
         """what the adapter (level 0), its slot (1) or the bridges above (2, 3) can do"""
         for adapter in self.fabric.adapters_of(adapters):
             adapter.set_pcie_maximum(adapter.pci[level], generation, lanes)
+
+    def emulated_bridge(self, adapters: str, vendor: int = 0x104C) -> None:
+        """QEMU's bridges lie above it, which report 2.5 GT/s x1 and limit nothing"""
+        ids = [(vendor, 0x8233), (vendor, 0x8232), (0x1B36 if vendor == 0x104C else vendor, 0xC)]
+        for adapter in self.fabric.adapters_of(adapters):
+            for folder, (maker, device) in zip(adapter.pci[1:], ids):
+                hosts.write(folder, vendor=f"{maker:#06x}", device=f"{device:#06x}")
+                (folder / ".emulated").touch()
+                adapter.set_pcie_maximum(folder, 1, 1)
+                adapter.set_pcie_link(folder, 1, 1)
+
+    def shared_pcie(self, adapters: str, gbps: float) -> None:
+        """those of one host share an uplink of this rate, which sysfs does not show"""
+        firsts: dict[str, hosts.Adapter] = {}
+        for adapter in self.fabric.adapters_of(adapters):
+            first = firsts.setdefault(adapter.node.host, adapter)
+            for direction in "pcie_out", "pcie_in":
+                row = self.world.get(first.node, direction)
+                self.world.set(adapter.node, **{direction: row})
+                self.world.set(("port", row), bytes_per_ns=gbps / 8)
 
     def sysfs(self, adapters: str, file: str, text: str) -> None:
         """writes a file such as fw_ver, device/numa_node or device/net/ib0/{operstate,ipv4}"""

@@ -1,7 +1,9 @@
 """Each simulated host's part of /sys and /dev, as Linux lays them out."""
 import ipaddress
+import shutil
 from pathlib import Path
 
+from . import counter_files
 from .topology import Node, Port
 from .world import World
 
@@ -11,9 +13,14 @@ LANES = {1: 1, 2: 4, 4: 8, 8: 12, 16: 2}
 LANE_RATES = {1: ("SDR", 2.5), 2: ("DDR", 5), 4: ("QDR", 10), 8: ("FDR10", 10)}
 LANE_RATES |= {16: ("FDR", 14), 32: ("EDR", 25), 64: ("HDR", 50)}
 PCIE_TRANSFERS = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0}
-# One Gen3 lane's payload, with 256-byte packets.
-PCIE_GEN3_LANE_GBPS = 113 / 16
+# A TLP of 256 bytes has 16 of header, 2 of sequence number, 4 of LCRC and 2 of framing. The link's
+# acknowledgements and credits then take a fiftieth.
+PCIE_PAYLOAD_SHARE = 256 / (256 + 16 + 2 + 4 + 2) * 0.98
 GID_IB, GID_ROCE_V1, GID_ROCE_V2 = range(3)
+
+
+def pcie_bytes_per_ns(transfers: float, lanes: int) -> float:
+    return transfers * (128 / 130 if transfers >= 8 else 8 / 10) * PCIE_PAYLOAD_SHARE * lanes / 8
 
 
 def write(folder: Path, **files: object) -> None:
@@ -45,9 +52,10 @@ class Adapter:
         self.name = node.device or "switch0"
         self.ports = node.all_ports[:1] if node.is_switch else node.ports
         self.folder = root / "sys/class/infiniband" / self.name
-        bus = 4 * slot
+        bus = 4 * (slot - node.function)
         # The adapter, a PCIe switch's downstream and upstream ports, and the root port.
         names = [f"0000:{bus + i:02x}:{int(i == 0):02x}.0" for i in range(4)]
+        names[3] = f"{names[3][:-1]}{node.function}"
         top = root / f"sys/devices/pci0000:{bus:02x}"
         self.pci = [top.joinpath(*names[: 4 - i]) for i in range(4)]
 
@@ -62,6 +70,22 @@ class Adapter:
         folder = self.interface(port)
         write(folder, type=1 if self.world.get(port, "is_ethernet") else 32, operstate="up")
         write(folder, dev_port=port.number - 1, ipv4=ipv4_address(port))
+        write(folder, speed=round(self.world.get(port, "bytes_per_ns") * 8000))
+        (folder / "device").symlink_to(self.pci[0])
+        (self.root / "sys/class/net").mkdir(exist_ok=True)
+        (self.root / "sys/class/net" / folder.name).symlink_to(folder)
+
+    def make_ethernet(self, port: Port, gid_index: int = 3) -> None:
+        (self.root / "sys/class/net" / self.interface(port).name).unlink()
+        shutil.rmtree(self.interface(port))
+        self.world.set(port, is_ethernet=1)
+        self.add_interface(port)
+        write(self.pci[0], **{"class": "0x020000"})
+        counter_files.add_congestion(self.folder / "ports" / str(port.number))
+        entries = {0: ("local", GID_ROCE_V1), 1: ("local", GID_ROCE_V2)}
+        entries |= {gid_index - 1: ("ipv4", GID_ROCE_V1), gid_index: ("ipv4", GID_ROCE_V2)}
+        set_gids(self.world, port, entries)
+        self.publish(port)
 
     def device_nodes(self) -> dict[Path, int]:
         """Each node in /dev is a file that holds the row of the world that it stands for."""
@@ -86,6 +110,7 @@ class Adapter:
         for hop, folder in enumerate(self.pci):
             write(folder, numa_node=-1, vendor="0x15b3", local_cpulist=self._every_cpu())
             write(folder, **{"class": "0x060400" if hop else "0x020700"})
+            write(folder, device="0x1979" if hop else "0x1017")
             self.set_pcie_maximum(folder, 4, 16)
             self.set_pcie_link(folder, 4, 16)
         (self.folder / "device").symlink_to(self.pci[0])
@@ -96,6 +121,7 @@ class Adapter:
             if port.number:
                 self.add_interface(port)
             self.publish(port)
+            counter_files.create(self.folder / "ports" / str(port.number), port.index)
 
     @staticmethod
     def _every_cpu() -> str:
@@ -113,12 +139,15 @@ class Adapter:
         write(folder, current_link_speed=speed, current_link_width=lanes)
 
     def pcie_bytes_per_ns(self) -> float:
-        def lane_gbps(folder: Path) -> float:
-            transfers = float((folder / "current_link_speed").read_text().split()[0])
-            coding = 1 if transfers >= 8 else 0.8 * 130 / 128
-            return PCIE_GEN3_LANE_GBPS * transfers / 8 * coding
-
-        return min(lane_gbps(f) * int((f / "current_link_width").read_text()) for f in self.pci) / 8
+        """The slowest link on the way, emulated ones aside."""
+        return min(
+            pcie_bytes_per_ns(
+                float((folder / "current_link_speed").read_text().split()[0]),
+                int((folder / "current_link_width").read_text()),
+            )
+            for folder in self.pci
+            if not (folder / ".emulated").exists()
+        )
 
     def publish(self, port: Port) -> None:
         """Brings a port's files up to date with the world."""
@@ -127,11 +156,14 @@ class Adapter:
         get, folder = self.world.get, self.folder / "ports" / str(port.number)
         is_ethernet = get(port, "is_ethernet")
         lid, sm_lid, lmc = (0 if is_ethernet else get(port, f) for f in ("lid", "sm_lid", "lmc"))
-        write(folder, lid=hex(lid), sm_lid=hex(sm_lid), lid_mask_count=lmc, sm_sl=0)
         state, physical = get(port, "state"), get(port, "phys_state")
+        if get(port, "is_unassigned"):
+            lid, sm_lid, state = 0xFFFF, 0, 1
+        write(folder, lid=hex(lid), sm_lid=hex(sm_lid), lid_mask_count=lmc, sm_sl=0)
         write(folder, state=f"{state}: {STATES[state]}", cap_mask="0x0050c048")
         write(folder, phys_state=f"{physical}: {PHYSICAL_STATES[physical]}")
-        lanes, (speed, lane_rate) = LANES[get(port, "width")], LANE_RATES[get(port, "speed")]
+        lanes = LANES[get(port, "shown_width") or get(port, "width")]
+        speed, lane_rate = LANE_RATES[get(port, "shown_speed") or get(port, "speed")]
         write(folder, rate=f"{lanes * lane_rate:g} Gb/sec ({lanes}X {speed})")
         write(folder, link_layer="Ethernet" if is_ethernet else "InfiniBand")
         write(folder / "pkeys", **{str(i): f"{k:#06x}" for i, k in enumerate(get(port, "pkeys"))})

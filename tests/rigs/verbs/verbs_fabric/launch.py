@@ -18,7 +18,6 @@ RIG = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("IBMATRIX_BUILD", RIG.parents[2] / "build")).resolve()
 DAEMON, PRELOAD = BUILD / "rigs/verbs-fabricd", BUILD / "rigs/libverbs-fabric.so"
 MOST_HOSTS_BY_DEFAULT = 128
-GEN4_X16_BYTES_PER_NS = hosts.PCIE_GEN3_LANE_GBPS * 2 * 16 / 8
 
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -78,22 +77,10 @@ def prepare(folder: Path, nets: Sequence[Path], wanted: Sequence[str], slots: in
 
 
 def describe_hardware(fabric: Fabric) -> None:
-    world, switches = fabric.world, 0
-    world.set(None, launcher_pid=os.getpid(), node_count=len(fabric.topology.nodes))
-    for node in fabric.topology.nodes:
-        first, last = node.all_ports[0].index, node.all_ports[-1].index
-        switches += node.is_switch
-        world.set(node, first_port=first, port_count=last - first, table=switches * node.is_switch)
-        if node.is_switch:
-            world.table(node)[:] = b"\xff" * len(world.table(node))
-        else:
-            world.set(node, pcie_out=last + 1, pcie_in=last + 2)
-            world.set(node, max_qp=16384, max_qp_wr=8192, max_cqe=1 << 20, max_inline=236)
-            for row in last + 1, last + 2:
-                world.set(("port", row), bytes_per_ns=GEN4_X16_BYTES_PER_NS)
-        for port in node.all_ports:
-            world.set(port, node=node.index, number=port.number, mtu_cap=4096, pkeys=[0xFFFF])
-            world.set(port, peer=port.peer.index if port.peer else 0, mad_service_ns=1000)
+    fabric.world.set(None, launcher_pid=os.getpid(), node_count=len(fabric.topology.nodes))
+    fabric.world.set(None, back_pressure=1, flaky_slice_ns=50_000_000)
+    fabric.describe(fabric.topology.nodes)
+    fabric.draw_shortfalls(seed=1)
 
 
 class Services(contextlib.ExitStack):

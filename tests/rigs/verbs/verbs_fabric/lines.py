@@ -11,12 +11,17 @@ import shlex
 import signal
 import threading
 import time
+import zlib
 
+from .extra_ports import ExtraPortLines
 from .fabric import Fabric
 from .host_lines import HostLines
 from .line_group import Lines
 from .link_lines import LinkLines
 from .topology import RigError
+
+SPRAY_MODES = {"0": 0, "1": 1, "sl": 2, "all": 3, "hidden": 4}
+CAN_BE_FLAKY = "slow lossy lossy-under-load noisy corrupt delay max-packet dead cut".split()
 
 
 class SubnetLines(Lines):
@@ -41,9 +46,11 @@ class SubnetLines(Lines):
         """removes them"""
         self.route(switch, ports, 255)
 
-    def spray(self, on: int = 1) -> None:
-        """adaptive routing: data spreads evenly over all shortest paths"""
-        self.world.set(None, spray=on)
+    def spray(self, mode: str = "1", sl: int = 0) -> None:
+        """adaptive routing of plain writes; or 0, all, `sl N` (only N pins), hidden (see docs)"""
+        if mode not in SPRAY_MODES:
+            raise RigError(f"spray takes one of {', '.join(SPRAY_MODES)}")
+        self.world.set(None, pinned_sl=sl, spray=SPRAY_MODES[mode])
 
     def lid(self, port: str, lid: int) -> None:
         """changes a LID; the tables follow at the next sweep"""
@@ -66,17 +73,37 @@ class SubnetLines(Lines):
             if not self.fabric.folder.exists():
                 return
             time.sleep(0.001)
-        for part in shlex.join(line).replace("';'", "\n").splitlines():
+        self._run_all(line)
+
+    def at(self, seconds: float, *line: str) -> None:
+        """does the lines (parted by ;) this long from now"""
+        time.sleep(seconds)
+        if self.fabric.folder.exists():
+            self._run_all(line)
+
+    def _run_all(self, words: tuple[str, ...]) -> None:
+        for part in shlex.join(words).replace("';'", "\n").splitlines():
             run_line(self.fabric, part)
+
+    def flaky(self, percent: float, fault: str, links: str, *values: str) -> None:
+        """these links' faults, with this new one, apply in a random share of the time slices"""
+        if fault not in CAN_BE_FLAKY or not 0 < percent <= 100:
+            raise RigError(f"flaky takes a share above 0 and one of {', '.join(CAN_BE_FLAKY)}")
+        self._set_links(links, flaky_share=percent / 100, flaky_seed=zlib.crc32(links.encode()))
+        run_line(self.fabric, shlex.join([fault, links, *values]))
+
+    def flaky_slice(self, milliseconds: float) -> None:
+        """the length of those slices; 50 unless set"""
+        self.world.set(None, flaky_slice_ns=max(int(milliseconds * 1e6), 1))
 
     def crossing(self, links: str) -> str:
         """prints the pairs whose data the tables send over it"""
         return "\n".join(f"{a} {b}" for a, b in sorted(self.fabric.crossing(links)))
 
-    def path(self, source: str, target: str) -> str:
+    def path(self, source: str, target: str, lid_offset: int = 0) -> str:
         """prints the sending end of each link on the way"""
         ends = [self.topology.adapter_ports(name)[0] for name in (source, target)]
-        return " ".join(map(str, self.fabric.path(*ends)))
+        return " ".join(map(str, self.fabric.path(ends[0], ends[1], lid_offset)))
 
     def stats(self) -> str:
         """prints each process's queue pairs, commands, bytes and MADs, as JSON"""
@@ -85,7 +112,7 @@ class SubnetLines(Lines):
 
 LINES = {
     name.replace("_", "-"): (group, method)
-    for group in (LinkLines, SubnetLines, HostLines)
+    for group in (LinkLines, SubnetLines, HostLines, ExtraPortLines)
     for name, method in vars(group).items()
     if not name.startswith("_")
 }
@@ -120,8 +147,8 @@ def run_line(fabric: Fabric, line: str) -> str:
 
 
 def start_line(fabric: Fabric, line: str) -> str:
-    """Like run_line, but a line that waits for traffic does so in the background."""
-    if not line.startswith("after "):
+    """Like run_line, but a line that waits does so in the background."""
+    if not line.startswith(("after ", "at ")):
         return run_line(fabric, line)
     threading.Thread(target=run_line, args=(fabric, line), daemon=True).start()
     return ""

@@ -2,10 +2,12 @@
 import time
 
 from . import hosts
+from .fabric import SHORTFALL_PERCENT
 from .line_group import Lines
 
 HEALTHY = dict.fromkeys(["dead", "max_payload", "delay_ns", "overload_flows"], 0)
 HEALTHY |= dict.fromkeys(["slowdown", "loss", "overload_loss", "noise", "corruption"], 0)
+HEALTHY |= {"flaky_share": 0}
 
 
 class LinkLines(Lines):
@@ -26,7 +28,7 @@ class LinkLines(Lines):
         self._set_links(links, noise=percent / 100)
 
     def corrupt(self, links: str, percent: float = 100) -> None:
-        """flips a bit in this share of messages"""
+        """flips one bit, anywhere, in this share of messages"""
         self._set_links(links, corruption=percent / 100)
 
     def delay(self, links: str, microseconds: float) -> None:
@@ -81,6 +83,23 @@ class LinkLines(Lines):
     def counter(self, ports: str, name: str, value: int) -> None:
         """sets symbol_errors, rcv_errors, link_downed, xmit_discards, xmit_bytes or the like"""
         self._set_ports(ports, **{name: value})
+
+    def short_counter(self, ports: str, percent: float) -> None:
+        """the data counters miss this share of the bytes"""
+        self._set_ports(ports, uncounted=percent / 100)
+
+    def wide_counters(self, nodes: str) -> None:
+        """PortCountersExtended has the 64-bit error counters too"""
+        for node in self.topology.nodes_of(nodes):
+            self.world.set(node, has_wide_counters=1)
+
+    def untidy(self, seed: int, percent: float = SHORTFALL_PERCENT) -> None:
+        """draws anew by how much sound links fall short: up to 5%, from seed 1, unless set"""
+        self.fabric.draw_shortfalls(seed, percent)
+
+    def back_pressure(self, on: int) -> None:
+        """a full link holds back the flows on the links before it; 1 unless set"""
+        self.world.set(None, back_pressure=on)
 
     def supports(self, ports: str, rate: str) -> None:
         """claims to support a rate, such as 4xEDR, beyond what the net file enables"""

@@ -43,6 +43,7 @@ class Node:
     file: int = 0
     host: str = ""
     device: str = ""
+    function: int = 0  # of its PCI slot
     # Port 0 first, which only a switch uses.
     all_ports: list[Port] = dataclasses.field(default_factory=list)
 
@@ -56,12 +57,18 @@ class Topology:
         self.nodes: list[Node] = []
         self.port_rows = 1
         self.hosts: dict[str, list[Node]] = {}
-        for number, file in enumerate(files):
-            known = len(self.nodes)
-            self._read(file)
-            for node in self.nodes[known:]:
-                node.file = number
-        self._name_hosts()
+        self.file_count = 0
+        for file in files:
+            self.add_file(file)
+
+    def add_file(self, file: Path) -> list[Node]:
+        known = len(self.nodes)
+        self._read(file)
+        for node in self.nodes[known:]:
+            node.file = self.file_count
+        self.file_count += 1
+        self._name_hosts(self.nodes[known:])
+        return self.nodes[known:]
 
     def _add_node(self, match: re.Match[str], settings: list[str]) -> Node:
         is_switch, count = match[1] == "Switch", int(match[2])
@@ -93,8 +100,8 @@ class Topology:
                 raise RigError(f"{file} has a cable to {peer_id}, but no such node")
             port.peer = by_id[peer_id].all_ports[number]
 
-    def _name_hosts(self) -> None:
-        adapters = [n for n in self.nodes if not n.is_switch and "Aggregation Node" not in n.name]
+    def _name_hosts(self, nodes: list[Node]) -> None:
+        adapters = [n for n in nodes if not n.is_switch and "Aggregation Node" not in n.name]
         repeats = collections.Counter(node.name for node in adapters)
         for node in adapters:
             host, device, *_ = node.name.split() + ["", ""]
@@ -104,6 +111,8 @@ class Topology:
             siblings = self.hosts.setdefault(host, [])
             node.host = host
             node.device = device if re.fullmatch(r"mlx\d_\d+", device) else f"mlx5_{len(siblings)}"
+            if match := re.search(r" function (\d)$", node.name):
+                node.function = int(match[1])
             siblings.append(node)
 
     def net_lines(self) -> Iterator[str]:
