@@ -1,10 +1,30 @@
 /* Slurm topologies, OpenSM's log, and the small lists that users write. */
 #include "ibmatrix/formats.h"
+#include "ibmatrix/known.h"
+#include "ibmatrix/lists.h"
 #include "scratch.h"
 #include "tree.h"
 #include "unit.h"
 
+#include <netdb.h>
+
 static struct error error;
+
+/* Stands in for /etc/hosts. */
+static unsigned entries_listed;
+
+struct hostent *gethostent(void)
+{
+    static char name[] = "fabric-side", address[] = {10, 0, 0, 7};
+    static char *addresses[] = {address, NULL}, *aliases[] = {NULL};
+    static struct hostent entry = {name, aliases, AF_INET, sizeof address, addresses};
+    return entries_listed++ ? NULL : &entry;
+}
+
+void endhostent(void)
+{
+    entries_listed = 0;
+}
 
 static void assert_refused(bool accepted, const char *message)
 {
@@ -139,11 +159,42 @@ TEST(known_oddities_are_read_however_they_are_separated)
     }
     assert_true(formats_read_known(scratch_text("silent-sm 0 -"), &known, &error));
     assert_int_equal(known.items[3].port, -1);
-    assert_refused(formats_read_known(scratch_text("reduced-link leaf1 3 x"), &known, &error),
-                   ":1: 'leaf1' is not a GUID");
-    assert_refused(formats_read_known(scratch_text("reduced-link 0x1 old cable"), &known, &error),
-                   ":1: 'old' is not a port");
+    assert_refused(formats_read_known(scratch_text("\nreduced-lnik 0x1 3 x"), &known, &error),
+                   ":2: 'reduced-lnik' is not a kind");
+    assert_refused(formats_read_known(scratch_text("reduced-link 0x1 300 x"), &known, &error),
+                   ":1: '300' is not a port");
+    assert_refused(formats_read_known(scratch_text("reduced-link"), &known, &error),
+                   ":1: expected a kind, a name");
     ARRAY_FREE(known);
+}
+
+static bool accepts(const char *line, struct place place)
+{
+    known_list known = {0};
+    assert_true(formats_read_known(scratch_text(line), &known, &error));
+    assert_string_equal(known.items->reason, "old one");
+    struct finding finding = {.kind = "slow-link", .where = {&place, 1, 1}};
+    bool accepted = known_accepts(known.items, &finding);
+    ARRAY_FREE(known);
+    return accepted;
+}
+
+TEST(known_places_are_named_as_the_reports_print_them)
+{
+    struct place leaf = {0x20, "MF0;leaf1:MQM8700/U1", 3, "", ""};
+    assert_true(accepts("slow-link MF0;leaf1:MQM8700/U1[3] old one", leaf));
+    assert_true(accepts("slow-link;\"MF0;leaf1:MQM8700/U1\";3;old one", leaf));
+    assert_false(accepts("slow-link MF0;leaf1:MQM8700/U1[4] old one", leaf));
+    assert_false(accepts("dead-link MF0;leaf1:MQM8700/U1[3] old one", leaf));
+    struct place port = {0x30, "c12 mlx5_0", 1, "c12.example", "mlx5_0"};
+    assert_true(accepts("slow-link c12:mlx5_0:1 old one", port));
+    assert_true(accepts("slow-link c12:mlx5_0 old one", port));
+    assert_true(accepts("slow-link c12 old one", port));
+    assert_true(accepts("slow-link \"c12 mlx5_0[1]\" old one", port));
+    assert_false(accepts("slow-link c12:mlx5_1:1 old one", port));
+    assert_false(accepts("slow-link c12:mlx5_0:2 old one", port));
+    assert_false(accepts("slow-link c1 old one", port));
+    assert_false(accepts("slow-link 0x0 * old one", place_of_host("c12")));
 }
 
 static void build_roster(struct record *record)
@@ -167,35 +218,81 @@ TEST(hosts_that_a_machinefile_adds_are_absent)
     assert_true(
         formats_read_hosts(scratch_text("n.rack[1-30000] N N.RACK7"), &record.roster, &error));
     assert_int_equal(record.roster.hosts.count, 5 + 30000);
-    assert_refused(formats_read_hosts(scratch_text("10.0.0.7"), &record.roster, &error),
-                   ":1: 10.0.0.7 is an address");
     assert_refused(formats_read_hosts(scratch_text("# none\n"), &record.roster, &error), "no host");
     record_free(&record);
 }
 
-TEST(pairs_are_named_by_port_guid_or_host)
+TEST(hosts_are_known_by_their_addresses_and_interfaces)
 {
     struct record record = {0};
-    pair_list pairs = {0};
     build_roster(&record);
-    const char *file = "src,dst\nnode0 node2\nnode0:mlx5_1,node2:mlx5_0:1 # again\n"
-                       "0x100041\tNODE0:mlx5_0\nnode0 node0\n";
-    assert_true(formats_read_pairs(scratch_text(file), &record.roster, &pairs, &error));
-    const struct pair wanted[] = {{0, 2}, {1, 2}, {3, 0}, {0, 1}, {1, 0}};
-    assert_int_equal(pairs.count, COUNT_OF(wanted));
-    assert_memory_equal(pairs.items, wanted, sizeof wanted);
+    struct roster_host *host = record.roster.hosts.items;
+    host->address_count = 2;
+    memcpy(host->addresses[0], (uint8_t[16]){[10] = 0xff, 0xff, 10, 0, 0, 7}, 16);
+    memcpy(host->addresses[1], (uint8_t[16]){0xfd, [15] = 7}, 16);
+    const char *file = "10.0.0.7:4\nfd00::7\nfabric-side\nnode[2-3]-ib0\nib-node2.example\n"
+                       "node2-b\n10.0.0.[7-9]\nnode9-ib0\n";
+    assert_true(formats_read_hosts(scratch_text(file), &record.roster, &error));
+    static const char *const absent[] = {"node2-b", "10.0.0.8", "10.0.0.9", "node9-ib0"};
+    assert_int_equal(record.roster.hosts.count, 3 + COUNT_OF(absent));
+    for (size_t i = 0; i < COUNT_OF(absent); i++)
+        assert_string_equal(record.roster.hosts.items[3 + i].name, absent[i]);
+    record_free(&record);
+}
+
+static void assert_pairs(struct record *record, const char *file, const char *expected)
+{
+    pair_list pairs = {0};
+    char found[100] = "";
+    assert_true(lists_read_pairs(scratch_text(file), record, &pairs, &error));
+    ARRAY_EACH (pair, pairs)
+        snprintf(strchr(found, '\0'), 16, "%u%u ", pair->src, pair->dst);
+    assert_string_equal(found, expected);
+    ARRAY_FREE(pairs);
+}
+
+TEST(pairs_are_named_by_port_guid_host_or_range)
+{
+    struct record record = {0};
+    build_roster(&record);
+    assert_pairs(&record, "node[0,2],node[2-3]-ib0", "02 03 12 13 23 ");
+    assert_false(record.roster.ports.items[0].named);
+    assert_pairs(&record,
+                 "src,dst\nnode0 node2\nnode0:mlx5_1,node2:mlx5_0:1 # again\n"
+                 "0x100041\tNODE0:mlx5_0\nnode0 node0\n",
+                 "02 12 30 01 10 ");
+    assert_true(record.roster.ports.items[0].named);
+    assert_pairs(&record, "node2:mlx5_0:1 -> node0:mlx5_[0-1]", "20 21 ");
+    assert_pairs(&record, "\"node0 mlx5_1[1]\" <-> node3", "13 31 ");
+    assert_int_equal(record.remarks.all.count, 0);
     record.roster.ports.items[3].rail = 1;
+    record.roster.ports.items[1].trouble = TROUBLE_FRONT_END;
     static const char *const cases[][2] = {
-        {"node0 node9", ":1: there is no port or host 'node9'"},
-        {"node0:mlx5_7 node2", ":1: there is no port or host"},
         {"node0", ":1: expected two ports"},
+        {"node[0- node2", ":1: expected two ports"},
+        {"node[2-0] node2", ":1: 'node[2-0]' is not a host list"},
+        {"# none", "names no pair"},
+        {"node0:mlx5_1 node2", ":1: node0:mlx5_1:1 is left out unless --device"},
         {"node2 node3", ":1: node2 and node3 are not two ports on one rail"},
     };
+    pair_list pairs = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_refused(
-            formats_read_pairs(scratch_text(cases[i][0]), &record.roster, &pairs, &error),
-            cases[i][1]);
+        assert_refused(lists_read_pairs(scratch_text(cases[i][0]), &record, &pairs, &error),
+                       cases[i][1]);
     ARRAY_FREE(pairs);
+    record_free(&record);
+}
+
+TEST(what_pairs_name_and_the_job_lacks_is_a_fault)
+{
+    struct record record = {0};
+    build_roster(&record);
+    assert_pairs(&record, "node2 node[3-4]\nnode4:mlx5_0 node3\nnode0:mlx5_7 node2", "23 ");
+    assert_int_equal(findings_count(&record.remarks, SEVERITY_FAULT), 2);
+    const struct finding *faults = record.remarks.all.items;
+    assert_string_equal(faults[0].kind, "absent-host");
+    assert_string_equal(faults[0].where.items->host, "node4");
+    assert_string_equal(faults[1].message, "node0:mlx5_7: named by --pairs, but not in the job");
     record_free(&record);
 }
 
@@ -208,8 +305,11 @@ int main(void)
         cmocka_unit_test(the_latest_routing_in_the_log_counts),
         cmocka_unit_test(a_node_name_map_renames_by_guid),
         cmocka_unit_test(known_oddities_are_read_however_they_are_separated),
+        cmocka_unit_test(known_places_are_named_as_the_reports_print_them),
         cmocka_unit_test(hosts_that_a_machinefile_adds_are_absent),
-        cmocka_unit_test(pairs_are_named_by_port_guid_or_host),
+        cmocka_unit_test(hosts_are_known_by_their_addresses_and_interfaces),
+        cmocka_unit_test(pairs_are_named_by_port_guid_host_or_range),
+        cmocka_unit_test(what_pairs_name_and_the_job_lacks_is_a_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
