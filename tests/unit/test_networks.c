@@ -10,8 +10,8 @@ enum {
 
 struct outcome {
     uint32_t network[PORTS_MAX];
-    size_t trials;
-    bool assumed;
+    uint32_t rail[PORTS_MAX]; /* as --rails same has it */
+    enum rail_grounds grounds;
 };
 
 /* Port 2N is host N's mlx5_0. Ports with the same letter in `wired` reach each other; '-' is dead.
@@ -29,22 +29,40 @@ static struct outcome sort_out(const char *wired, void (*address)(struct roster_
     struct networks networks;
     pair_list trials = {0};
     networks_begin(&networks, &roster, &trials);
-    ARRAY_EACH (pair, trials)
-        if (wired[pair->src] == wired[pair->dst] && wired[pair->src] != '-')
-            networks_join(&networks, *pair);
-    struct outcome outcome = {.trials = trials.count, .assumed = networks_finish(&networks, 1)};
-    for (unsigned i = 0; wired[i]; i++)
+    for (int stage = 0; stage < 2; stage++) {
+        ARRAY_EACH (pair, trials)
+            if (wired[pair->src] == wired[pair->dst] && wired[pair->src] != '-')
+                networks_join(&networks, *pair);
+        networks_list_last_trials(&networks, &trials);
+    }
+    struct outcome outcome = {.grounds = networks_finish(&networks, 1)};
+    ARRAY_EACH (port, roster.ports)
+        port->rail = port->network;
+    roster_split_rails_by_device(&roster);
+    for (unsigned i = 0; wired[i]; i++) {
         outcome.network[i] = roster.ports.items[i].network;
+        outcome.rail[i] = roster.ports.items[i].rail;
+    }
     ARRAY_FREE(trials);
     roster_free(&roster);
     return outcome;
 }
 
-static void assert_networks(struct outcome outcome, const char *expected)
+static void assert_groups(const uint32_t *groups, const char *expected)
 {
     for (unsigned i = 0; expected[i]; i++)
         for (unsigned j = 0; expected[j]; j++)
-            assert_int_equal(outcome.network[i] == outcome.network[j], expected[i] == expected[j]);
+            assert_int_equal(groups[i] == groups[j], expected[i] == expected[j]);
+}
+
+static void assert_networks(struct outcome outcome, const char *expected)
+{
+    assert_groups(outcome.network, expected);
+}
+
+static void assert_rails(struct outcome outcome, const char *expected)
+{
+    assert_groups(outcome.rail, expected);
 }
 
 static void unique_lids(struct roster_port *port, unsigned index)
@@ -74,14 +92,14 @@ TEST(repeated_lids_prove_two_rails)
 {
     struct outcome outcome = sort_out("abababababababab", lids_by_host);
     assert_networks(outcome, "abababababababab");
-    assert_false(outcome.assumed);
+    assert_int_equal(outcome.grounds, RAILS_PROVEN);
 }
 
 TEST(rails_that_nothing_proves_are_marked_as_assumed)
 {
     struct outcome outcome = sort_out("abababababababab", unique_lids);
     assert_networks(outcome, "abababababababab");
-    assert_true(outcome.assumed);
+    assert_int_equal(outcome.grounds, RAILS_DOUBTFUL);
 }
 
 TEST(a_host_with_swapped_cables_follows_its_cables)
@@ -132,11 +150,73 @@ TEST(many_lids_that_interleave_show_one_broken_subnet)
     assert_networks(sort_out(wired, first_rail_discovered), wired);
 }
 
-TEST(one_ip_network_needs_no_trials)
+TEST(one_ip_network_in_two_parts_is_broken)
 {
-    struct outcome outcome = sort_out("abababababababab", one_ip_network);
-    assert_networks(outcome, "aaaaaaaaaaaaaaaa");
-    assert_int_equal(outcome.trials, 0);
+    assert_networks(sort_out("abababababababab", one_ip_network), "aaaaaaaaaaaaaaaa");
+}
+
+TEST(each_cable_of_a_switchless_ring_is_a_network)
+{
+    /* The last ring visits the hosts in the order 0, 4, 1, 5, 2, 6, 3, 7. */
+    static const char *const rings[] = {"abab", "acbacb", "adbacbdc", "hadebcfgabcdefgh"};
+    for (size_t i = 0; i < COUNT_OF(rings); i++) {
+        struct outcome outcome = sort_out(rings[i], one_ip_network);
+        assert_networks(outcome, rings[i]);
+        assert_rails(outcome, rings[i]);
+        assert_int_equal(outcome.grounds, RAILS_PLAUSIBLE);
+    }
+}
+
+TEST(a_dead_cable_in_a_ring_is_still_tested)
+{
+    struct outcome outcome = sort_out("a-ba-b", one_ip_network);
+    for (unsigned dead = 1; dead < 6; dead += 3) {
+        unsigned on_its_network = 0;
+        for (unsigned i = 0; i < 6; i++)
+            on_its_network += outcome.network[i] == outcome.network[dead];
+        assert_true(on_its_network > 1);
+    }
+}
+
+static void arbitrary_names(struct roster_port *port, unsigned index)
+{
+    unique_lids(port, index);
+    snprintf(port->device, sizeof port->device, "mlx5_%u", index / 2 + index % 2);
+}
+
+TEST(device_names_decide_nothing)
+{
+    assert_networks(sort_out("abababababababab", arbitrary_names), "abababababababab");
+    assert_networks(sort_out("aaaaaaaaabababab", arbitrary_names), "aaaaaaaaaaaaaaaa");
+    assert_networks(sort_out("aaaaaaaabbbbbbbb", arbitrary_names), "aaaaaaaaaaaaaaaa");
+    assert_rails(sort_out("aaaaaaaaaaaaaaaa", arbitrary_names), "abababababababab");
+}
+
+static void third_host_addressed_the_other_way(struct roster_port *port, unsigned index)
+{
+    ip_network_by_device(port, index);
+    port->gid[14] ^= index / 2 == 2;
+}
+
+TEST(the_same_rail_follows_cables_then_addresses_then_names)
+{
+    assert_rails(sort_out("ababbaab", unique_lids), "ababbaab");
+    assert_rails(sort_out("aaaaaaaa", third_host_addressed_the_other_way), "ababbaab");
+    assert_rails(sort_out("aaaaaaaa", one_ip_network), "abababab");
+}
+
+static void three_ports_a_host(struct roster_port *port, unsigned index)
+{
+    one_ip_network(port, index);
+    snprintf(port->host, sizeof port->host, "node%u", index / 3);
+    snprintf(port->device, sizeof port->device, "mlx5_%u", index % 3);
+    port->gid[14] = index % 3;
+}
+
+TEST(one_rail_cut_off_from_routed_ones_is_doubtful)
+{
+    assert_int_equal(sort_out("abcabcabc", three_ports_a_host).grounds, RAILS_PLAUSIBLE);
+    assert_int_equal(sort_out("aabaabaab", three_ports_a_host).grounds, RAILS_DOUBTFUL);
 }
 
 TEST(ip_networks_are_one_when_routed_and_else_rails)
@@ -156,7 +236,12 @@ int main(void)
         cmocka_unit_test(a_cut_off_part_waits_for_its_own_rail),
         cmocka_unit_test(a_rail_that_could_not_be_read_is_not_added_to_one_that_could),
         cmocka_unit_test(many_lids_that_interleave_show_one_broken_subnet),
-        cmocka_unit_test(one_ip_network_needs_no_trials),
+        cmocka_unit_test(one_ip_network_in_two_parts_is_broken),
+        cmocka_unit_test(each_cable_of_a_switchless_ring_is_a_network),
+        cmocka_unit_test(a_dead_cable_in_a_ring_is_still_tested),
+        cmocka_unit_test(device_names_decide_nothing),
+        cmocka_unit_test(the_same_rail_follows_cables_then_addresses_then_names),
+        cmocka_unit_test(one_rail_cut_off_from_routed_ones_is_doubtful),
         cmocka_unit_test(ip_networks_are_one_when_routed_and_else_rails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
