@@ -13,9 +13,15 @@ struct host_port_id {
 typedef ARRAY(struct host_port_id) host_port_list;
 
 /* Lists the ports that verbs, umad or sysfs knows, without opening a device: every rank calls it.
- * selection is --device's list, or NULL for all. */
+ * selection is --device's list, and may be NULL. */
 void host_list_ports(const char *selection, host_port_list *ports);
 void host_describe(struct roster_host *host);
+
+struct interface_name {
+    char text[16];
+};
+/* The interface of the default route with the lowest metric; empty without one. */
+struct interface_name host_default_route(void);
 
 /* Fills in all that is not "worked out by rank 0", but for memlock_needed_bytes and bound_far.
  * What is wrong goes into trouble. A port with umad but no verbs has none. Thread-safe. */

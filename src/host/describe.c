@@ -33,6 +33,7 @@ void host_describe(struct roster_host *host)
 {
     *host = (struct roster_host){0};
     host_name(host->name);
+    host_read_ip_addresses(host);
     struct sysfs_path folder = sysfs_join(host_sysfs_root().text, "bus/pci/devices");
     DIR *devices = opendir(folder.text);
     if (!devices)

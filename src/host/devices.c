@@ -82,8 +82,6 @@ static bool is_management_twin(const char *device)
 static void add_ports(const char *device, const char *selection, host_port_list *ports)
 {
     struct sysfs_path folder = host_device_folder(device);
-    if (!devices_name(selection, device, 1) && host_is_nvlink_bridge(folder.text))
-        return;
     struct host_port_id id = {0};
     TEXT_COPY(id.device, device);
     sysfs_bytes(folder.text, "node_guid", (uint8_t *)&id.node_guid, sizeof id.node_guid);

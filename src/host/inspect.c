@@ -86,6 +86,9 @@ static enum port_trouble find_trouble(struct roster_port *port, const struct set
 {
     static const uint8_t no_gid[sizeof port->gid];
     bool infiniband = port->layer == LAYER_INFINIBAND;
+    if (infiniband && !devices_name(settings->devices, port->device, port->number) &&
+        host_is_nvlink_bridge(host_device_folder(port->device).text))
+        return TROUBLE_NVLINK;
     if (port->state == PORT_DOWN)
         return TROUBLE_DOWN;
     if (port->state != PORT_ACTIVE || (infiniband && !port->lid))

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <dirent.h>
+#include <glob.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -42,12 +43,54 @@ static uint8_t network_bits(const struct sockaddr *netmask)
     return bits < 127 ? (uint8_t)bits : 0;
 }
 
+static bool belongs_to_port(const char *interface_folder, const struct roster_port *port)
+{
+    return sysfs_number(interface_folder, "dev_port", 0) == port->number - 1;
+}
+
+/* Whether a VLAN, bond or bridge of this name is stacked on the interface, at any depth. */
+static bool lies_under(const char *interface_folder, const char *name)
+{
+    glob_t uppers;
+    if (glob(sysfs_join(interface_folder, "upper_*").text, 0, NULL, &uppers))
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < uppers.gl_pathc && !found; i++)
+        found = strcmp(basename(uppers.gl_pathv[i]) + strlen("upper_"), name) == 0 ||
+                lies_under(uppers.gl_pathv[i], name);
+    globfree(&uppers);
+    return found;
+}
+
+/* The port's own interface, which it has even without a GID. A GID may name one above it. */
+static void read_ethernet(const char *folder, struct roster_port *port)
+{
+    struct interface_name route = host_default_route();
+    port->has_default_route = *route.text && strcmp(port->interface, route.text) == 0;
+    glob_t interfaces;
+    if (glob(sysfs_join(folder, "device/net/*").text, 0, NULL, &interfaces))
+        return;
+    for (size_t i = 0; i < interfaces.gl_pathc; i++) {
+        const char *interface = interfaces.gl_pathv[i];
+        if (!belongs_to_port(interface, port) && strcmp(basename(interface), port->interface) != 0)
+            continue;
+        port->has_default_route |=
+            strcmp(basename(interface), route.text) == 0 || lies_under(interface, route.text);
+        /* Verbs has no rate below 2.5 Gb/s, and older kernels show all above 40 Gb/s as 100. */
+        long megabits = sysfs_number(interface, "speed", 0);
+        if (megabits > 0 && port->state != PORT_DOWN)
+            port->link_gbps = (float)megabits / 1000;
+    }
+    globfree(&interfaces);
+}
+
 static void read_roce(const char *folder, const struct ifaddrs *addresses, struct roster_port *port)
 {
     char name[48];
     snprintf(name, sizeof name, "ports/%u/gid_attrs/ndevs/%u", port->number, port->gid_index);
     TEXT_COPY(port->interface, sysfs_text(folder, name).text);
     port->interface_up = port->state == PORT_ACTIVE;
+    read_ethernet(folder, port);
     struct in6_addr gid, address;
     memcpy(&gid, port->gid, sizeof gid);
     if (IN6_IS_ADDR_UNSPECIFIED(&gid))
@@ -56,11 +99,6 @@ static void read_roce(const char *folder, const struct ifaddrs *addresses, struc
     for (; addresses; addresses = addresses->ifa_next)
         if (as_gid(addresses->ifa_addr, &address) && IN6_ARE_ADDR_EQUAL(&address, &gid))
             port->gid_network_bits = network_bits(addresses->ifa_netmask);
-    /* Verbs has no rate below 2.5 Gb/s, and rounds others up. */
-    long megabits =
-        sysfs_number(sysfs_join(folder, "device/net/%s", port->interface).text, "speed", 0);
-    if (megabits > 0)
-        port->link_gbps = LESSER(port->link_gbps, (float)megabits / 1000);
 }
 
 /* An interface in a bond has its address on the bond. */
@@ -88,8 +126,7 @@ static void read_ipoib(const char *folder, const struct ifaddrs *addresses,
     int best = -1;
     for (const struct dirent *entry; (entry = readdir(names));) {
         struct sysfs_path interface = sysfs_join(folder, "device/net/%s", entry->d_name);
-        if (*entry->d_name == '.' ||
-            sysfs_number(interface.text, "dev_port", 0) != port->number - 1)
+        if (*entry->d_name == '.' || !belongs_to_port(interface.text, port))
             continue;
         struct in6_addr address;
         bool up = strcmp(sysfs_text(interface.text, "operstate").text, "up") == 0;
@@ -117,4 +154,17 @@ void host_read_interface(const char *folder, struct roster_port *port)
     text_make_printable(port->interface);
     if (addresses)
         freeifaddrs(addresses);
+}
+
+void host_read_ip_addresses(struct roster_host *host)
+{
+    struct ifaddrs *all;
+    if (getifaddrs(&all))
+        return;
+    struct in6_addr address;
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next)
+        if (host->address_count < HOST_ADDRESSES_MAX && as_gid(each->ifa_addr, &address) &&
+            !IN6_IS_ADDR_LINKLOCAL(&address))
+            memcpy(host->addresses[host->address_count++], &address, sizeof address);
+    freeifaddrs(all);
 }

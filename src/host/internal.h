@@ -33,7 +33,8 @@ void host_read_addresses(const char *folder, struct ibv_context *context,
 void host_read_interface(const char *folder, struct roster_port *port);
 void host_read_pcie(const char *folder, struct roster_port *port);
 
-/* Whether the device only manages the host's own NVLink switches. Only root can tell. */
+/* Whether the device only manages the host's own NVLink switches. */
 bool host_is_nvlink_bridge(const char *folder);
+void host_read_ip_addresses(struct roster_host *host);
 
 #endif

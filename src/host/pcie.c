@@ -2,8 +2,6 @@
 #include "internal.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
-#include <unistd.h>
 
 static double payload_gbps(double gigatransfers, unsigned lanes)
 {
@@ -20,9 +18,29 @@ static uint8_t read_lanes(const char *folder, const char *name)
     return lanes <= 32 ? (uint8_t)lanes : 0;
 }
 
-static void read_hop(const char *folder, struct pcie_hop *hop)
+/* QEMU's bridges report 2.5 GT/s x1 whatever lies beneath them. No real bridge in a server is
+ * limited to that, so those of other hypervisors are known by it. */
+static bool is_emulated_bridge(const char *folder)
+{
+    enum {
+        RED_HAT = 0x1b36,
+        TEXAS_INSTRUMENTS = 0x104c,
+        XIO3130_UPSTREAM = 0x8232,
+        XIO3130_DOWNSTREAM = 0x8233
+    };
+    long vendor = sysfs_number(folder, "vendor", 0), device = sysfs_number(folder, "device", 0);
+    return vendor == RED_HAT ||
+           (vendor == TEXAS_INSTRUMENTS &&
+            (device == XIO3130_UPSTREAM || device == XIO3130_DOWNSTREAM)) ||
+           (sysfs_number(folder, "max_link_speed", 0) == 2 &&
+            read_lanes(folder, "max_link_width") == 1);
+}
+
+static void read_hop(const char *folder, bool is_bridge, struct pcie_hop *hop)
 {
     TEXT_COPY(hop->address, basename(folder));
+    if (is_bridge && is_emulated_bridge(folder))
+        return;
     hop->gigatransfers = strtof(sysfs_text(folder, "current_link_speed").text, NULL);
     hop->gigatransfers_max = strtof(sysfs_text(folder, "max_link_speed").text, NULL);
     hop->lanes = read_lanes(folder, "current_link_width");
@@ -54,37 +72,9 @@ void host_read_pcie(const char *folder, struct roster_port *port)
         !realpath(sysfs_join(folder, "device").text, path))
         return;
     while (port->pcie_hop_count < PCIE_HOPS_MAX && fnmatch("*:??:??.?", basename(path), 0) == 0) {
-        read_hop(path, &port->pcie[port->pcie_hop_count++]);
+        read_hop(path, port->pcie_hop_count > 0, &port->pcie[port->pcie_hop_count]);
+        port->pcie_hop_count++;
         *strrchr(path, '/') = '\0';
     }
     find_bottleneck(port);
-}
-
-static bool is_marked_as_bridge(const char *function_folder)
-{
-    static const char mark[] = "SMDL=SW_MNG";
-    char data[1024];
-    FILE *file = fopen(sysfs_join(function_folder, "vpd").text, "re");
-    if (!file)
-        return false;
-    size_t size = fread(data, 1, sizeof data, file);
-    fclose(file);
-    return memmem(data, size, mark, strlen(mark));
-}
-
-/* Such a card has four physical functions, of which some carry a mark in their product data.
- * That is slow to read, so other cards are ruled out first. */
-bool host_is_nvlink_bridge(const char *folder)
-{
-    char path[PATH_MAX];
-    if (!realpath(sysfs_join(folder, "device").text, path))
-        return false;
-    char *function = path + strlen(path) - 1;
-    *function = '3';
-    if (access(path, F_OK) || !access(sysfs_join(path, "physfn").text, F_OK))
-        return false;
-    for (*function = '0'; *function <= '3'; ++*function)
-        if (is_marked_as_bridge(path))
-            return true;
-    return false;
 }

@@ -89,6 +89,15 @@ def test_the_example_machinefiles_name_four_hosts(verbs_fabric, tmp_path, exampl
     assert (run.status, len(run.pairs(status="ok"))) == (0, 4 * 3)
 
 
+def test_help_and_option_errors_are_printed_once(verbs_fabric):
+    fabric = verbs_fabric("2 1 2")
+    for mistake, words in [("--qiuck", "unrecognized option"), ("--device=a,^b", "give devices")]:
+        run = fabric.ibmatrix(mistake)
+        assert (run.status, run.stderr.count(words)) == (2, 1)
+    run = fabric.ibmatrix("-h")
+    assert (run.status, run.stdout.count("Usage:")) == (0, 1)
+
+
 def test_an_installed_copy_runs(verbs_fabric, tmp_path):
     prefix = tmp_path / "prefix"
     subprocess.run(["cmake", "--install", harness.BUILD, "--prefix", prefix], check=True)

@@ -208,6 +208,7 @@ TEST(ports_are_listed_once_and_can_be_chosen)
     assert_listed(NULL, "mlx5_0:1 mlx5_0:2 mlx5_10:1 ");
     assert_listed("mlx5_1", "");
     assert_listed("smi0,mlx5_0:2", "mlx5_0:2 smi0:1 ");
+    assert_listed("^mlx5_0:1,mlx5_1", "mlx5_0:2 mlx5_10:1 ");
     struct roster_host host;
     host_describe(&host);
     assert_int_equal(host.gpu_count, 1);
@@ -273,6 +274,30 @@ TEST(a_device_that_cannot_be_opened_is_read_from_sysfs)
     assert_int_equal(inspect("mlx5_0").trouble, TROUBLE_PERMISSION);
 }
 
+TEST(roce_has_the_speed_of_its_interface)
+{
+    plug_in(IBV_LINK_LAYER_ETHERNET);
+    port_attributes.active_speed = 32;
+    write_file(DEVICE "/ports/1/rate", "100 Gb/sec (4X EDR)");
+    assert_true(inspect("mlx5_0").link_gbps == 100);
+    write_file(CARD "/net/ib0/speed", "400000");
+    write_file(CARD "/net/ib1/speed", "25000");
+    assert_true(inspect("mlx5_0").link_gbps == 400);
+}
+
+TEST(an_emulated_bridge_has_no_readings)
+{
+    plug_in(IBV_LINK_LAYER_INFINIBAND);
+    write_file(BRIDGE "/current_link_width", "1");
+    assert_int_equal(inspect("mlx5_0").pcie[1].lanes, 1);
+    write_file(BRIDGE "/vendor", "0x1b36");
+    assert_int_equal(inspect("mlx5_0").pcie[1].lanes, 0);
+    write_file(BRIDGE "/vendor", "0x15ad");
+    write_file(BRIDGE "/max_link_speed", "2.5 GT/s PCIe");
+    write_file(BRIDGE "/max_link_width", "1");
+    assert_int_equal(inspect("mlx5_0").pcie[1].lanes, 0);
+}
+
 TEST(a_worker_is_bound_to_the_adapters_processors_if_it_may_be)
 {
     plug_in(IBV_LINK_LAYER_INFINIBAND);
@@ -296,6 +321,8 @@ int main(void)
         cmocka_unit_test(the_wanted_partition_is_kept_from_a_long_table),
         cmocka_unit_test(roce_picks_a_routable_v2_gid_wherever_it_is),
         cmocka_unit_test(a_device_that_cannot_be_opened_is_read_from_sysfs),
+        cmocka_unit_test(roce_has_the_speed_of_its_interface),
+        cmocka_unit_test(an_emulated_bridge_has_no_readings),
         cmocka_unit_test(a_worker_is_bound_to_the_adapters_processors_if_it_may_be),
     };
     return cmocka_run_group_tests(tests, make_sysfs, remove_sysfs);
