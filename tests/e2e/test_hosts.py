@@ -1,4 +1,7 @@
 """Trouble on a host is named as that host's, once, and the healthy hosts are still tested."""
+import json
+
+import harness
 import pytest
 
 # One lane of FDR10 has the same data rate as InfiniBand and as Ethernet.
@@ -6,6 +9,8 @@ TREE = "2 2 2 --speed 1xFDR10"
 HOSTS = [f"node{i:05}" for i in range(4)]
 ODD = HOSTS[2]
 RAILS = [f"{TREE} --first-adapter 0", f"{TREE} --first-adapter 1 --prefix b"]
+CASES = harness.ROOT / "tests/data/cases"
+PING = ("--tests", "ping")
 
 
 def hosts_of(finding):
@@ -186,3 +191,94 @@ def test_one_rail_in_two_parts_is_one_fault(verbs_fabric):
     broken = "2 1 2 --missing bleaf1=bspine0 --first-adapter 1 --prefix b"
     fault = only_fault(verbs_fabric([RAILS[0], broken]).ibmatrix(), "split-fabric", HOSTS[2:])
     assert {place["device"] for place in fault["where"]} == {"mlx5_1"}
+
+
+def test_a_dead_rail_never_passes_and_is_a_fault_once_named(verbs_fabric):
+    fabric = verbs_fabric(CASES / "pod.net")
+    topology = fabric.alone("fabric").folder / "fabric.topo"
+    fabric.do("down leaf2", "sweep")
+    gpus = [f"gpu0{i}" for i in range(1, 5)]
+    run = fabric.ibmatrix(*PING, "--device", "mlx5_0,mlx5_1,mlx5_2,mlx5_3")
+    assert "--device names it" in only_fault(run, "port-down", gpus)["message"]
+    assert fabric.alone("analyze", run.folder).faults == run.faults
+    run = fabric.ibmatrix(*PING, "--topology", topology)
+    assert "shows it cabled" in only_fault(run, "port-down", gpus)["message"]
+    assert fabric.ibmatrix(*PING).verdict == "incomplete"
+    assert fabric.ibmatrix(*PING, "--device", "^mlx5_2").verdict == "pass"
+
+
+@pytest.mark.parametrize("devices", ["mlx5_0,mlx5_7", "mlx5_7"])
+def test_a_named_device_that_does_not_exist_is_a_fault(verbs_fabric, devices):
+    run = verbs_fabric(TREE).ibmatrix(*PING, "--device", devices)
+    assert "no mlx5_7" in only_fault(run, "host-setup", HOSTS)["message"]
+
+
+def test_a_host_that_pairs_name_must_be_there(verbs_fabric, tmp_path):
+    (tmp_path / "pairs").write_text("node00000:mlx5_0:1 -> node[00001-00003]\n")
+    present = [host for host in HOSTS if host != ODD]
+    run = verbs_fabric(TREE).ibmatrix("--pairs", tmp_path / "pairs", hosts=present)
+    only_fault(run, "absent-host")
+    assert_measured(run, 2)
+
+
+def test_hosts_are_listed_by_address_or_interface_and_excused_by_name(verbs_fabric, tmp_path):
+    fabric = verbs_fabric(TREE)
+    ports = json.loads((fabric.ibmatrix(*PING).folder / "run.json").read_text())["ports"]
+    listed = f"{ports[0]['interface_address']}\nnode[00001-00004]-ib0\n"
+    (tmp_path / "hosts").write_text(listed)
+    run = fabric.ibmatrix(*PING, "--hosts", tmp_path / "hosts")
+    only_fault(run, "absent-host", ["node00004-ib0"])
+    (tmp_path / "known").write_text("absent-host node00004-ib0 in repair\n")
+    excused = fabric.alone("analyze", run.folder, "--known", tmp_path / "known")
+    assert excused.verdict == fabric.alone("analyze", excused.folder).verdict == "pass"
+
+
+def test_a_host_with_swapped_rails_is_named_and_tested(verbs_fabric):
+    nets = [CASES / f"swapped-rail-{rail}.net" for rail in "ab"]
+    run = verbs_fabric(nets, "ethernet all").ibmatrix(*PING, "--rails", "same")
+    [swap] = run.findings("miscabled", "warning")
+    assert hosts_of(swap) == HOSTS[3:] and not run.faults
+    assert len(run.pairs(status="ok")) == 24
+
+
+def test_a_switchless_ring_is_a_network_for_each_cable(verbs_fabric):
+    run = verbs_fabric(CASES / "triangle.net", "ethernet all").ibmatrix()
+    assert_passed(run, 6)
+    assert len({row["rail"] for row in run.rows("ports.csv")}) == 3
+
+
+def test_rails_that_may_be_one_broken_fabric_do_not_pass(verbs_fabric):
+    lines = ["root-only all umad", "dead spine0", "dead spine1"]
+    assert verbs_fabric(CASES / "pod.net", *lines).ibmatrix(*PING).verdict == "incomplete"
+
+
+def test_a_virtual_function_without_a_guid_is_not_a_cable(verbs_fabric):
+    run = verbs_fabric(TREE, f"vf-down {ODD}").ibmatrix(*PING)
+    assert "GUID" in only_fault(run, "host-setup")["advice"]
+
+
+@pytest.mark.parametrize(
+    "line, check",
+    [
+        ("front-end all", "front-end"),
+        ("front-end all rdma", "front-end"),
+        ("nvlink-ports all", "nvlink"),
+        ("nvlink-ports all root", "nvlink"),
+    ],
+)
+def test_ports_that_are_off_the_fabric_are_left_out(verbs_fabric, line, check):
+    run = verbs_fabric(TREE, line).ibmatrix(*PING)
+    assert (run.verdict, len(run.pairs())) == ("pass", 12)
+    [note] = about(run, check)
+    assert (note["severity"], hosts_of(note)) == ("note", HOSTS)
+
+
+def test_a_front_end_is_tested_when_named(verbs_fabric):
+    run = verbs_fabric(TREE, "front-end all rdma").ibmatrix(*PING, "--device", "mlx5_0,mlx5_1")
+    assert (run.verdict, len(run.pairs())) == ("pass", 24)
+
+
+def test_pcie_that_is_slow_on_every_host_is_a_fault_unless_it_is_emulated(verbs_fabric):
+    only_fault(verbs_fabric(TREE, "pcie all 0 1 1").ibmatrix(*PING), "host-setup", HOSTS)
+    run = verbs_fabric(TREE, "emulated-bridge all").ibmatrix(*PING)
+    assert run.verdict == "pass" and not run.findings("pcie-limit")

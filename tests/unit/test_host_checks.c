@@ -92,6 +92,15 @@ static void take_down(struct roster_port *port)
 {
     port->trouble = TROUBLE_DOWN;
     port->state = PORT_DOWN;
+    port->lid = 0;
+}
+
+static void measure(uint16_t src, uint16_t dst, float gbps)
+{
+    struct sample sample = {
+        .round = 1, .src = src, .dst = dst, .test = TEST_BANDWIDTH, .gbps = gbps};
+    assert_true(results_add(&record.results, &sample));
+    record.finished = true;
 }
 
 TEST(healthy_rails_give_no_finding)
@@ -144,7 +153,8 @@ TEST(a_known_port_does_not_excuse_others_with_its_trouble)
     struct roster_port *ports = cluster(8, 1);
     take_down(&ports[1]);
     take_down(&ports[2]);
-    *ARRAY_ADD(record.known) = (struct known_oddity){"port-down", ports[1].node_guid, 1, "repair"};
+    *ARRAY_ADD(record.known) =
+        (struct known_oddity){.kind = "port-down", .guid = ports[1].node_guid, .port = 1};
     assert_int_equal(finding_count(), 2);
 }
 
@@ -172,7 +182,16 @@ TEST(a_host_that_lacks_an_adapter_is_named)
     only_finding("spare-port", SEVERITY_NOTE, "spare");
     cluster(4, 4);
     record.roster.ports.count -= 3;
-    only_finding("host-setup", SEVERITY_WARNING, "node3: 1 port,");
+    assert_true(
+        finding_leaves_untested(only_finding("untested", SEVERITY_WARNING, "node3: 1 port,")));
+    /* A PCIe switch has taken a GPU and an adapter with it. */
+    cluster(4, 4);
+    record.roster.ports.count--;
+    ARRAY_EACH (host, record.roster.hosts)
+        host->gpu_count = 8;
+    record.roster.hosts.items[3].gpu_count = 7;
+    assert_int_equal(finding_count(), 2);
+    assert_contains(diagnosis.findings.all.items->message, "node3: 3 ports");
 }
 
 TEST(a_down_port_is_judged_by_its_siblings)
@@ -205,7 +224,7 @@ TEST(a_cable_in_the_other_socket_is_no_fault)
     struct roster_port *ports = cluster(4, 2);
     for (unsigned host = 0; host < 4; host++) {
         take_down(&ports[host * 2 + (host != 3)]);
-        ports[host * 2 + 1].network = 0;
+        ports[host * 2 + 1].network = ports[host * 2 + 1].rail = 0;
     }
     only_finding("spare-port", SEVERITY_NOTE, "spare");
 }
@@ -234,9 +253,12 @@ TEST(the_odd_mtu_firmware_and_rate_are_named)
     odd = &cluster(4, 1)[3];
     odd->speed = SPEED_QDR;
     odd->link_gbps = 32;
+    only_finding("reduced-link", SEVERITY_FAULT, "4x QDR, where like adapters have 4x EDR");
+    odd[-1].speed = SPEED_QDR;
+    odd[-1].link_gbps = 32;
     only_finding("reduced-link", SEVERITY_WARNING, "4x QDR, where like adapters have 4x EDR");
-    odd->lanes = 1;
-    odd->link_gbps = 8;
+    odd[-1].lanes = odd->lanes = 1;
+    odd[-1].link_gbps = odd->link_gbps = 8;
     only_finding("reduced-link", SEVERITY_FAULT, "1x QDR");
 }
 
@@ -339,7 +361,7 @@ TEST(rails_under_swapped_names_are_no_split)
     struct roster_port *ports = cluster(4, 2);
     ports[0].network = 1;
     ports[1].network = 0;
-    assert_int_equal(finding_count(), 0);
+    only_finding("miscabled", SEVERITY_WARNING, "node0:mlx5_0:1 and node0:mlx5_1:1: the rails are");
 }
 
 TEST(a_port_with_nobody_to_talk_to_is_named)
@@ -347,6 +369,174 @@ TEST(a_port_with_nobody_to_talk_to_is_named)
     cluster(4, 1);
     *ARRAY_ADD(record.roster.ports) = healthy_port(3, 1);
     only_finding("lone-port", SEVERITY_WARNING, "node3:mlx5_1:1: not tested");
+    cluster(4, 1)[2].rail = 1;
+    only_finding("lone-port", SEVERITY_WARNING, "node2:mlx5_0:1: not tested");
+    cluster(3, 1);
+    measure(0, 1, 97);
+    only_finding("lone-port", SEVERITY_WARNING, "node2:mlx5_0:1: not tested, as it was in no pair");
+    record.settings.chosen_pairs = true;
+    assert_int_equal(finding_count(), 0);
+}
+
+static struct roster_port *cluster_with_a_rail_down(void)
+{
+    struct roster_port *ports = cluster(4, 2);
+    for (unsigned host = 0; host < 4; host++)
+        take_down(&ports[2 * host + 1]);
+    return ports;
+}
+
+TEST(a_port_that_the_user_names_must_be_up)
+{
+    struct roster_port *ports = cluster_with_a_rail_down();
+    TEXT_COPY(record.settings.devices, "mlx5_0,mlx5_1");
+    only_finding("port-down", SEVERITY_FAULT, "1 more: down, though --device names it");
+    for (unsigned host = 0; host < 4; host++) {
+        TEXT_COPY(ports[2 * host + 1].device, "mlx5_0");
+        ports[2 * host + 1].number = 2;
+    }
+    TEXT_COPY(record.settings.devices, "mlx5_0");
+    only_finding("spare-port", SEVERITY_NOTE, "spare");
+    TEXT_COPY(record.settings.devices, "mlx5_0:1,mlx5_0:2");
+    only_finding("port-down", SEVERITY_FAULT, "though --device names it");
+    cluster_with_a_rail_down()[1].named = true;
+    assert_int_equal(finding_count(), 2);
+    assert_contains(diagnosis.findings.all.items->message, "node0:mlx5_1:1: down, though --pairs");
+}
+
+TEST(a_device_that_the_user_names_must_be_on_every_host)
+{
+    cluster(4, 2);
+    TEXT_COPY(record.settings.devices, "mlx5_0,mlx5_9,mlx5_1,mlx5_1:2");
+    only_finding("host-setup", SEVERITY_FAULT, "1 more: no mlx5_9, mlx5_1:2, which --device names");
+    TEXT_COPY(record.settings.devices, "^mlx5_9");
+    assert_int_equal(finding_count(), 0);
+    TEXT_COPY(record.settings.devices, "mlx5_0,mlx5_1");
+    record.roster.ports.count--;
+    only_finding("host-setup", SEVERITY_FAULT, "node3: no mlx5_1,");
+}
+
+TEST(a_port_that_a_topology_file_shows_must_be_there)
+{
+    struct roster_port *ports = cluster_with_a_rail_down();
+    tree_build(&record.fabric, 1, 1, 4);
+    ports[1].fabric_port = tree_port(&record.fabric, "node0 mlx5_0", 1);
+    assert_int_equal(finding_count(), 2);
+    assert_contains(diagnosis.findings.all.items->message, "though the topology shows it cabled");
+    cluster(2, 1);
+    tree_build(&record.fabric, 1, 1, 4);
+    TEXT_COPY(record.fabric.nodes.items[2].name, "node1 HCA-2");
+    only_finding("host-setup", SEVERITY_FAULT, "node1: only 1 of the 2 ports");
+    record.fabric.subnets.items->sm_asked = true;
+    assert_int_equal(finding_count(), 0);
+}
+
+TEST(a_whole_rail_that_is_down_does_not_pass_as_spares)
+{
+    struct roster_port *ports = cluster_with_a_rail_down();
+    for (unsigned host = 0; host < 4; host++)
+        ports[2 * host + 1].lid = 9;
+    assert_true(finding_leaves_untested(only_finding("port-down", SEVERITY_WARNING, "before")));
+    ports = cluster_with_a_rail_down();
+    for (unsigned host = 0; host < 4; host++)
+        TEXT_COPY(ports[2 * host + 1].pcie[0].address, "0000:85:00.0");
+    only_finding("port-down", SEVERITY_WARNING, "other cards of this model are in use");
+    for (unsigned host = 0; host < 4; host++)
+        ports[2 * host + 1].device_id++;
+    only_finding("spare-port", SEVERITY_NOTE, "spare");
+    for (unsigned host = 0; host < 4; host++)
+        ports[2 * host].has_default_route = true;
+    only_finding("port-down", SEVERITY_WARNING, "only link is the one with the default route");
+}
+
+TEST(a_virtual_function_that_is_down_is_no_cable_and_no_spare)
+{
+    struct roster_port *ports = cluster_with_a_rail_down();
+    for (unsigned host = 0; host < 4; host++)
+        ports[2 * host + 1].physical_state = PHYSICAL_LINK_UP;
+    only_finding("host-setup", SEVERITY_NOTE, "virtual function");
+    for (unsigned host = 0; host < 4; host++)
+        TEXT_COPY(ports[2 * host + 1].pcie[0].address, "0000:85:00.0");
+    assert_contains(only_finding("host-setup", SEVERITY_FAULT, "virtual function")->advice, "GUID");
+}
+
+TEST(pcie_that_limits_every_host_is_a_fault_unless_the_rates_disprove_it)
+{
+    cluster(2, 1);
+    ARRAY_EACH (port, record.roster.ports) {
+        port->pcie[0].gigatransfers = 2.5F;
+        port->pcie[0].lanes = 1;
+        port->pcie_gbps = 1.79F;
+    }
+    measure(0, 1, 1.85F);
+    only_finding("host-setup", SEVERITY_FAULT, "2.5 GT/s x1");
+    measure(1, 0, 97);
+    assert_int_equal(finding_count(), 0);
+}
+
+/* Each host's mlx5_1 has the default route, in another IP network than its mlx5_0. */
+static struct roster_port *cluster_with_front_ends(void)
+{
+    struct roster_port *ports = cluster(4, 2);
+    for (uint8_t i = 0; i < 8; i++) {
+        ports[i].layer = LAYER_ETHERNET;
+        memcpy(ports[i].gid, (uint8_t[16]){[10] = 0xff, 0xff, 10, i % 2, 0, i}, 16);
+        ports[i].has_default_route = i % 2;
+    }
+    return ports;
+}
+
+static unsigned front_ends(void)
+{
+    unsigned mask = 0;
+    roster_leave_out_front_ends(&record.roster, &record.settings);
+    ARRAY_EACH (port, record.roster.ports)
+        mask |= (unsigned)roster_port_is_left_out(port) << (port - record.roster.ports.items);
+    return mask;
+}
+
+TEST(front_ends_are_left_out_unless_named_or_all_that_there_is)
+{
+    cluster_with_front_ends()[1].trouble = TROUBLE_NO_GID;
+    assert_int_equal(front_ends(), 0xaa);
+    only_finding("left-out", SEVERITY_NOTE, "1 more: left out as the front end");
+    cluster_with_front_ends();
+    TEXT_COPY(record.settings.devices, "mlx5_0,mlx5_1");
+    assert_int_equal(front_ends(), 0);
+    struct roster_port *ports = cluster_with_front_ends();
+    for (unsigned host = 0; host < 4; host++)
+        take_down(&ports[2 * host]);
+    assert_int_equal(front_ends(), 0);
+    cluster_with_front_ends();
+    ARRAY_EACH (port, record.roster.ports)
+        port->gid[13] = 0;
+    assert_int_equal(front_ends(), 0);
+    /* The last host has one port, which is on the fabric and has the default route. */
+    cluster_with_front_ends()[6].has_default_route = true;
+    record.roster.ports.count--;
+    assert_int_equal(front_ends(), 0x2a);
+}
+
+TEST(a_host_with_only_its_front_end_left_is_a_fault)
+{
+    take_down(cluster_with_front_ends());
+    assert_int_equal(front_ends(), 0xaa);
+    assert_int_equal(finding_count(), 2);
+    assert_string_equal(diagnosis.findings.all.items->kind, "port-down");
+    struct roster_port *ports = cluster_with_front_ends();
+    ports[6] = ports[7];
+    record.roster.ports.count--;
+    assert_int_equal(front_ends(), 0x6a);
+    assert_int_equal(finding_count(), 2);
+    assert_contains(diagnosis.findings.all.items->message, "node3: no RDMA device on the fabric");
+}
+
+TEST(the_cables_of_a_ring_are_no_split)
+{
+    struct roster_port *ports = cluster(5, 2);
+    for (unsigned i = 0; i < 10; i++)
+        ports[i].network = ports[i].rail = (i + 1) / 2 % 5;
+    assert_int_equal(finding_count(), 0);
 }
 
 int main(void)
@@ -373,6 +563,15 @@ int main(void)
         cmocka_unit_test(one_rail_in_two_is_a_split),
         cmocka_unit_test(rails_under_swapped_names_are_no_split),
         cmocka_unit_test(a_port_with_nobody_to_talk_to_is_named),
+        cmocka_unit_test(a_port_that_the_user_names_must_be_up),
+        cmocka_unit_test(a_device_that_the_user_names_must_be_on_every_host),
+        cmocka_unit_test(a_port_that_a_topology_file_shows_must_be_there),
+        cmocka_unit_test(a_whole_rail_that_is_down_does_not_pass_as_spares),
+        cmocka_unit_test(a_virtual_function_that_is_down_is_no_cable_and_no_spare),
+        cmocka_unit_test(pcie_that_limits_every_host_is_a_fault_unless_the_rates_disprove_it),
+        cmocka_unit_test(front_ends_are_left_out_unless_named_or_all_that_there_is),
+        cmocka_unit_test(a_host_with_only_its_front_end_left_is_a_fault),
+        cmocka_unit_test(the_cables_of_a_ring_are_no_split),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
 }

@@ -25,28 +25,28 @@ static uint64_t address_key(const struct roster_port *port)
     return vote_group(text_hash(port->interface_address), port->network);
 }
 
-static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
+static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)
 {
     const struct working *working = context;
     if (!could_have_ipoib(port))
         return false;
-    complaint->kind = "host-setup";
-    complaint->check = "ipoib";
-    complaint->severity = SEVERITY_WARNING;
+    problem->kind = "host-setup";
+    problem->check = "ipoib";
+    problem->severity = SEVERITY_WARNING;
     if (!shortcoming(port)) {
-        COMPLAINT_WRITE(complaint->text, "the same IPoIB address, %s", port->interface_address);
-        complaint->advice = "Give each host an address of its own.";
+        PROBLEM_WRITE(problem->text, "the same IPoIB address, %s", port->interface_address);
+        problem->advice = "Give each host an address of its own.";
         /* A host's bonded ports share one. */
         return tally_of(&working->by_address, address_key(port)) >
                tally_of(&working->by_address, vote_group(address_key(port), text_hash(port->host)));
     }
     if (!tally_of(&working->siblings, port_sibling_key(port))) {
-        complaint->severity = SEVERITY_NOTE;
-        TEXT_COPY(complaint->text, shortcoming(port));
+        problem->severity = SEVERITY_NOTE;
+        TEXT_COPY(problem->text, shortcoming(port));
         return *port->interface;
     }
-    COMPLAINT_WRITE(complaint->text, "%s, unlike on other hosts", shortcoming(port));
-    complaint->advice = "Load ib_ipoib, then bring the interface up with an address (ip address).";
+    PROBLEM_WRITE(problem->text, "%s, unlike on other hosts", shortcoming(port));
+    problem->advice = "Load ib_ipoib, then bring the interface up with an address (ip address).";
     return true;
 }
 
@@ -60,7 +60,7 @@ void host_check_ipoib(const struct record *record, struct findings *findings)
         tally_add(&working.by_address, address_key(port));
         tally_add(&working.by_address, vote_group(address_key(port), text_hash(port->host)));
     }
-    complaints_about_ports(record, judge, &working, findings);
+    problems_of_ports(record, check_port, &working, findings);
     map_free(&working.siblings);
     map_free(&working.by_address);
 }

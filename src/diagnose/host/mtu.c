@@ -11,18 +11,18 @@ static uint32_t mtu_bytes(const struct roster_port *port)
     return port->mtu_bytes;
 }
 
-static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
+static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)
 {
-    const struct roster_port *usual = census_contrast(context, port);
+    const struct roster_port *usual = majority_unlike(context, port);
     if (!usual)
         return false;
-    complaint->kind = "host-setup";
-    complaint->check = "mtu";
-    complaint->severity = SEVERITY_WARNING;
-    COMPLAINT_WRITE(complaint->text, "the MTU is %u, where others have %u", port->mtu_bytes,
+    problem->kind = "host-setup";
+    problem->check = "mtu";
+    problem->severity = SEVERITY_WARNING;
+    PROBLEM_WRITE(problem->text, "the MTU is %u, where others have %u", port->mtu_bytes,
                     usual->mtu_bytes);
-    TEXT_COPY(complaint->detail, "Each pair is tested at the smaller of its two.");
-    complaint->advice =
+    TEXT_COPY(problem->detail, "Each pair is tested at the smaller of its two.");
+    problem->advice =
         port->layer == LAYER_ETHERNET
             ? "Give the network interfaces the same MTU."
             : "Check the MTU that the adapter's firmware and the switch port allow.";
@@ -31,8 +31,8 @@ static bool judge(const struct roster_port *port, const void *context, struct co
 
 void host_check_mtu(const struct record *record, struct findings *findings)
 {
-    struct census census = {.likeness = network, .value = mtu_bytes};
-    census_take(&census, &record->roster);
-    complaints_about_ports(record, judge, &census, findings);
-    census_free(&census);
+    struct majority majority = {.group = network, .value = mtu_bytes};
+    majority_count(&majority, &record->roster);
+    problems_of_ports(record, check_port, &majority, findings);
+    majority_free(&majority);
 }

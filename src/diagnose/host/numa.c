@@ -1,10 +1,10 @@
 /* Ports that had to be driven from a processor far from their adapter. */
 #include "host_checks.h"
 
-static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
+static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)
 {
     (void)context;
-    *complaint = (struct complaint){
+    *problem = (struct problem){
         .kind = "host-setup",
         .check = "numa",
         .severity = SEVERITY_WARNING,
@@ -16,5 +16,5 @@ static bool judge(const struct roster_port *port, const void *context, struct co
 
 void host_check_numa(const struct record *record, struct findings *findings)
 {
-    complaints_about_ports(record, judge, NULL, findings);
+    problems_of_ports(record, check_port, NULL, findings);
 }

@@ -5,7 +5,7 @@
 struct membership {
     const struct roster_port *first;
     size_t port_count;
-    const struct membership *stranger; /* the largest other one that it is to blame for missing */
+    const struct membership *unreachable; /* the largest group that it cannot talk to, if any */
 };
 
 struct memberships {
@@ -36,10 +36,10 @@ static bool takes_part(const struct roster_port *port)
     return port_is_usable(port) && port->pkey_count;
 }
 
-/* Of two that cannot talk, the one with fewer ports is named. Limited members cannot even talk to
- * their own like. */
-static void find_stranger(struct membership *own, const struct memberships *memberships,
-                          uint16_t wanted)
+/* Of two groups that cannot talk, the smaller is named. A group of limited members cannot even talk
+ * within itself. */
+static void find_unreachable(struct membership *own, const struct memberships *memberships,
+                             uint16_t wanted)
 {
     ARRAY_EACH (other, memberships->all) {
         uint16_t index_a, index_b;
@@ -47,36 +47,36 @@ static void find_stranger(struct membership *own, const struct memberships *memb
                                      : other->port_count > own->port_count ||
                                            (other->port_count == own->port_count && other < own);
         if (to_blame && other->first->network == own->first->network &&
-            (!own->stranger || other->port_count > own->stranger->port_count) &&
+            (!own->unreachable || other->port_count > own->unreachable->port_count) &&
             !roster_common_pkey(own->first, other->first, wanted, &index_a, &index_b))
-            own->stranger = other;
+            own->unreachable = other;
     }
 }
 
-static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
+static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)
 {
     const struct memberships *memberships = context;
     if (!takes_part(port))
         return false;
     const struct membership *own =
         &memberships->all.items[map_get(&memberships->by_key, membership_key(port))];
-    if (!own->stranger)
+    if (!own->unreachable)
         return false;
-    *complaint = (struct complaint){
+    *problem = (struct problem){
         .kind = "host-setup",
         .check = "pkey",
         .severity = SEVERITY_FAULT,
         .advice = "Put the ports into one partition in the subnet manager's partitions.conf. One "
                   "end of each pair must be a full member, with bit 0x8000 set."};
-    char *keys = port_pkeys_text(own->first), *others = port_pkeys_text(own->stranger->first);
-    if (own->stranger == own) {
-        TEXT_COPY(complaint->text, "no partition in common but as limited members");
-        COMPLAINT_WRITE(complaint->detail, "P_Keys: %s.", keys);
+    char *keys = port_pkeys_text(own->first), *others = port_pkeys_text(own->unreachable->first);
+    if (own->unreachable == own) {
+        TEXT_COPY(problem->text, "no partition in common but as limited members");
+        PROBLEM_WRITE(problem->detail, "P_Keys: %s.", keys);
     } else {
-        COMPLAINT_WRITE(complaint->text, "no partition in common with %s%s",
-                        own->stranger->first->name,
-                        own->stranger->port_count > 1 ? " and its like" : "");
-        COMPLAINT_WRITE(complaint->detail, "P_Keys here: %s. There: %s.", keys, others);
+        PROBLEM_WRITE(problem->text, "no partition in common with %s%s",
+                      own->unreachable->first->name,
+                      own->unreachable->port_count > 1 ? " and others" : "");
+        PROBLEM_WRITE(problem->detail, "P_Keys here: %s. There: %s.", keys, others);
     }
     free(keys);
     free(others);
@@ -98,8 +98,8 @@ void host_check_partitions(const struct record *record, struct findings *finding
         }
     }
     ARRAY_EACH (membership, memberships.all)
-        find_stranger(membership, &memberships, (uint16_t)record->settings.pkey);
-    complaints_about_ports(record, judge, &memberships, findings);
+        find_unreachable(membership, &memberships, (uint16_t)record->settings.pkey);
+    problems_of_ports(record, check_port, &memberships, findings);
     ARRAY_FREE(memberships.all);
     map_free(&memberships.by_key);
 }

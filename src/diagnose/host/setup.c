@@ -28,53 +28,53 @@ static const struct {
 };
 
 static void describe_partitions(const struct roster_port *port, unsigned wanted,
-                                struct complaint *complaint)
+                                struct problem *problem)
 {
     if (!wanted)
         return;
     char *keys = port_pkeys_text(port);
-    COMPLAINT_WRITE(complaint->text, "not a member of partition 0x%04x, which --pkey asks for",
+    PROBLEM_WRITE(problem->text, "not a member of partition 0x%04x, which --pkey asks for",
                     wanted);
-    COMPLAINT_WRITE(complaint->detail, "P_Keys: %s.", keys);
+    PROBLEM_WRITE(problem->detail, "P_Keys: %s.", keys);
     free(keys);
 }
 
 static void add_particulars(const struct roster_port *port, const struct settings *settings,
-                            struct complaint *complaint)
+                            struct problem *problem)
 {
     if (port->trouble == TROUBLE_MEMLOCK && port->memlock_limit_bytes != UINT64_MAX) {
-        COMPLAINT_WRITE(complaint->text,
+        PROBLEM_WRITE(problem->text,
                         "memlock is %" PRIu64 " KiB inside the job, and %" PRIu64 " KiB is needed",
                         port->memlock_limit_bytes / 1024,
                         (port->memlock_needed_bytes + 1023) / 1024);
     } else if (port->trouble == TROUBLE_NOT_CONFIGURED) {
-        COMPLAINT_WRITE(complaint->detail, "The state is %s%s.", port_state_name(port->state),
+        PROBLEM_WRITE(problem->detail, "The state is %s%s.", port_state_name(port->state),
                         port->lid ? "" : ", with LID 0");
     } else if (port->trouble == TROUBLE_NO_GID && settings->gid_index != NONE) {
-        COMPLAINT_WRITE(complaint->text, "no GID at index %u, which --gid-index asks for",
+        PROBLEM_WRITE(problem->text, "no GID at index %u, which --gid-index asks for",
                         settings->gid_index);
-        complaint->advice = "Leave out --gid-index, so that each port picks its own.";
+        problem->advice = "Leave out --gid-index, so that each port picks its own.";
     } else if (port->trouble == TROUBLE_NO_PKEY) {
-        describe_partitions(port, settings->pkey, complaint);
+        describe_partitions(port, settings->pkey, problem);
     }
 }
 
-static bool judge(const struct roster_port *port, const void *context, struct complaint *complaint)
+static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)
 {
     if (port->trouble >= COUNT_OF(troubles) || !troubles[port->trouble].text)
         return false;
-    complaint->kind = "host-setup";
-    complaint->severity = SEVERITY_FAULT;
-    complaint->check = troubles[port->trouble].check;
-    complaint->advice = troubles[port->trouble].advice;
-    TEXT_COPY(complaint->text, troubles[port->trouble].text);
+    problem->kind = "host-setup";
+    problem->severity = SEVERITY_FAULT;
+    problem->check = troubles[port->trouble].check;
+    problem->advice = troubles[port->trouble].advice;
+    TEXT_COPY(problem->text, troubles[port->trouble].text);
     if (*port->trouble_detail)
-        COMPLAINT_WRITE(complaint->detail, "Cause: %s.", port->trouble_detail);
-    add_particulars(port, context, complaint);
+        PROBLEM_WRITE(problem->detail, "Cause: %s.", port->trouble_detail);
+    add_particulars(port, context, problem);
     return true;
 }
 
 void host_check_setup(const struct record *record, struct findings *findings)
 {
-    complaints_about_ports(record, judge, &record->settings, findings);
+    problems_of_ports(record, check_port, &record->settings, findings);
 }
