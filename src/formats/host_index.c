@@ -100,7 +100,8 @@ static uint32_t find_without_interface(const struct host_index *index, const cha
         *last = '\0';
         return find_name(index, label);
     }
-    return first && is_interface(label, (size_t)(first - label)) ? find_name(index, first + 1) : NONE;
+    return first && is_interface(label, (size_t)(first - label)) ? find_name(index, first + 1)
+                                                                 : NONE;
 }
 
 uint32_t host_index_find(struct host_index *index, const char *name)

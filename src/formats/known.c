@@ -42,7 +42,8 @@ static void read_place(char *text, struct known_oddity *oddity)
         *colon = '\0';
     bool is_number = scan_hex(&rest, &oddity->guid) && !*rest;
     /* Host names such as c12 are hexadecimal numbers too. */
-    if (is_number && (!strncasecmp(text, "0x", 2) || (*text >= '0' && *text <= '9') || strlen(text) == 16))
+    if (is_number &&
+        (!strncasecmp(text, "0x", 2) || (*text >= '0' && *text <= '9') || strlen(text) == 16))
         return;
     /* A name that repeats is printed with its GUID. */
     rest = strstr(text, "@0x");
@@ -89,8 +90,10 @@ static bool read_oddity(struct lines *lines, known_list *known)
     if ((!*kind && !*place) || *kind == '#' || !strcasecmp(kind, "kind"))
         return true;
     if (!finding_kind_named(kind))
-        return lines_fail(lines, "'%.60s' is not a kind of finding. report.json gives each "
-                                 "finding's kind, and findings.md lists them all", kind);
+        return lines_fail(lines,
+                          "'%.60s' is not a kind of finding. report.json gives each "
+                          "finding's kind, and findings.md lists them all",
+                          kind);
     if (!*place)
         return lines_fail(lines, "expected a kind, a name or GUID, and a reason, " EXAMPLE);
     struct known_oddity oddity = {.port = -1};

@@ -56,7 +56,8 @@ bool host_is_nvlink_bridge(const char *folder)
     char path[PATH_MAX];
     if (!realpath(sysfs_join(folder, "device").text, path))
         return false;
-    /* Product data is slow to read, so cards without four physical functions are ruled out first. */
+    /* Product data is slow to read, so cards without four physical functions are ruled out first.
+     */
     char *function = path + strlen(path) - 1;
     *function = '0' + FUNCTION_COUNT - 1;
     if (access(path, F_OK) || !access(sysfs_join(path, "physfn").text, F_OK))

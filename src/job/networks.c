@@ -67,7 +67,8 @@ static void list_trials(struct networks *networks, const port_set *family, pair_
         uint32_t port = family->items[i];
         size_t j = i + 1;
         for (size_t hosts_passed = 0; j < family->count; j++) {
-            hosts_passed += strcmp(ports[family->items[j]].host, ports[family->items[j - 1]].host) != 0;
+            hosts_passed +=
+                strcmp(ports[family->items[j]].host, ports[family->items[j - 1]].host) != 0;
             if (hosts_passed > 2)
                 break;
             add_trial(networks, (struct pair){port, family->items[j]}, trials);

@@ -71,7 +71,8 @@ static void add_set(struct network *network, struct roster *roster, const port_s
         port->network = network->number;
         network->lowest_lid = LESSER(network->lowest_lid, port->lid);
         network->highest_lid = GREATER(network->highest_lid, port->lid);
-        network->hosts_with_more_than[LESSER(ports_like(network, port, TRAIT_HOST), HOST_PORTS_MAX)]++;
+        network
+            ->hosts_with_more_than[LESSER(ports_like(network, port, TRAIT_HOST), HOST_PORTS_MAX)]++;
         for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
             map_put(&network->tallies, trait_value(port, trait) * TRAIT_COUNT + trait,
                     ports_like(network, port, trait) + 1);
@@ -107,7 +108,8 @@ static enum relation rail_or_doubt(const struct network *network, const struct r
     bool is_alike = port->device_id == network->first->device_id &&
                     port->link_gbps == network->first->link_gbps;
     bool is_routed = ports_like(network, port, TRAIT_HOST) > 1;
-    return !roster_ip_network(port) || (is_routed && is_alike) ? PERHAPS_ANOTHER_RAIL : ANOTHER_RAIL;
+    return !roster_ip_network(port) || (is_routed && is_alike) ? PERHAPS_ANOTHER_RAIL
+                                                               : ANOTHER_RAIL;
 }
 
 /* A rail holds other ports of the same hosts. A part holds ports that its hosts lack on the
@@ -126,7 +128,8 @@ static enum relation relate(const struct assignment *assignment, const struct ne
             return PROVEN_APART;
         uint32_t on_host = ports_like(network, port, TRAIT_HOST);
         on_shared_hosts += on_host > 0;
-        in_gaps += on_host < HOST_PORTS_MAX && 2 * network->hosts_with_more_than[on_host] >= set->count;
+        in_gaps +=
+            on_host < HOST_PORTS_MAX && 2 * network->hosts_with_more_than[on_host] >= set->count;
         in_ip_network += ports_like(network, port, TRAIT_IP_NETWORK) > 0;
     }
     if (set->count == 2 && map_get(&assignment->switchless, networks_family(first)) == true)
@@ -150,9 +153,11 @@ static bool assign(struct assignment *assignment, const port_set *set, bool may_
     struct network *closest = NULL;
     enum relation best = PROVEN_APART;
     ARRAY_EACH (network, assignment->networks) {
-        enum relation each = first->network == NONE ? relate(assignment, network, set) : PROVEN_APART;
-        if (each > best || (closest && each == best &&
-                            ports_like(network, first, TRAIT_DEVICE) > ports_like(closest, first, TRAIT_DEVICE)))
+        enum relation each =
+            first->network == NONE ? relate(assignment, network, set) : PROVEN_APART;
+        if (each > best ||
+            (closest && each == best &&
+             ports_like(network, first, TRAIT_DEVICE) > ports_like(closest, first, TRAIT_DEVICE)))
             closest = network;
         best = GREATER(best, each);
     }
@@ -178,9 +183,11 @@ static void find_switchless(struct assignment *assignment, const port_set_list *
     const struct roster_port *ports = assignment->roster->ports.items;
     ARRAY_EACH (set, *sets) {
         const struct roster_port *first = &ports[set->items[0]];
-        bool is_cable = set->count == 1 || (set->count == 2 && strcmp(first->host, ports[set->items[1]].host) != 0);
+        bool is_cable = set->count == 1 ||
+                        (set->count == 2 && strcmp(first->host, ports[set->items[1]].host) != 0);
         uint64_t family = networks_family(first);
-        map_put(&assignment->switchless, family, is_cable && map_get(&assignment->switchless, family));
+        map_put(&assignment->switchless, family,
+                is_cable && map_get(&assignment->switchless, family));
     }
 }
 

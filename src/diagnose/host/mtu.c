@@ -20,12 +20,11 @@ static bool check_port(const struct roster_port *port, const void *context, stru
     problem->check = "mtu";
     problem->severity = SEVERITY_WARNING;
     PROBLEM_WRITE(problem->text, "the MTU is %u, where others have %u", port->mtu_bytes,
-                    usual->mtu_bytes);
+                  usual->mtu_bytes);
     TEXT_COPY(problem->detail, "Each pair is tested at the smaller of its two.");
-    problem->advice =
-        port->layer == LAYER_ETHERNET
-            ? "Give the network interfaces the same MTU."
-            : "Check the MTU that the adapter's firmware and the switch port allow.";
+    problem->advice = port->layer == LAYER_ETHERNET
+                          ? "Give the network interfaces the same MTU."
+                          : "Check the MTU that the adapter's firmware and the switch port allow.";
     return true;
 }
 

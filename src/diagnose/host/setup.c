@@ -33,8 +33,7 @@ static void describe_partitions(const struct roster_port *port, unsigned wanted,
     if (!wanted)
         return;
     char *keys = port_pkeys_text(port);
-    PROBLEM_WRITE(problem->text, "not a member of partition 0x%04x, which --pkey asks for",
-                    wanted);
+    PROBLEM_WRITE(problem->text, "not a member of partition 0x%04x, which --pkey asks for", wanted);
     PROBLEM_WRITE(problem->detail, "P_Keys: %s.", keys);
     free(keys);
 }
@@ -44,15 +43,14 @@ static void add_particulars(const struct roster_port *port, const struct setting
 {
     if (port->trouble == TROUBLE_MEMLOCK && port->memlock_limit_bytes != UINT64_MAX) {
         PROBLEM_WRITE(problem->text,
-                        "memlock is %" PRIu64 " KiB inside the job, and %" PRIu64 " KiB is needed",
-                        port->memlock_limit_bytes / 1024,
-                        (port->memlock_needed_bytes + 1023) / 1024);
+                      "memlock is %" PRIu64 " KiB inside the job, and %" PRIu64 " KiB is needed",
+                      port->memlock_limit_bytes / 1024, (port->memlock_needed_bytes + 1023) / 1024);
     } else if (port->trouble == TROUBLE_NOT_CONFIGURED) {
         PROBLEM_WRITE(problem->detail, "The state is %s%s.", port_state_name(port->state),
-                        port->lid ? "" : ", with LID 0");
+                      port->lid ? "" : ", with LID 0");
     } else if (port->trouble == TROUBLE_NO_GID && settings->gid_index != NONE) {
         PROBLEM_WRITE(problem->text, "no GID at index %u, which --gid-index asks for",
-                        settings->gid_index);
+                      settings->gid_index);
         problem->advice = "Leave out --gid-index, so that each port picks its own.";
     } else if (port->trouble == TROUBLE_NO_PKEY) {
         describe_partitions(port, settings->pkey, problem);
