@@ -68,6 +68,7 @@ struct fabric_port {
     uint8_t physical_state; /* enum physical_state */
     uint8_t data_lanes;     /* operational virtual lanes */
     bool is_sm;
+    bool lid_unknown; /* the file gives none, so a lid of 0 does not mean unassigned */
     bool peer_silent; /* the link is up, but what lies behind it did not answer */
 };
 
@@ -79,7 +80,8 @@ struct fabric_node {
     uint16_t subnet;
     uint8_t type; /* enum node_type */
     uint8_t port_count;
-    char name[80]; /* the description, or the node name map's name for it; printable */
+    bool name_repeats; /* another node has this name; see fabric_mark_repeated_names */
+    char name[80];     /* the description, or the node name map's name for it; printable */
     char firmware[24];
     uint8_t *routes; /* a switch's out port by LID; NULL when no table was read */
     uint32_t route_count;
@@ -116,10 +118,12 @@ void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid);
 void fabric_connect(struct fabric *fabric, uint32_t port, uint32_t peer);
 /* Grows a switch's table to count entries; new ones hold fill. */
 void fabric_size_routes(struct fabric *fabric, uint32_t node, uint32_t count, uint8_t fill);
+/* Call after nodes were added or renamed. */
+void fabric_mark_repeated_names(struct fabric *fabric);
 void fabric_free(struct fabric *fabric);
 
 /* For an EXTENT_OUTLINE subnet, built from the top down. A switch takes any number of children:
- * when its ports run out, it continues in a twin with the same name and parents. */
+ * when its ports run out, it continues in another with the same name and parents. */
 enum {
     OUTLINE_PARENTS_MAX = 64
 };

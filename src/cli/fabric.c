@@ -29,7 +29,8 @@ static int run(const struct options *options, struct error *error)
     if (options->from && options->out) {
         error_set(error, "--from and --to only print a path, and write nothing to --out");
     } else if (sources_read_files(options, &record, error) &&
-               sources_discover(options, &record, error)) {
+               sources_discover(options, &record, error) &&
+               (!options->from || sources_require_named_ports(&record, error))) {
         record_time_phase(&record, PHASE_DISCOVERY, &(int64_t){started_ns});
         roster_from_fabric(&record.roster, &record.fabric);
         status = options->from ? fabric_paths_print(options, &record, error)

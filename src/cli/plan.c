@@ -1,3 +1,4 @@
+#include "ibmatrix/words.h"
 #include "schedule.h"
 #include "sources.h"
 
@@ -31,7 +32,8 @@ static bool print_plan(const struct roster *roster, const struct plan *plan, str
 static bool make_plan(const struct options *options, struct record *record, struct plan *plan,
                       struct error *error)
 {
-    if (!sources_read_files(options, record, error) || !sources_discover(options, record, error))
+    if (!sources_read_files(options, record, error) || !sources_discover(options, record, error) ||
+        !sources_require_named_ports(record, error))
         return false;
     roster_from_fabric(&record->roster, &record->fabric);
     if (record->roster.ports.count > ROSTER_PORTS_MAX)
@@ -40,15 +42,41 @@ static bool make_plan(const struct options *options, struct record *record, stru
         roster_split_rails_by_device(&record->roster);
     if (!schedule_scan(options, record, plan, error))
         return false;
+    if (!sources_require_named_ports(record, error))
+        return false;
     return plan->pairs.count || error_set(error, "no two host ports can be paired");
+}
+
+/* The schedule is printed all the same, but a script must not take it for one of every port. */
+static bool is_complete(const struct options *options, const struct record *record,
+                        const struct plan *plan, struct error *error)
+{
+    ARRAY_EACH (subnet, record->fabric.subnets)
+        if (subnet->extent == EXTENT_PARTIAL)
+            return error_set(error, "the schedule is incomplete: part of the subnet did not "
+                                    "answer. `ibmatrix fabric` shows where");
+    if (options->pairs)
+        return true;
+    size_t count = record->roster.ports.count, left_out = 0, first = 0;
+    bool *paired = memory_new(count, sizeof *paired);
+    ARRAY_EACH (pair, plan->pairs)
+        paired[pair->src] = paired[pair->dst] = true;
+    for (size_t port = 0; port < count; port++)
+        if (!paired[port] && !left_out++)
+            first = port;
+    free(paired);
+    return !left_out || error_set(error, "the schedule is incomplete: %s in no pair, such as %s",
+                                  words_counted(left_out, "host port is", "host ports are").text,
+                                  record->roster.ports.items[first].name);
 }
 
 static int run(const struct options *options, struct error *error)
 {
     struct record record = {.settings = options->settings};
     struct plan plan = {0};
-    bool done =
-        make_plan(options, &record, &plan, error) && print_plan(&record.roster, &plan, error);
+    bool done = make_plan(options, &record, &plan, error) &&
+                print_plan(&record.roster, &plan, error) &&
+                is_complete(options, &record, &plan, error);
     plan_free(&plan);
     record_free(&record);
     return done ? EXIT_SUCCESS : EXIT_USAGE;

@@ -31,19 +31,56 @@ struct refusal {
     struct error error;
 };
 
+static void report_down(const struct roster_port *port, struct record *record)
+{
+    bool named = devices_name(record->settings.devices, port->device, port->number);
+    struct finding *finding =
+        findings_add(&record->remarks, named ? "port-down" : "spare-port",
+                     named ? SEVERITY_FAULT : SEVERITY_NOTE,
+                     "%s:%u of this host %s no link, so no subnet was read through it",
+                     port->device, port->number, named ? "is in --device but has" : "has");
+    finding_advise(finding, named ? "Check the cable and the switch port."
+                                  : "If it should have one, name it in --device.");
+    places_add(&finding->where, place_of_roster_port(port));
+}
+
+static void report_absent(const host_port_list *ids, struct record *record)
+{
+    const char *list = record->settings.devices;
+    for (struct device_choice choice;
+         *record->settings.devices != '^' && devices_next(&list, &choice);) {
+        bool found = false;
+        ARRAY_EACH (id, *ids)
+            found |= !strcmp(id->device, choice.device) &&
+                     (!choice.number || choice.number == id->number);
+        if (found)
+            continue;
+        struct finding *finding =
+            findings_add(&record->remarks, "host-setup", SEVERITY_FAULT,
+                         "This host has no %s%s%.0u, which --device names", choice.device,
+                         choice.number ? ":" : "", choice.number);
+        finding_text(finding, "check", "device");
+        finding_advise(finding, "Correct the name, or see that ibv_devices lists the adapter.");
+    }
+}
+
 bool sources_discover(const struct options *options, struct record *record, struct error *error)
 {
     if (options->topology)
         return true;
     host_port_list ids = {0};
     ARRAY(struct refusal) refusals = {0};
-    host_list_ports(options->devices, &ids);
+    host_list_ports(options->settings.devices, &ids);
+    report_absent(&ids, record);
     ARRAY_EACH (id, ids) {
         struct roster_port port = {0};
         host_inspect_port(id, &options->settings, &port);
+        if (port.layer != LAYER_INFINIBAND || roster_port_is_left_out(&port))
+            continue;
+        if (port.state == PORT_DOWN)
+            report_down(&port, record);
         struct refusal refusal = {.guid = port.guid};
-        if (port.layer != LAYER_INFINIBAND || port.state == PORT_DOWN ||
-            fabric_find_port(&record->fabric, port.guid) != NONE ||
+        if (port.state == PORT_DOWN || fabric_find_port(&record->fabric, port.guid) != NONE ||
             add_subnet(&port, options->m_key, &record->fabric, &refusal.error))
             continue;
         *ARRAY_ADD(refusals) = refusal;
@@ -56,12 +93,20 @@ bool sources_discover(const struct options *options, struct record *record, stru
                            record->fabric.subnets.count
                                ? " (other ports work: choose among them with --device)"
                                : "");
-    if (ok && !record->fabric.subnets.count)
+    if (ok && !record->fabric.subnets.count && !findings_count(&record->remarks, SEVERITY_FAULT))
         ok = error_set(error,
                        "this host has no InfiniBand port%s whose link is up. Run this on a host "
                        "of the fabric, or give --topology and --routes",
-                       options->devices ? " in --device" : "");
+                       *options->settings.devices ? " in --device" : "");
     ARRAY_FREE(ids);
     ARRAY_FREE(refusals);
     return ok && sources_name_nodes(options, &record->fabric, error);
+}
+
+bool sources_require_named_ports(const struct record *record, struct error *error)
+{
+    ARRAY_EACH (finding, record->remarks.all)
+        if (finding->severity == SEVERITY_FAULT)
+            return error_set(error, "%s", finding->message);
+    return true;
 }

@@ -46,7 +46,7 @@ void firmware_read(struct survey *survey, bool adapters_too)
         const struct fabric_node *node = fabric_node_of(&survey->fabric, index);
         bool wanted = node->type == NODE_SWITCH ||
                       (adapters_too && fabric_is_host_port(&survey->fabric, index));
-        /* A manager's port is spared all but the one question that it alone can answer. */
+        /* A port that runs an SM is sent no query but SMInfo, to keep its load down. */
         if (!wanted || !port->lid || port->is_sm || node->vendor_id != VENDOR_MELLANOX)
             continue;
         window_ask(survey->window, &(struct request){.handler = on_general_info,

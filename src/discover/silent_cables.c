@@ -52,7 +52,7 @@ static bool could_be_one_cable(const struct fabric *fabric, uint32_t a, uint32_t
     return true;
 }
 
-/* A LID that nobody owns, and that two switches both send into the dark, may be that of a dead
+/* A LID that nobody owns, and that two switches both route to silent ports, may be that of a dead
  * switch between them. */
 static bool may_hide_a_switch(const struct puzzle *puzzle, uint32_t node_a, uint32_t node_b)
 {

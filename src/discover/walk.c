@@ -241,7 +241,7 @@ static void on_node_info(void *context, const struct request *request, enum answ
     if (node != NONE && !is_same_node(survey, node, &info, exit)) {
         note_duplicate(survey, info.guid);
         node = NONE;
-        /* Twin switches cannot be told apart, and a walk through both would never end. */
+        /* Switches with one GUID cannot be told apart, and a walk through both would never end. */
         if (info.type == NODE_SWITCH) {
             survey->missed = true;
             return;

@@ -45,6 +45,21 @@ void fabric_size_routes(struct fabric *fabric, uint32_t node, uint32_t count, ui
     owner->route_count = count;
 }
 
+void fabric_mark_repeated_names(struct fabric *fabric)
+{
+    struct fabric_node *nodes = fabric->nodes.items;
+    struct map first_by_name = {0};
+    for (uint32_t node = 0; node < fabric->nodes.count; node++) {
+        uint32_t first = map_get(&first_by_name, text_hash(nodes[node].name));
+        nodes[node].name_repeats = first != NONE && nodes[first].guid != nodes[node].guid;
+        if (first == NONE)
+            map_put(&first_by_name, text_hash(nodes[node].name), node);
+        else
+            nodes[first].name_repeats |= nodes[node].name_repeats;
+    }
+    map_free(&first_by_name);
+}
+
 void fabric_free(struct fabric *fabric)
 {
     ARRAY_EACH (node, fabric->nodes)

@@ -1,5 +1,6 @@
 /* Builds an outline. Slurm often calls a whole island one switch, and a host may bring eight ports,
- * so a switch that runs out of ports continues in a twin: the same name below the same parents. */
+ * so a switch that runs out of ports continues in another of the same name, below the same parents.
+ */
 #include "ibmatrix/fabric.h"
 
 enum {
@@ -20,7 +21,7 @@ static uint32_t free_port(const struct fabric *fabric, uint32_t node, unsigned f
     return NONE;
 }
 
-static uint32_t add_twin(struct fabric *fabric, uint32_t full)
+static uint32_t add_continuation(struct fabric *fabric, uint32_t full)
 {
     const struct fabric_node original = fabric->nodes.items[full];
     uint32_t uplink = fabric_port_of(fabric, full, FIRST_UPLINK);
@@ -30,13 +31,13 @@ static uint32_t add_twin(struct fabric *fabric, uint32_t full)
                                    full);
         free(name);
     }
-    uint32_t twin = fabric_outline_add_switch(fabric, original.subnet, original.name);
+    uint32_t added = fabric_outline_add_switch(fabric, original.subnet, original.name);
     for (unsigned number = FIRST_UPLINK; number <= original.port_count; number++) {
         uint32_t peer = fabric->ports.items[original.first_port + number].peer;
         if (peer != NONE)
-            fabric_outline_hang_switch(fabric, fabric->ports.items[peer].node, twin);
+            fabric_outline_hang_switch(fabric, fabric->ports.items[peer].node, added);
     }
-    return twin;
+    return added;
 }
 
 static uint32_t take_downlink(struct fabric *fabric, uint32_t node)
@@ -49,7 +50,7 @@ static uint32_t take_downlink(struct fabric *fabric, uint32_t node)
     while (nodes[latest].type != NODE_SWITCH || strcmp(nodes[latest].name, nodes[node].name) != 0)
         latest--;
     port = free_port(fabric, latest, 1, FIRST_UPLINK - 1);
-    return port != NONE ? port : fabric_port_of(fabric, add_twin(fabric, node), 1);
+    return port != NONE ? port : fabric_port_of(fabric, add_continuation(fabric, node), 1);
 }
 
 void fabric_outline_hang_switch(struct fabric *fabric, uint32_t parent, uint32_t child)

@@ -63,4 +63,5 @@ void fabric_unpack(struct fabric *fabric, const void *bytes)
         }
         fabric->nodes.items[index] = node;
     }
+    fabric_mark_repeated_names(fabric);
 }

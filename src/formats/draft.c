@@ -165,6 +165,7 @@ bool draft_build(struct draft *draft, struct fabric *fabric)
             return false;
     for (uint32_t port = first_port; port < fabric->ports.count; port++)
         fabric_set_port_guid(fabric, port, fabric->ports.items[port].guid);
+    fabric_mark_repeated_names(fabric);
     return true;
 }
 

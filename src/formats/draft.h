@@ -15,7 +15,7 @@ struct draft_node {
     size_t line;
 };
 
-/* One line's word on a port, or on a run of ports up to last_number. Later words replace it. */
+/* What one line says of a port, or of the ports up to last_number. A later line replaces it. */
 struct draft_port {
     struct fabric_port facts; /* node is the draft's index */
     uint8_t last_number, peer_number;

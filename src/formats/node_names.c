@@ -53,6 +53,7 @@ bool formats_apply_node_names(const char *path, struct fabric *fabric, struct er
         if (index != NONE && names.items)
             TEXT_COPY(node->name, names.items[index].text);
     }
+    fabric_mark_repeated_names(fabric);
     ARRAY_FREE(names);
     map_free(&by_guid);
     return lines_close(&lines);

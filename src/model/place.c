@@ -4,8 +4,13 @@
 
 struct place place_of_node(const struct fabric *fabric, uint32_t node)
 {
-    struct place place = {.guid = fabric->nodes.items[node].guid, .port = -1};
-    TEXT_COPY(place.name, fabric->nodes.items[node].name);
+    const struct fabric_node *facts = &fabric->nodes.items[node];
+    struct place place = {.guid = facts->guid, .port = -1};
+    if (facts->name_repeats)
+        snprintf(place.name, sizeof place.name, "%.58s (" GUID_FORMAT ")", facts->name,
+                 facts->guid);
+    else
+        TEXT_COPY(place.name, facts->name);
     return place;
 }
 

@@ -3,7 +3,7 @@ import random
 import re
 import shlex
 
-from harness import ends
+from harness import IBMATRIX, ends
 
 TREE = "3 2 2"
 
@@ -35,6 +35,21 @@ def test_an_m_key_is_asked_for_and_used(verbs_fabric):
     assert fabric.alone("fabric", "--m-key", "0x1234").verdict == "pass"
     run = fabric.ibmatrix()
     assert run.verdict == "pass" and run.findings("no-discovery")
+
+
+def test_a_spine_that_cannot_be_read_leaves_every_command_incomplete(verbs_fabric):
+    fabric = verbs_fabric("2 2 2", "m-key spine0 7")
+    for run in fabric.alone("fabric"), fabric.ibmatrix("--tests", "ping"):
+        assert (run.status, run.verdict) == (2, "incomplete") and run.findings("partial-discovery")
+    plan = fabric.run(IBMATRIX, "plan")
+    assert plan.status == 2 and "incomplete" in plan.stderr
+
+
+def test_a_named_device_that_is_missing_is_a_fault(verbs_fabric):
+    fabric = verbs_fabric("2 2 2")
+    for devices in "mlx5_0,mlx5_7", "mlx5_7":
+        [fault] = fabric.alone("fabric", "--device", devices).faults
+        assert "no mlx5_7" in fault["message"]
 
 
 def test_a_silent_switch_makes_the_discovery_partial(verbs_fabric):

@@ -22,6 +22,10 @@ REAL = {
     "ibtopotool/3.topo": (2, 6, 0),
     "slurm/topology.conf": (5, 10, 0),
 }
+FAULTS = {
+    "ufm-director/ibnetdiscover_director.txt": ["unassigned-lid"],
+    "ibtopotool/1.topo": ["reduced-link"] * 2,
+}
 
 
 def counts(run):
@@ -33,7 +37,7 @@ def test_a_real_fabric_reads_and_reads_back(shared, tmp_path, name):
     switches, adapter_ports, aggregation_nodes = REAL[name]
     first = from_files(tmp_path, shared / "fabrics" / name)
     assert counts(first) == (switches, adapter_ports - aggregation_nodes)
-    assert kinds(first, "fault") == (["unassigned-lid"] if "director" in name else [])
+    assert kinds(first, "fault") == FAULTS.get(name, [])
     saved = (first.folder / "fabric.topo").read_text()
     assert len(re.findall(r"^\[\d+\]\(", saved, re.M)) == adapter_ports
     second = from_files(tmp_path, first.folder / "fabric.topo")

@@ -2,6 +2,7 @@
  * What is accepted must survive the checks and read back the same once saved. */
 #include "diagnose/checks.h"
 #include "ibmatrix/formats.h"
+#include "ibmatrix/lists.h"
 #include "scratch.h"
 #include "tree.h"
 
@@ -14,7 +15,7 @@ static void read_as_lists(const char *path)
     pair_list pairs = {0};
     tree_build(&record.fabric, 2, 1, 2);
     roster_from_fabric(&record.roster, &record.fabric);
-    formats_read_pairs(path, &record.roster, &pairs, &error);
+    lists_read_pairs(path, &record, &pairs, &error);
     formats_read_hosts(path, &record.roster, &error);
     formats_read_known(path, &record.known, &error);
     formats_read_sm_log(path, &record, &error);

@@ -151,6 +151,7 @@ static void fake_port_info(const struct fabric_port *port, bool has_capabilities
         mad_set_field(data, 0, IB_PORT_CAPMASK_F, 0xc000 | port->is_sm << 1);
         mad_set_field(data, 0, IB_PORT_CAPMASK2_F, 0x800);
         mad_set_field(data, 0, IB_PORT_LID_F, port->lid);
+        mad_set_field(data, 0, IB_PORT_LMC_F, port->lmc);
         mad_set_field(data, 0, IB_PORT_SMLID_F, port->sm_lid);
     }
     mad_set_field(data, 0, IB_PORT_STATE_F, port->peer == NONE ? PORT_DOWN : port->state);

@@ -89,9 +89,80 @@ TEST(without_capabilities_a_slower_link_is_a_warning)
     for (unsigned port = 1; port <= 8; port++)
         set_rate("leaf3", port, SPEED_EDR, 4);
     set_rate("leaf0", 9, SPEED_HDR, 1);
-    case_expect("warning:reduced-link warning:reduced-link");
+    case_expect("fault:reduced-link warning:reduced-link");
     case_finding("reduced-link", "leaf0[9] <-> spine0[1] runs at 1x HDR");
     case_finding("reduced-link", "8 links run at 4x EDR where most run at 4x HDR");
+}
+
+TEST(without_capabilities_what_no_older_or_split_cable_explains_is_a_fault)
+{
+    static const struct {
+        unsigned ports[2], lanes;
+        enum link_speed speed;
+        const char *findings;
+    } cases[] = {
+        {{1, 1}, 1, SPEED_HDR, "fault:reduced-link"},
+        {{9, 10}, 1, SPEED_HDR, "fault:reduced-link fault:reduced-link"},
+        {{1, 1}, 2, SPEED_HDR, "fault:reduced-link"},
+        {{1, 2}, 2, SPEED_HDR, "warning:reduced-link warning:reduced-link"},
+        {{9, 9}, 4, SPEED_EDR, "fault:reduced-link"},
+        {{1, 1}, 4, SPEED_EDR, "warning:reduced-link"},
+        {{1, 1}, 4, SPEED_SDR, "fault:reduced-link"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct fabric *fabric = tree_at(SPEED_HDR, SPEED_UNKNOWN);
+        ARRAY_EACH (node, fabric->nodes)
+            node->device_id = node->type;
+        for (size_t end = 0; end < 2; end++)
+            set_rate("leaf0", cases[i].ports[end], cases[i].speed, cases[i].lanes);
+        case_expect(cases[i].findings);
+    }
+}
+
+TEST(many_links_at_one_lane_are_faults_unless_a_setting_caps_them)
+{
+    struct fabric *fabric = tree_at(SPEED_HDR, SPEED_HDR);
+    for (unsigned leaf = 1; leaf <= 4; leaf++) {
+        set_rate("spine0", leaf, SPEED_HDR, 1);
+        set_rate("spine1", leaf, SPEED_HDR, 1);
+    }
+    case_expect(NULL);
+    assert_int_equal(findings_count(&case_diagnosis.findings, SEVERITY_FAULT), 8);
+    ARRAY_EACH (port, fabric->ports)
+        port->lanes_enabled = 1U << port->lanes;
+    case_expect("warning:reduced-link");
+}
+
+TEST(a_cable_whose_link_does_not_train_is_a_fault)
+{
+    case_tree(2, 2, 2);
+    case_unplug("leaf0", 1);
+    case_port("leaf0", 1)->physical_state = PHYSICAL_POLLING;
+    case_expect("");
+    case_port("leaf0", 1)->physical_state = PHYSICAL_TRAINING;
+    case_expect("fault:inactive-link");
+}
+
+TEST(a_spine_that_cannot_be_read_leaves_a_run_untested_if_its_paths_may_cross_it)
+{
+    struct fabric *fabric = case_tree(3, 2, 2);
+    fabric->subnets.items->extent = EXTENT_PARTIAL;
+    for (unsigned leaf = 1; leaf <= 3; leaf++) {
+        struct fabric_port *uplink = &fabric->ports.items[case_port("spine0", leaf)->peer];
+        case_unplug("spine0", leaf);
+        uplink->state = PORT_ACTIVE;
+        uplink->peer_silent = true;
+    }
+    case_run_on((unsigned[]){0, 2}, 2);
+    case_expect("warning:partial-discovery");
+    assert_true(finding_leaves_untested(case_finding("partial-discovery", "3 ports")));
+    case_run_on((unsigned[]){1, 3}, 2);
+    case_expect("");
+    case_record.settings.routing = ROUTING_ADAPTIVE;
+    case_expect("warning:partial-discovery");
+    case_record.settings.routing = ROUTING_AUTO;
+    case_node("spine1")->routes[4] = ROUTE_UNKNOWN;
+    case_expect("warning:partial-discovery");
 }
 
 TEST(a_link_in_init_is_one_fault_and_unused_ports_are_only_counted)
@@ -201,6 +272,10 @@ int main(void)
         FABRIC_TEST(every_step_down_from_xdr_is_found_and_its_cause_told),
         FABRIC_TEST(split_cables_to_all_hosts_are_one_warning_and_hide_no_fault),
         FABRIC_TEST(without_capabilities_a_slower_link_is_a_warning),
+        FABRIC_TEST(without_capabilities_what_no_older_or_split_cable_explains_is_a_fault),
+        FABRIC_TEST(many_links_at_one_lane_are_faults_unless_a_setting_caps_them),
+        FABRIC_TEST(a_cable_whose_link_does_not_train_is_a_fault),
+        FABRIC_TEST(a_spine_that_cannot_be_read_leaves_a_run_untested_if_its_paths_may_cross_it),
         FABRIC_TEST(a_link_in_init_is_one_fault_and_unused_ports_are_only_counted),
         FABRIC_TEST(addresses_must_be_assigned_and_unique),
         FABRIC_TEST(there_must_be_one_master_whose_engine_held),

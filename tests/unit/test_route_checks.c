@@ -58,6 +58,41 @@ TEST(a_loop_is_shown)
     assert_int_equal(case_diagnosis.fabric.unrouted_pairs, 4);
 }
 
+TEST(routes_to_a_switch_may_be_missing_but_may_not_loop_or_go_astray)
+{
+    struct fabric *fabric = case_tree(2, 2, 2);
+    case_port("spine1", 0)->lid = 30;
+    for (uint32_t node = 4; node < fabric->nodes.count; node++) {
+        fabric_size_routes(fabric, node, 31, ROUTE_NONE);
+        fabric->nodes.items[node].routes[30] = 4;
+    }
+    case_node("spine1")->routes[30] = 0;
+    case_node("spine0")->routes[30] = ROUTE_NONE;
+    case_expect("");
+    case_node("spine0")->routes[30] = 1;
+    case_node("leaf0")->routes[30] = 3;
+    case_expect("fault:routing-loop");
+    case_finding("routing-loop", "LID 30 (spine1)");
+    case_run_on((unsigned[]){1, 3}, 2);
+    case_expect("fault:routing-loop");
+    case_run_on((unsigned[]){2, 3}, 2);
+    case_expect("");
+    case_record.settings.tests = 0;
+    case_node("leaf0")->routes[30] = 1;
+    case_expect("fault:routing-hole");
+}
+
+TEST(a_run_whose_own_route_is_not_known_is_untested)
+{
+    case_tree(2, 2, 2);
+    case_node("spine1")->routes[4] = ROUTE_UNKNOWN;
+    case_run_on((unsigned[]){0, 2}, 2);
+    case_expect("");
+    case_run_on((unsigned[]){0, 3}, 2);
+    case_expect("warning:not-checked");
+    assert_true(finding_leaves_untested(case_finding("not-checked", "2 pairs")));
+}
+
 TEST(each_lid_of_a_port_is_followed)
 {
     struct fabric *fabric = case_tree(2, 2, 2);
@@ -112,7 +147,7 @@ TEST(turns_that_close_a_ring_are_a_credit_loop)
     case_finding("down-up-turn", "at leaf0, as for LID 5");
     case_node("spine1")->routes[8] = 3;
     case_node("leaf2")->routes[8] = 3;
-    case_expect("warning:credit-loop warning:detour warning:down-up-turn");
+    case_expect("warning:credit-loop warning:not-checked warning:detour warning:down-up-turn");
     assert_int_equal(case_finding("credit-loop", "assumes")->where.count, 4);
     ARRAY_EACH (port, fabric->ports)
         port->data_lanes = 1;
@@ -221,6 +256,8 @@ int main(void)
         FABRIC_TEST(a_hole_is_named_by_switch_and_lid),
         FABRIC_TEST(an_empty_table_or_a_lid_that_no_switch_has_is_one_finding),
         FABRIC_TEST(a_loop_is_shown),
+        FABRIC_TEST(routes_to_a_switch_may_be_missing_but_may_not_loop_or_go_astray),
+        FABRIC_TEST(a_run_whose_own_route_is_not_known_is_untested),
         FABRIC_TEST(each_lid_of_a_port_is_followed),
         FABRIC_TEST(pulled_cables_that_the_tables_still_use_are_one_finding_each),
         FABRIC_TEST(a_spine_that_is_gone_is_one_finding),

@@ -262,6 +262,29 @@ TEST(a_small_job_reads_only_its_paths)
         assert_true(i / 4 == i % 4 || trace(targets[i / 4], targets[i % 4]) == PATH_ARRIVES);
 }
 
+TEST(a_small_job_reads_the_paths_to_every_lid_of_its_ports)
+{
+    build(30, 15, 30);
+    struct fabric_port *far = true_port("node400 mlx5_0", 1);
+    for (uint32_t node = 900; node < fake.truth.nodes.count; node++) {
+        fabric_size_routes(&fake.truth, node, 1028, ROUTE_NONE);
+        uint8_t *routes = fake.truth.nodes.items[node].routes;
+        for (unsigned offset = 0; offset < 4; offset++)
+            routes[1024 + offset] = (uint8_t)(node == 900 ? 31 + offset : routes[far->lid]);
+    }
+    far->lid = 1024;
+    far->lmc = 2;
+    struct survey_target targets[] = {target(0), target(400)};
+    assert_int_equal(sweep(targets, 2), EXTENT_PATHS);
+    for (unsigned offset = 0; offset < 4; offset++)
+        assert_int_equal(fabric_trace(&found, fabric_find_port(&found, targets[0].guid),
+                                      fabric_find_port(&found, targets[1].guid), offset,
+                                      &(struct fabric_path){0}),
+                         PATH_ARRIVES);
+    survey_want_whole(survey);
+    assert_int_equal(sweep(targets, 2), EXTENT_WHOLE);
+}
+
 TEST(targets_behind_a_hole_or_a_dead_cable_are_still_placed)
 {
     build(30, 15, 30);
@@ -379,6 +402,7 @@ int main(void)
         cmocka_unit_test(no_mix_of_dead_cables_and_switches_makes_up_a_cable),
         cmocka_unit_test(a_target_is_placed_on_its_dead_cable_unless_it_may_be_elsewhere),
         cmocka_unit_test(a_small_job_reads_only_its_paths),
+        cmocka_unit_test(a_small_job_reads_the_paths_to_every_lid_of_its_ports),
         cmocka_unit_test(targets_behind_a_hole_or_a_dead_cable_are_still_placed),
         cmocka_unit_test(asking_again_goes_round_a_cable_that_has_failed),
         cmocka_unit_test(counters_are_wide_where_they_can_be_and_invalid_when_stuck),

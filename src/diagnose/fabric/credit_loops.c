@@ -83,49 +83,54 @@ static channel_list shortest_ring(const struct channels *channels, uint32_t star
     return ring;
 }
 
-static void report_ring(struct exam *exam, const channel_list *ring, bool between_hosts)
+static void report_ring(struct fabric_check *check, const channel_list *ring, bool between_hosts)
 {
     static const char *const one_lane[] = {"minhop", "updn", "dnup", "ftree", "dor", "sssp", NULL};
-    const char *engine = exam->record->sm_engine_used;
+    const char *engine = check->record->sm_engine_used;
     char *text = text_format("The routes can deadlock:");
     place_list places = {0};
     bool in_scope = false, has_one_lane = true;
     for (size_t i = ring->count; i--;) {
         uint32_t port = ring->items[i];
-        in_scope |= exam->marks[port] & MARK_IN_SCOPE;
-        has_one_lane &= exam->fabric->ports.items[port].data_lanes == 1;
-        places_add(&places, exam_place(exam, port));
+        in_scope |= check->marks[port] & MARK_IN_SCOPE;
+        has_one_lane &= check->fabric->ports.items[port].data_lanes == 1;
+        places_add(&places, check_place(check, port));
         if (places.count <= PLACES_SHOWN)
-            exam_append(&text, " ", "%s ->", exam_label(exam, port).text);
+            check_append(&text, " ", "%s ->", check_label(check, port).text);
     }
     if (places.items)
-        exam_append(&text, " ", "%s", places.count <= PLACES_SHOWN ? places.items->name : "...");
+        check_append(&text, " ", "%s", places.count <= PLACES_SHOWN ? places.items->name : "...");
     bool certain = has_one_lane || settings_find_name(one_lane, engine) != NONE;
-    struct finding *finding = exam_report(
-        exam, "credit-loop", certain && between_hosts ? SEVERITY_FAULT : SEVERITY_WARNING, in_scope,
-        "%s", text);
+    struct finding *finding = check_report(
+        check, "credit-loop", certain && between_hosts ? SEVERITY_FAULT : SEVERITY_WARNING,
+        in_scope, "%s", text);
     finding->where = places;
     finding_detail(finding, "Traffic on each of these %zu links can wait for the next.",
                    ring->count);
     if (!between_hosts)
-        exam_append(&finding->detail, " ",
-                    "It takes routes to or from the switches' aggregation "
-                    "nodes to close the ring; those between hosts do not.");
+        check_append(&finding->detail, " ",
+                     "It takes routes to or from the switches' aggregation "
+                     "nodes to close the ring; those between hosts do not.");
     if (!certain)
-        exam_append(&finding->detail, " ",
-                    "This assumes that they share one virtual lane, as they "
-                    "do unless the engine is lash, dfsssp, nue or torus-2QoS.");
+        check_append(&finding->detail, " ",
+                     "This assumes that they share one virtual lane, as they "
+                     "do unless the engine is lash, dfsssp, nue or torus-2QoS.");
     finding_advise(finding, "Route with ftree or updn and a root file, such as the root-guids.txt "
                             "that `ibmatrix fabric` writes for a tree. --sm-log shows whether "
                             "OpenSM fell back to minhop.");
     finding_text(finding, "virtual_lanes", certain ? "one" : "assumed");
     finding_text(finding, "routes", between_hosts ? "hosts" : "aggregation nodes");
+    if (between_hosts && !certain && !*engine)
+        finding_advise(check_report(check, "not-checked", SEVERITY_WARNING, in_scope,
+                                    "Whether virtual lanes break the credit loop was not checked, "
+                                    "because the routing engine is not known"),
+                       "Give OpenSM's log with --sm-log.");
     free(text);
 }
 
 void check_credit_loops(const struct walk *walk)
 {
-    const struct fabric *fabric = walk->exam->fabric;
+    const struct fabric *fabric = walk->check->fabric;
     struct channels channels = {.walk = walk,
                                 .port = memory_new(walk->channel_count, sizeof(uint32_t)),
                                 .far_first = memory_new(walk->channel_count, sizeof(uint32_t))};
@@ -134,9 +139,9 @@ void check_credit_loops(const struct walk *walk)
             const struct fabric_port *ports = fabric->ports.items;
             uint32_t channel = walk->first_channel[vertex] + ports[port].number;
             channels.port[channel] = port;
-            if (exam_is_trunk(walk->exam, port))
+            if (check_is_inter_switch(walk->check, port))
                 channels.far_first[channel] =
-                    walk->first_channel[walk->exam->vertex_of[ports[ports[port].peer].node]];
+                    walk->first_channel[walk->check->vertex_of[ports[ports[port].peer].node]];
         }
     }
     const struct onward *const traffic[] = {walk->host_onward, walk->any_onward};
@@ -147,7 +152,7 @@ void check_credit_loops(const struct walk *walk)
     }
     if (found != NONE) {
         channel_list ring = shortest_ring(&channels, found);
-        report_ring(walk->exam, &ring, channels.onward == walk->host_onward);
+        report_ring(walk->check, &ring, channels.onward == walk->host_onward);
         ARRAY_FREE(ring);
     }
     free(channels.port);

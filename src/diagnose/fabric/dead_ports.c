@@ -9,11 +9,11 @@ enum {
     DEAD_PORTS_MAX = 512
 };
 
-typedef ARRAY(struct breakage *) dead_port_list;
+typedef ARRAY(struct broken_route *) dead_port_list;
 
-static uint32_t switch_of(const struct walk *walk, const struct breakage *dead)
+static uint32_t switch_of(const struct walk *walk, const struct broken_route *dead)
 {
-    return walk->exam->fabric->ports.items[*dead->ports.items].node;
+    return walk->check->fabric->ports.items[*dead->ports.items].node;
 }
 
 /* Whether the tables lead from a switch to the target, without passing another. */
@@ -30,24 +30,25 @@ static bool delivers(const struct fabric *fabric, uint32_t node, struct target t
     return false;
 }
 
-static bool would_deliver(const struct walk *walk, const struct breakage *from,
-                          const struct breakage *to)
+static bool would_deliver(const struct walk *walk, const struct broken_route *from,
+                          const struct broken_route *to)
 {
     for (size_t i = 0; i < LESSER(from->lids, COUNT_OF(from->targets)); i++)
-        if (!delivers(walk->exam->fabric, switch_of(walk, to), from->targets[i],
+        if (!delivers(walk->check->fabric, switch_of(walk, to), from->targets[i],
                       switch_of(walk, from)))
             return false;
     return true;
 }
 
 /* The only dead port that would mend this one's routes if they were joined, and the reverse. */
-static struct breakage *other_end(const struct walk *walk, const dead_port_list *dead,
-                                  const struct breakage *end)
+static struct broken_route *other_end(const struct walk *walk, const dead_port_list *dead,
+                                      const struct broken_route *end)
 {
-    const uint8_t *levels = walk->exam->summary->node_level;
-    struct breakage *found = NULL;
+    const uint8_t *levels = walk->check->summary->node_level;
+    struct broken_route *found = NULL;
     ARRAY_EACH (other, *dead) {
-        if (abs(levels[switch_of(walk, end)] - levels[switch_of(walk, *other)]) != 1 ||
+        int step = abs(levels[switch_of(walk, end)] - levels[switch_of(walk, *other)]);
+        if ((walk->graph->leaf_depth ? step != 1 : *other == end) ||
             !would_deliver(walk, end, *other) || !would_deliver(walk, *other, end))
             continue;
         if (found)
@@ -57,25 +58,25 @@ static struct breakage *other_end(const struct walk *walk, const dead_port_list 
     return found;
 }
 
-static void report_cable(struct exam *exam, struct breakage *a, struct breakage *b)
+static void report_cable(struct fabric_check *check, struct broken_route *a, struct broken_route *b)
 {
-    struct finding *finding = exam_report(
-        exam, "dead-link", SEVERITY_FAULT, a->own_pairs || b->own_pairs, "%s <-> %s is down",
-        exam_label(exam, *a->ports.items).text, exam_label(exam, *b->ports.items).text);
+    struct finding *finding = check_report(
+        check, "dead-link", SEVERITY_FAULT, a->own_pairs || b->own_pairs, "%s <-> %s is down",
+        check_label(check, *a->ports.items).text, check_label(check, *b->ports.items).text);
     finding_detail(
         finding,
         "Neither port has a link, but the tables still route %s pairs of host ports between them.",
         words_count(a->pairs + b->pairs).text);
     finding_advise(finding, "Reseat or replace that cable." NOT_REROUTED);
     finding_number(finding, "pairs", (double)(a->pairs + b->pairs));
-    places_add(&finding->where, exam_place(exam, *a->ports.items));
-    places_add(&finding->where, exam_place(exam, *b->ports.items));
+    places_add(&finding->where, check_place(check, *a->ports.items));
+    places_add(&finding->where, check_place(check, *b->ports.items));
     a->reported = b->reported = true;
 }
 
-static bool routes_into(const struct walk *walk, const struct breakage *dead, unsigned lid)
+static bool routes_into(const struct walk *walk, const struct broken_route *dead, unsigned lid)
 {
-    const struct fabric *fabric = walk->exam->fabric;
+    const struct fabric *fabric = walk->check->fabric;
     return !dead->reported && fabric_route(fabric, switch_of(walk, dead), (uint16_t)lid) ==
                                   fabric->ports.items[*dead->ports.items].number;
 }
@@ -83,7 +84,7 @@ static bool routes_into(const struct walk *walk, const struct breakage *dead, un
 /* The LID that nothing has any more and that the most switches route into dead ports, or 0. */
 static unsigned vanished_lid(const struct walk *walk, const dead_port_list *dead, const bool *taken)
 {
-    const struct fabric *fabric = walk->exam->fabric;
+    const struct fabric *fabric = walk->check->fabric;
     unsigned best = 0, most = 1, end = 0;
     ARRAY_EACH (port, *dead)
         end = GREATER(end, fabric->nodes.items[switch_of(walk, *port)].route_count);
@@ -113,14 +114,14 @@ static void report_switch(struct walk *walk, const dead_port_list *dead, unsigne
         (*port)->reported = true;
         pairs += (*port)->pairs;
         own_pairs += (*port)->own_pairs;
-        places_add(&places, exam_place(walk->exam, *(*port)->ports.items));
+        places_add(&places, check_place(walk->check, *(*port)->ports.items));
     }
     struct finding *finding =
-        exam_report(walk->exam, "dead-switch", SEVERITY_FAULT, own_pairs,
-                    "A switch is gone, but the tables still route %s pairs through it",
-                    words_count(pairs).text);
+        check_report(walk->check, "dead-switch", SEVERITY_FAULT, own_pairs,
+                     "A switch is gone, but the tables still route %s pairs through it",
+                     words_count(pairs).text);
     finding->where = places;
-    exam_detail_places(finding, "These ports led to it and have no link: ", places.count);
+    check_detail_places(finding, "These ports led to it and have no link: ", places.count);
     finding_advise(finding, "Check the power of the switch behind those ports." NOT_REROUTED);
     finding_number(finding, "pairs", (double)pairs);
     map_free(&neighbours);
@@ -128,7 +129,7 @@ static void report_switch(struct walk *walk, const dead_port_list *dead, unsigne
 
 static void report_switches(struct walk *walk, const dead_port_list *dead)
 {
-    const struct fabric *fabric = walk->exam->fabric;
+    const struct fabric *fabric = walk->check->fabric;
     bool *taken = memory_new(UINT16_MAX + 1 + (1U << 7), sizeof *taken);
     ARRAY_EACH (port, fabric->ports)
         if (fabric->nodes.items[port->node].subnet == walk->graph->subnet)
@@ -140,17 +141,18 @@ static void report_switches(struct walk *walk, const dead_port_list *dead)
 
 void report_dead_ports(struct walk *walk)
 {
-    const uint8_t *levels = walk->exam->summary->node_level;
+    const uint8_t *levels = walk->check->summary->node_level;
     dead_port_list dead = {0};
-    ARRAY_EACH (breakage, walk->breakages)
-        if (breakage->fate == FATE_DEAD_PORT)
-            *ARRAY_ADD(dead) = breakage;
+    ARRAY_EACH (broken_route, walk->broken_routes)
+        if (broken_route->end == ENDS_DEAD_PORT)
+            *ARRAY_ADD(dead) = broken_route;
     if (dead.count > 1 && dead.count <= DEAD_PORTS_MAX) {
         ARRAY_EACH (end, dead) {
-            struct breakage *other = other_end(walk, &dead, *end);
-            if (other && levels[switch_of(walk, *end)] < levels[switch_of(walk, other)] &&
+            struct broken_route *other = other_end(walk, &dead, *end);
+            if (other && !other->reported &&
+                levels[switch_of(walk, *end)] <= levels[switch_of(walk, other)] &&
                 other_end(walk, &dead, other) == *end)
-                report_cable(walk->exam, *end, other);
+                report_cable(walk->check, *end, other);
         }
         /* Where only paths were read, a LID that nothing known has is no sign of anything. */
         if (walk->graph->extent != EXTENT_PATHS)

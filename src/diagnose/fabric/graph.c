@@ -1,15 +1,16 @@
-#include "exam.h"
+#include "check.h"
 
-static void add_bundles(const struct exam *exam, struct graph *graph, struct vertex *vertex)
+static void add_bundles(const struct fabric_check *check, struct graph *graph,
+                        struct vertex *vertex)
 {
-    const struct fabric *fabric = exam->fabric;
+    const struct fabric *fabric = check->fabric;
     size_t first = graph->bundles.count;
     EACH_PORT_OF (port, fabric, vertex->node) {
         uint32_t peer = fabric->ports.items[port].peer;
         vertex->hosts += peer != NONE && fabric_is_host_port(fabric, peer);
-        if (!exam_is_trunk(exam, port) || fabric->ports.items[peer].node == vertex->node)
+        if (!check_is_inter_switch(check, port) || fabric->ports.items[peer].node == vertex->node)
             continue;
-        uint32_t to = exam->vertex_of[fabric->ports.items[peer].node];
+        uint32_t to = check->vertex_of[fabric->ports.items[peer].node];
         size_t index = first;
         while (index < graph->bundles.count && graph->bundles.items[index].to != to)
             index++;
@@ -21,17 +22,17 @@ static void add_bundles(const struct exam *exam, struct graph *graph, struct ver
     graph->hosts += vertex->hosts;
 }
 
-struct graph *graphs_build(struct exam *exam)
+struct graph *graphs_build(struct fabric_check *check)
 {
-    const struct fabric *fabric = exam->fabric;
+    const struct fabric *fabric = check->fabric;
     struct graph *graphs = memory_new(fabric->subnets.count, sizeof *graphs);
     for (uint32_t node = 0; node < fabric->nodes.count; node++) {
         struct graph *graph = &graphs[fabric->nodes.items[node].subnet];
         *ARRAY_ADD(graph->nodes) = node;
-        exam->vertex_of[node] = NONE;
+        check->vertex_of[node] = NONE;
         if (fabric->nodes.items[node].type != NODE_SWITCH)
             continue;
-        exam->vertex_of[node] = (uint32_t)graph->vertices.count;
+        check->vertex_of[node] = (uint32_t)graph->vertices.count;
         ARRAY_ADD(graph->vertices)->node = node;
     }
     for (size_t subnet = 0; subnet < fabric->subnets.count; subnet++) {
@@ -39,7 +40,7 @@ struct graph *graphs_build(struct exam *exam)
         graph->subnet = (uint16_t)subnet;
         graph->extent = fabric->subnets.items[subnet].extent;
         ARRAY_EACH (vertex, graph->vertices)
-            add_bundles(exam, graph, vertex);
+            add_bundles(check, graph, vertex);
         size_t first = 0;
         ARRAY_EACH (vertex, graph->vertices) {
             if (vertex->bundles.count)
@@ -60,7 +61,7 @@ void graphs_free(struct graph *graphs, size_t count)
     free(graphs);
 }
 
-size_t graph_spread(const struct graph *graph, uint32_t *distances, uint32_t *order)
+size_t graph_distances(const struct graph *graph, uint32_t *distances, uint32_t *order)
 {
     uint32_t *queue = order ? order : memory_new(graph->vertices.count, sizeof *queue);
     size_t count = 0;

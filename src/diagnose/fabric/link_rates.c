@@ -1,7 +1,7 @@
 /* Links that negotiated less than they could, or less than their siblings: the links between the
  * same two levels whose ends are as capable. */
-#include "exam.h"
-#include "vote.h"
+#include "check.h"
+#include "histogram.h"
 
 /* Without capabilities, this many links at one lower rate are taken for older equipment. */
 enum {
@@ -25,13 +25,13 @@ static struct words rate_name(uint32_t rate)
 
 struct link {
     uint32_t ends[2];
-    uint32_t rate, best;  /* best: what both ends support, or 0 */
-    uint64_t circles[3];  /* of siblings, from the closest outwards */
-    uint64_t same_switch; /* the closest, on the switch at its upper end */
+    uint32_t rate, best;      /* best: what both ends support, or 0 */
+    uint64_t sibling_sets[3]; /* of siblings, from the closest outwards */
+    uint64_t same_switch;     /* the closest, on the switch at its upper end */
 };
 
 /* Many links that are reduced alike. */
-struct crowd {
+struct reduced_group {
     struct link example;
     uint32_t against;
     size_t count;
@@ -43,9 +43,9 @@ static unsigned highest_bit(unsigned mask)
     return mask ? 31 - (unsigned)__builtin_clz(mask) : 0;
 }
 
-static struct link describe(const struct exam *exam, uint32_t port)
+static struct link describe(const struct fabric_check *check, uint32_t port)
 {
-    const struct fabric *fabric = exam->fabric;
+    const struct fabric *fabric = check->fabric;
     const struct fabric_port *near = &fabric->ports.items[port];
     const struct fabric_port *far = &fabric->ports.items[near->peer];
     const struct fabric_node *nodes = fabric->nodes.items;
@@ -57,29 +57,30 @@ static struct link describe(const struct exam *exam, uint32_t port)
     if (rate_of(far->speed, far->lanes))
         link.rate = LESSER(link.rate, rate_of(far->speed, far->lanes));
     uint64_t models = (uint64_t)nodes[near->node].device_id << 32 | nodes[far->node].device_id;
-    link.circles[2] = vote_group(0, nodes[near->node].subnet);
-    link.circles[1] = vote_group(link.circles[2], exam->summary->node_level[near->node]);
-    link.circles[0] = vote_group(link.circles[1], link.best ? link.best : models);
-    link.same_switch = vote_group(link.circles[0], far->node);
+    link.sibling_sets[2] = histogram_group(0, nodes[near->node].subnet);
+    link.sibling_sets[1] =
+        histogram_group(link.sibling_sets[2], check->summary->node_level[near->node]);
+    link.sibling_sets[0] = histogram_group(link.sibling_sets[1], link.best ? link.best : models);
+    link.same_switch = histogram_group(link.sibling_sets[0], far->node);
     return link;
 }
 
-static uint32_t siblings_rate(const struct vote *rates, const struct link *link)
+static uint32_t siblings_rate(const struct histogram *rates, const struct link *link)
 {
-    /* A host cable is no measure for a trunk unless it is known that the trunk could match it. */
-    size_t circle = 0, widest = link->best ? 2 : 1;
-    while (circle < widest && vote_total(rates, link->circles[circle]) < 2)
-        circle++;
-    return GREATER(vote_winner(rates, link->circles[circle]),
-                   vote_winner(rates, link->same_switch));
+    /* Host links and inter-switch links are compared only when the capabilities are known. */
+    size_t set = 0, widest = link->best ? 2 : 1;
+    while (set < widest && histogram_total(rates, link->sibling_sets[set]) < 2)
+        set++;
+    return GREATER(histogram_majority(rates, link->sibling_sets[set]),
+                   histogram_majority(rates, link->same_switch));
 }
 
 /* The end at which a setting forbids the wanted speed or width, or NONE. */
-static uint32_t capping_end(const struct exam *exam, const struct link *link, uint32_t wanted,
-                            const char **setting)
+static uint32_t capping_end(const struct fabric_check *check, const struct link *link,
+                            uint32_t wanted, const char **setting)
 {
     for (size_t i = COUNT_OF(link->ends); i--;) {
-        const struct fabric_port *end = &exam->fabric->ports.items[link->ends[i]];
+        const struct fabric_port *end = &check->fabric->ports.items[link->ends[i]];
         unsigned speed = highest_bit(end->speeds_enabled), lanes = highest_bit(end->lanes_enabled);
         if (speed && speed < RATE_SPEED(wanted) && speed <= RATE_SPEED(link->rate)) {
             *setting = speed < SPEED_QDR ? "LinkSpeedEnabled (OpenSM's force_link_speed)"
@@ -102,20 +103,53 @@ static void add_rates(struct finding *finding, const struct link *link, uint32_t
         finding_text(finding, "supported_rate", "%s", rate_name(link->best).text);
 }
 
-static void report_link(struct exam *exam, const struct link *link, uint32_t against)
+/* Whether one of the node's links runs at a higher speed than this one. */
+static bool runs_faster_elsewhere(const struct fabric_check *check, const struct link *link,
+                                  size_t end)
+{
+    const struct fabric_port *ports = check->fabric->ports.items;
+    EACH_PORT_OF (port, check->fabric, ports[link->ends[end]].node)
+        if (check_is_cable(check, port) && ports[port].speed > RATE_SPEED(link->rate))
+            return true;
+    return false;
+}
+
+/* A file of the stock tools does not say what a link's ends support. This gives the reason why
+ * older equipment or a split cable cannot explain the link's rate, or NULL where they can. */
+static const char *proof_of_fault(const struct fabric_check *check, const struct histogram *rates,
+                                  const struct link *link, uint32_t usual)
+{
+    bool is_alone = histogram_count(rates, link->same_switch, link->rate) == 1;
+    if (RATE_LANES(link->rate) < RATE_LANES(usual) && is_alone)
+        return "A split cable would give its switch a second link as narrow.";
+    if (is_alone && 2 * RATE_GBPS(link->rate) <= RATE_GBPS(usual) &&
+        runs_faster_elsewhere(check, link, 0) && runs_faster_elsewhere(check, link, 1))
+        return "Both ends run other links at a higher speed.";
+    if (fabric_node_of(check->fabric, link->ends[0])->device_id &&
+        4 * RATE_GBPS(link->rate) <= RATE_GBPS(histogram_majority(rates, link->sibling_sets[0])))
+        return "Links between the same models run at least four times as fast.";
+    return NULL;
+}
+
+/* proof stands in for the capabilities where those are unknown, and may be NULL. */
+static void report_link(struct fabric_check *check, const struct link *link, uint32_t against,
+                        const char *proof)
 {
     const char *setting;
-    uint32_t capped = capping_end(exam, link, against, &setting);
-    struct finding *finding = exam_report(
-        exam, "reduced-link", link->best ? SEVERITY_FAULT : SEVERITY_WARNING,
-        exam->marks[link->ends[0]] & MARK_IN_SCOPE,
-        "%s <-> %s runs at %s where its siblings run at %s", exam_label(exam, link->ends[0]).text,
-        exam_label(exam, link->ends[1]).text, rate_name(link->rate).text, rate_name(against).text);
-    exam_add_cable(exam, finding, link->ends[0]);
+    uint32_t capped = capping_end(check, link, against, &setting);
+    struct finding *finding =
+        check_report(check, "reduced-link", link->best || proof ? SEVERITY_FAULT : SEVERITY_WARNING,
+                     check->marks[link->ends[0]] & MARK_IN_SCOPE,
+                     "%s <-> %s runs at %s where its siblings run at %s",
+                     check_label(check, link->ends[0]).text, check_label(check, link->ends[1]).text,
+                     rate_name(link->rate).text, rate_name(against).text);
+    check_add_cable(check, finding, link->ends[0]);
     add_rates(finding, link, against);
     if (!link->best) {
-        finding_detail(finding, "What its ends support is not known.");
-        finding_advise(finding, "Unless one end is older equipment, reseat or replace the cable.");
+        finding_detail(finding, "%s", proof ? proof : "What its ends support is not known.");
+        finding_advise(finding,
+                       proof ? "Reseat or replace that cable, unless a port's setting caps it."
+                             : "Unless one end is older equipment, reseat or replace the cable.");
         return;
     }
     finding_text(finding, "cause", capped == NONE ? "cable" : "setting");
@@ -125,30 +159,30 @@ static void report_link(struct exam *exam, const struct link *link, uint32_t aga
         finding_advise(finding, "Reseat or replace that cable.");
     } else {
         finding_detail(finding, "Both ends support %s, but a setting on %s caps it: %s.",
-                       rate_name(link->best).text, exam_label(exam, capped).text, setting);
+                       rate_name(link->best).text, check_label(check, capped).text, setting);
         finding_advise(finding, "Enable the full rate with ibportstate, then reset the port.");
     }
 }
 
-static void report_crowd(struct exam *exam, const struct crowd *crowd)
+static void report_group(struct fabric_check *check, const struct reduced_group *group)
 {
-    const struct link *link = &crowd->example;
+    const struct link *link = &group->example;
     const char *setting;
-    bool capped = link->best && capping_end(exam, link, link->best, &setting) != NONE;
+    bool capped = link->best && capping_end(check, link, link->best, &setting) != NONE;
     struct finding *finding =
-        exam_report(exam, "reduced-link", SEVERITY_WARNING, crowd->in_scope, "%s at %s%s %s %s",
-                    words_counted(crowd->count, "link runs", "links run").text,
-                    crowd->mixed ? "rates such as " : "", rate_name(link->rate).text,
-                    link->best ? "though both ends support" : "where most run at",
-                    rate_name(crowd->against).text);
-    finding_detail(finding, "One is %s <-> %s.", exam_label(exam, link->ends[0]).text,
-                   exam_label(exam, link->ends[1]).text);
-    add_rates(finding, link, crowd->against);
-    finding_number(finding, "links", (double)crowd->count);
+        check_report(check, "reduced-link", SEVERITY_WARNING, group->in_scope, "%s at %s%s %s %s",
+                     words_counted(group->count, "link runs", "links run").text,
+                     group->mixed ? "rates such as " : "", rate_name(link->rate).text,
+                     link->best ? "though both ends support" : "where most run at",
+                     rate_name(group->against).text);
+    finding_detail(finding, "One is %s <-> %s.", check_label(check, link->ends[0]).text,
+                   check_label(check, link->ends[1]).text);
+    add_rates(finding, link, group->against);
+    finding_number(finding, "links", (double)group->count);
     if (link->best)
         finding_text(finding, "cause", capped ? "setting" : "cable");
     if (capped) {
-        exam_append(&finding->detail, " ", "A setting caps it: %s.", setting);
+        check_append(&finding->detail, " ", "A setting caps it: %s.", setting);
         finding_advise(finding, "Lift that setting unless it is meant.");
     } else {
         finding_advise(finding, "So many alike suggest split cables or older equipment. If that "
@@ -156,57 +190,78 @@ static void report_crowd(struct exam *exam, const struct crowd *crowd)
     }
 }
 
-typedef ARRAY(struct crowd) crowd_list;
+typedef ARRAY(struct reduced_group) group_list;
 
-static void join_crowd(const struct exam *exam, crowd_list *crowds, struct map *index, uint64_t key,
-                       const struct link *link, uint32_t against)
+static void add_to_group(const struct fabric_check *check, group_list *groups, struct map *index,
+                         uint64_t key, const struct link *link, uint32_t against)
 {
     uint32_t known = map_get(index, key);
-    struct crowd *crowd = known < crowds->count ? &crowds->items[known] : ARRAY_ADD(*crowds);
+    struct reduced_group *group =
+        known < groups->count ? &groups->items[known] : ARRAY_ADD(*groups);
     if (known == NONE) {
-        map_put(index, key, (uint32_t)crowds->count - 1);
-        *crowd = (struct crowd){.example = *link, .against = against};
+        map_put(index, key, (uint32_t)groups->count - 1);
+        *group = (struct reduced_group){.example = *link, .against = against};
     }
-    crowd->count++;
-    crowd->mixed |= link->rate != crowd->example.rate || against != crowd->against;
-    crowd->in_scope |= exam->marks[link->ends[0]] & MARK_IN_SCOPE;
+    group->count++;
+    group->mixed |= link->rate != group->example.rate || against != group->against;
+    group->in_scope |= check->marks[link->ends[0]] & MARK_IN_SCOPE;
 }
 
-void check_link_rates(struct exam *exam)
+/* A plane of an XDR port is one lane by design. */
+static bool fell_to_one_lane(const struct fabric_check *check, const struct link *link)
+{
+    const char *setting;
+    return RATE_LANES(link->rate) == 1 && RATE_SPEED(link->rate) < SPEED_XDR &&
+           (!link->best ||
+            (RATE_LANES(link->best) > 1 && capping_end(check, link, link->best, &setting) == NONE));
+}
+
+void check_link_rates(struct fabric_check *check)
 {
     ARRAY(struct link) links = {0};
-    struct vote rates = {0};
-    for (uint32_t port = 0; port < exam->fabric->ports.count; port++) {
-        if (!exam_is_first_end(exam, port) || !(fabric_link_gbps(exam->fabric, port) > 0))
+    struct histogram rates = {0}, wide_rates = {0};
+    for (uint32_t port = 0; port < check->fabric->ports.count; port++) {
+        if (!check_is_first_end(check, port) || !(fabric_link_gbps(check->fabric, port) > 0))
             continue;
         struct link *link = ARRAY_ADD(links);
-        *link = describe(exam, port);
-        for (size_t i = 0; i < COUNT_OF(link->circles); i++)
-            vote_cast(&rates, link->circles[i], link->rate);
-        vote_cast(&rates, link->same_switch, link->rate);
+        *link = describe(check, port);
+        for (size_t i = 0; i < COUNT_OF(link->sibling_sets); i++)
+            histogram_add(&rates, link->sibling_sets[i], link->rate);
+        histogram_add(&rates, link->same_switch, link->rate);
+        if (RATE_LANES(link->rate) > 1)
+            histogram_add(&wide_rates, link->sibling_sets[2], link->rate);
     }
-    crowd_list crowds = {0};
-    struct map crowd_by_key = {0};
+    group_list groups = {0};
+    struct map group_by_key = {0};
     ARRAY_EACH (link, links) {
         const char *setting;
         uint32_t usual = siblings_rate(&rates, link);
+        uint32_t overall = histogram_majority(&wide_rates, link->sibling_sets[2]);
+        /* Many links may fall back to 1x together, so these are held against any wider ones. */
+        if (overall && fell_to_one_lane(check, link)) {
+            report_link(check, link, RATE_LANES(usual) > 1 ? usual : overall,
+                        "A link falls back to 1x when one of its lanes fails.");
+            continue;
+        }
         bool below_siblings = RATE_GBPS(link->rate) < RATE_GBPS(usual);
         if (link->best ? RATE_GBPS(link->rate) >= RATE_GBPS(link->best) : !below_siblings)
             continue;
         if (link->best && !below_siblings)
-            join_crowd(exam, &crowds, &crowd_by_key,
-                       capping_end(exam, link, link->best, &setting) != NONE, link, link->best);
+            add_to_group(check, &groups, &group_by_key,
+                         capping_end(check, link, link->best, &setting) != NONE, link, link->best);
         else if (!link->best &&
-                 vote_count(&rates, link->circles[0], link->rate) >= ALIKE_LINKS_MIN &&
-                 link->rate == vote_winner(&rates, link->same_switch))
-            join_crowd(exam, &crowds, &crowd_by_key, vote_group(link->rate, usual), link, usual);
+                 histogram_count(&rates, link->sibling_sets[0], link->rate) >= ALIKE_LINKS_MIN &&
+                 link->rate == histogram_majority(&rates, link->same_switch))
+            add_to_group(check, &groups, &group_by_key, histogram_group(link->rate, usual), link,
+                         usual);
         else
-            report_link(exam, link, usual);
+            report_link(check, link, usual, proof_of_fault(check, &rates, link, usual));
     }
-    ARRAY_EACH (crowd, crowds)
-        report_crowd(exam, crowd);
-    ARRAY_FREE(crowds);
+    ARRAY_EACH (group, groups)
+        report_group(check, group);
+    ARRAY_FREE(groups);
     ARRAY_FREE(links);
-    map_free(&crowd_by_key);
-    vote_free(&rates);
+    map_free(&group_by_key);
+    histogram_free(&rates);
+    histogram_free(&wide_rates);
 }

@@ -1,9 +1,9 @@
-/* How a switch is cabled, and how the others of its rank are: what OpenSM's ftree compares. */
+/* How a switch is cabled, and how the others of its depth are: what OpenSM's ftree compares. */
 #ifndef DIAGNOSE_FABRIC_PROFILE_H
 #define DIAGNOSE_FABRIC_PROFILE_H
 
-#include "exam.h"
-#include "vote.h"
+#include "check.h"
+#include "histogram.h"
 
 enum {
     FAT_TREE_LEVELS_MAX = 8
@@ -23,10 +23,11 @@ enum direction profile_direction(const struct graph *graph, const struct vertex 
                                  const struct bundle *bundle);
 struct profile profile_of(const struct graph *graph, const struct vertex *vertex,
                           enum direction direction);
-/* The caller frees the vote. */
-struct vote profile_vote(const struct graph *graph);
-struct profile profile_usual(const struct vote *usual, uint32_t rank, enum direction direction);
-bool profile_is_usual(const struct graph *graph, const struct vote *usual,
+/* The caller frees the histogram. */
+struct histogram profile_histogram(const struct graph *graph);
+struct profile profile_usual(const struct histogram *usual, uint32_t depth,
+                             enum direction direction);
+bool profile_is_usual(const struct graph *graph, const struct histogram *usual,
                       const struct vertex *vertex, enum direction direction);
 
 #endif

@@ -90,17 +90,22 @@ static bool is_idle_leaf(const struct search *search, uint32_t vertex)
            (children > 1 || search->graph->vertices.items[vertex].hosts);
 }
 
-uint32_t roots_find(const struct graph *graph, uint32_t *heights, bool *is_root)
+uint32_t roots_find(const struct graph *graph, uint32_t *heights, uint32_t root_height,
+                    bool *is_root)
 {
     size_t count = graph->vertices.count;
     struct search search = {graph, heights, .order = memory_new(count, sizeof *search.order)};
-    search.reached = graph_spread(graph, heights, search.order);
+    search.reached = graph_distances(graph, heights, search.order);
     for (size_t i = 0; i < search.reached && !heights[search.order[i]]; i++)
         *ARRAY_ADD(search.members) = search.order[i];
     start_search(&search);
-    uint32_t top = 0;
+    uint32_t top = root_height;
     uint64_t leaves = search.members.count, most = leaves;
-    for (uint32_t height = 1; height <= FAT_TREE_LEVELS_MAX && most < leaves * leaves; height++) {
+    for (uint32_t height = 1;
+         !root_height && height <= FAT_TREE_LEVELS_MAX && most < leaves * leaves; height++) {
+        /* A few leaves that lack uplinks also meet further up, by way of empty leaves. */
+        if (height > 2 && 10 * most >= 9 * leaves * leaves && graph->extent <= EXTENT_PARTIAL)
+            break;
         uint64_t pairs = pairs_joined(&search, height);
         if (pairs > most) {
             most = pairs;
@@ -113,22 +118,45 @@ uint32_t roots_find(const struct graph *graph, uint32_t *heights, bool *is_root)
     return top;
 }
 
+/* Starts a search by the vertices' depths, for the leaves or for all switches with hosts. */
+static struct search search_from_roots(const struct graph *graph, uint32_t *heights, bool of_leaves)
+{
+    size_t count = graph->vertices.count;
+    struct search search = {graph, heights, .order = memory_new(count, sizeof *search.order)};
+    for (size_t vertex = 0; vertex < count; vertex++)
+        heights[vertex] = graph->vertices.items[vertex].depth ? NONE : 0;
+    uint32_t *from_roots = memory_new(count, sizeof *from_roots);
+    search.reached = graph_distances(graph, heights, from_roots);
+    for (size_t i = 0; i < search.reached; i++) {
+        uint32_t vertex = search.order[i] = from_roots[search.reached - 1 - i];
+        const struct vertex *member = &graph->vertices.items[vertex];
+        heights[vertex] = (uint32_t)count - heights[vertex];
+        if (of_leaves ? member->depth == graph->leaf_depth : member->hosts > 0)
+            *ARRAY_ADD(search.members) = vertex;
+    }
+    free(from_roots);
+    start_search(&search);
+    return search;
+}
+
+double roots_shortfall(const struct graph *graph)
+{
+    uint32_t *heights = memory_new(graph->vertices.count, sizeof *heights);
+    struct search search = search_from_roots(graph, heights, true);
+    double shortfall = 0, leaves = (double)GREATER(search.members.count, 1);
+    for (uint32_t vertex = 0; vertex < graph->vertices.count; vertex++)
+        if (!graph->vertices.items[vertex].depth)
+            shortfall += 1 - (double)size_of(search.below, vertex) / leaves;
+    end_search(&search);
+    free(heights);
+    return shortfall;
+}
+
 struct unjoined roots_find_unjoined(const struct graph *graph)
 {
     size_t count = graph->vertices.count;
     uint32_t *heights = memory_new(count, sizeof *heights);
-    struct search search = {graph, heights, .order = memory_new(count, sizeof *search.order)};
-    for (size_t vertex = 0; vertex < count; vertex++)
-        heights[vertex] = graph->vertices.items[vertex].rank ? NONE : 0;
-    uint32_t *from_roots = memory_new(count, sizeof *from_roots);
-    search.reached = graph_spread(graph, heights, from_roots);
-    for (size_t i = 0; i < search.reached; i++) {
-        uint32_t vertex = search.order[i] = from_roots[search.reached - 1 - i];
-        heights[vertex] = (uint32_t)count - heights[vertex];
-        if (graph->vertices.items[vertex].hosts)
-            *ARRAY_ADD(search.members) = vertex;
-    }
-    start_search(&search);
+    struct search search = search_from_roots(graph, heights, false);
     pairs_joined(&search, (uint32_t)count);
     struct unjoined unjoined = {0};
     const uint32_t *members = search.members.items;
@@ -145,7 +173,6 @@ struct unjoined roots_find_unjoined(const struct graph *graph)
         }
     }
     end_search(&search);
-    free(from_roots);
     free(heights);
     return unjoined;
 }

@@ -3,16 +3,16 @@
 #ifndef DIAGNOSE_FABRIC_WALK_H
 #define DIAGNOSE_FABRIC_WALK_H
 
-#include "exam.h"
+#include "check.h"
 
-enum fate {
-    FATE_ARRIVES,
-    FATE_UNKNOWN,
-    FATE_NO_ENTRY,
-    FATE_DEAD_PORT,  /* the entry names a port without a link */
-    FATE_WRONG_PORT, /* or one that leads to something else */
-    FATE_LOOP,
-    FATE_PENDING
+enum route_end {
+    ENDS_AT_TARGET,
+    ENDS_UNKNOWN,
+    ENDS_NO_ENTRY,
+    ENDS_DEAD_PORT,  /* the entry names a port without a link */
+    ENDS_WRONG_PORT, /* or one that leads to something else */
+    ENDS_LOOP,
+    ENDS_PENDING
 };
 
 struct target {
@@ -21,8 +21,8 @@ struct target {
 };
 
 /* Routes that end in the same way at the same place. */
-struct breakage {
-    enum fate fate;
+struct broken_route {
+    enum route_end end;
     /* The ports at which they end, or those of the loop. Port 0 stands for its switch. */
     ARRAY(uint32_t) ports;
     size_t port_count; /* of which only some may be listed */
@@ -30,11 +30,11 @@ struct breakage {
     size_t lids;
     uint64_t pairs, own_pairs;
     uint32_t last_target, last_pairs; /* so that a pair with several LIDs counts once */
-    bool reported;
+    bool in_scope, reported;
 };
 
 /* Routes that arrive, but not as they should, by the switch at which they go wrong. */
-struct oddity {
+struct anomaly {
     uint64_t paths, own_paths;
     struct target example;
 };
@@ -45,11 +45,11 @@ struct onward {
 };
 
 struct walk {
-    struct exam *exam;
+    struct fabric_check *check;
     const struct graph *graph;
-    ARRAY(struct breakage) breakages;
-    struct oddity *detours, *turns; /* by vertex */
-    uint64_t unknown_pairs;
+    ARRAY(struct broken_route) broken_routes;
+    struct anomaly *detours, *turns; /* by vertex */
+    uint64_t unknown_pairs, own_unknown_pairs;
     /* By channel: the ports of the subnet's switches, numbered from each one's first_channel. */
     uint32_t *first_channel, channel_count;
     struct onward *host_onward, *any_onward; /* any: also to and from aggregation nodes */
@@ -63,7 +63,7 @@ void walk_free(struct walk *walk);
 uint8_t **distances_to_hosts(const struct graph *graph);
 
 void report_dead_ports(struct walk *walk);
-void report_breakages(struct walk *walk);
+void report_broken_routes(struct walk *walk);
 void check_credit_loops(const struct walk *walk);
 
 #endif
