@@ -45,14 +45,17 @@ struct comparison {
     struct route_changes routes;
     uint64_t pairs_compared[TEST_COUNT];
     struct pair_changes pairs[TEST_COUNT][PAIR_CHANGE_COUNT];
-    struct findings appeared, gone;   /* faults and warnings only */
+    /* Faults and warnings only. One is gone only if the later run would have seen it. */
+    struct findings appeared, gone, not_retested;
+    size_t remaining_faults;          /* that both sides have */
     ARRAY(const char *) not_compared; /* what only one side knows */
     size_t difference_count, regression_count;
-    enum verdict verdict; /* incomplete: the later run is, or the sides have nothing in common */
+    const char *missed; /* why it cannot pass, besides faults that were not retested; or NULL */
+    enum verdict verdict;
 };
 
 /* Diagnoses both sides, which must outlive the comparison. Where the later one sent no traffic,
- * the earlier one's measurements are dropped: a fault that was not looked for is not gone. */
+ * the earlier one's measurements are dropped. */
 struct comparison *diff_compare(struct diff_side *before, struct diff_side *after,
                                 bool against_plan);
 void diff_free(struct comparison *comparison);

@@ -94,6 +94,10 @@ void finding_number(struct finding *finding, const char *key, double number);
 void finding_text(struct finding *finding, const char *key, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* 0 and "" where the finding has no such evidence. */
+double finding_evidence_number(const struct finding *finding, const char *key);
+const char *finding_evidence_text(const struct finding *finding, const char *key);
+
 /* The roster, which may be NULL or empty, supplies an adapter's host and device. */
 struct place place_of_node(const struct fabric *fabric, uint32_t node);
 struct place place_of_port(const struct fabric *fabric, const struct roster *roster, uint32_t port);

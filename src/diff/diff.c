@@ -1,38 +1,7 @@
 #include "match.h"
 
-static uint64_t places_key(const place_list *places)
-{
-    uint64_t key = 0;
-    ARRAY_EACH (place, *places) {
-        uint64_t seed =
-            key + (place->guid ? place->guid : text_hash(place->name) + text_hash(place->device));
-        seed = random_next(&seed) + (uint64_t)place->port;
-        key = random_next(&seed);
-    }
-    return key;
-}
-
-/* The same trouble in the same place, whatever its figures, and whichever of a tie comes first. */
-static uint64_t finding_key(const struct finding *finding)
-{
-    uint64_t key = text_hash(finding->kind) + finding->severity + places_key(&finding->where);
-    ARRAY_EACH (alternative, finding->alternatives)
-        key += places_key(alternative);
-    return key;
-}
-
-static void copy_unmatched(const struct findings *own, const struct findings *other,
-                           enum severity mildest, struct findings *unmatched)
-{
-    struct map others = {0};
-    ARRAY_EACH (finding, other->all)
-        map_put(&others, finding_key(finding), 0);
-    ARRAY_EACH (finding, own->all)
-        if (finding->severity <= mildest && map_get(&others, finding_key(finding)) == NONE)
-            findings_append_copies(unmatched, &(struct findings){.all = {finding, 1, 1}});
-    map_free(&others);
-}
-
+/* A run lists what lies off its paths as notes. Without its measurements it is judged as `fabric`
+ * would judge it. */
 static void drop_measurements(struct record *record)
 {
     record->settings.tests = 0;
@@ -46,6 +15,10 @@ static void drop_measurements(struct record *record)
 
 static bool is_incomplete(const struct diff_side *side)
 {
+    /* A fault makes the verdict a failure, which hides that something was not tested. */
+    ARRAY_EACH (finding, side->diagnosis.findings.all)
+        if (finding_leaves_untested(finding))
+            return true;
     return side->diagnosis.verdict == VERDICT_INCOMPLETE ||
            (side->record.settings.tests && !side->record.finished);
 }
@@ -91,9 +64,15 @@ static void conclude(struct comparison *comparison)
             comparison->regression_count += any && change != PAIRS_MENDED;
         }
     }
-    comparison->verdict = comparison->regression_count            ? VERDICT_FAIL
-                          : is_incomplete(after) || !compared_any ? VERDICT_INCOMPLETE
-                                                                  : VERDICT_PASS;
+    if (is_incomplete(after))
+        comparison->missed = "the later run is incomplete";
+    else if (!compared_any)
+        comparison->missed = "the runs have nothing in common";
+    bool complete =
+        !comparison->missed && !findings_count(&comparison->not_retested, SEVERITY_FAULT);
+    comparison->verdict = comparison->regression_count ? VERDICT_FAIL
+                          : complete                   ? VERDICT_PASS
+                                                       : VERDICT_INCOMPLETE;
 }
 
 struct comparison *diff_compare(struct diff_side *before, struct diff_side *after,
@@ -105,20 +84,21 @@ struct comparison *diff_compare(struct diff_side *before, struct diff_side *afte
     comparison->against_plan = against_plan;
     unsigned earlier_tests = before->record.settings.tests;
     before->cabling_only = against_plan || (earlier_tests && !after->record.settings.tests);
-    if (before->cabling_only && !against_plan)
-        drop_measurements(&before->record);
     if (!against_plan)
         diagnose(&before->record, &before->diagnosis);
     diagnose(&after->record, &after->diagnosis);
-    /* A plan says nothing of firmware, MTU and the other matters of warnings. */
-    enum severity mildest = against_plan ? SEVERITY_FAULT : SEVERITY_WARNING;
-    copy_unmatched(&after->diagnosis.findings, &before->diagnosis.findings, mildest,
-                   &comparison->appeared);
-    copy_unmatched(&before->diagnosis.findings, &after->diagnosis.findings, mildest,
-                   &comparison->gone);
-
     struct match match;
     match_make(&before->record, &after->record, &match);
+    diff_old_findings(&match, comparison);
+    diff_counters(&match, comparison);
+    if (before->cabling_only && !against_plan) {
+        match_free(&match);
+        diagnosis_free(&before->diagnosis);
+        drop_measurements(&before->record);
+        diagnose(&before->record, &before->diagnosis);
+        match_make(&before->record, &after->record, &match);
+    }
+    diff_new_findings(comparison);
     const struct fabric *earlier = &before->record.fabric, *later = &after->record.fabric;
     if (earlier->nodes.count && later->nodes.count) {
         bool outlined =
@@ -142,6 +122,7 @@ void diff_free(struct comparison *comparison)
     findings_free(&comparison->changes);
     findings_free(&comparison->appeared);
     findings_free(&comparison->gone);
+    findings_free(&comparison->not_retested);
     ARRAY_FREE(comparison->not_compared);
     free(comparison);
 }

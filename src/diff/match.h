@@ -4,6 +4,10 @@
 
 #include "ibmatrix/diff.h"
 
+enum {
+    STEADY_BYTES = 64 * 1024 /* a stream of messages this large fills a link */
+};
+
 /* Each array gives an index of the other side, or NONE. */
 struct match {
     const struct record *before, *after;
@@ -24,6 +28,9 @@ bool diff_fabric_is(const struct fabric *fabric, enum subnet_extent extent);
     findings_add(&(comparison)->changes, kind, (is_regression) ? SEVERITY_FAULT : SEVERITY_NOTE,   \
                  __VA_ARGS__)
 
+void diff_new_findings(struct comparison *comparison);
+void diff_old_findings(const struct match *match, struct comparison *comparison);
+void diff_counters(const struct match *match, struct comparison *comparison);
 void diff_cabling(const struct match *match, struct comparison *comparison);
 void diff_outline(const struct match *match, struct comparison *comparison);
 void diff_rosters(const struct match *match, struct comparison *comparison);

@@ -8,9 +8,6 @@
  * that was already in trouble vary with the hosts. */
 static const double steady_margin = 1 / 0.9, unsteady_margin = 1.5;
 static const double latency_margin_usec = 0.2, load_margin = 1 / 0.85;
-enum {
-    STEADY_BYTES = 64 * 1024
-};
 
 struct series_pair {
     struct measurement_span before, after; /* of one size; of before, what is left */
@@ -18,10 +15,10 @@ struct series_pair {
     size_t next; /* in after: one past the last pair found */
 };
 
-struct judging {
+struct counts {
     struct comparison *comparison;
     struct pair_changes *changes; /* of this test */
-    /* Changes that no grade bears out. Noise makes as many of one as of the other. */
+    /* Changes that the diagnosis does not confirm. Noise makes as many slower as quicker. */
     struct pair_changes doubtful;
     uint64_t quicker;
 };
@@ -52,7 +49,7 @@ static double worsening(const struct measurement *before, const struct measureme
     /* Under load, a flow's share depends on the others. */
     if (before->test == TEST_LOAD || !(before->value > 0 && after->value > 0))
         return 1;
-    if (before->test == TEST_BANDWIDTH)
+    if (test_kinds[before->test].is_stream)
         return before->value / after->value;
     double was = measurement_min_usec(before), is = measurement_min_usec(after);
     return fabs(is - was) < latency_margin_usec ? 1 : is / was;
@@ -69,8 +66,8 @@ enum outcome {
     NOT_COMPARED
 };
 
-static enum outcome judge(const struct comparison *comparison, struct pair_example *example,
-                          uint32_t size_bytes)
+static enum outcome classify(const struct comparison *comparison, struct pair_example *example,
+                             uint32_t size_bytes)
 {
     const struct measurement *before = example->before, *after = example->after;
     if (before->unfair || after->unfair ||
@@ -92,20 +89,20 @@ static enum outcome judge(const struct comparison *comparison, struct pair_examp
         return SAME;
     /* A grade counts where it led to a finding, or where a retest or a slower link explains it. */
     const struct diff_side *worse_side = ratio > 1 ? comparison->after : comparison->before;
-    bool borne_out = (ratio > 1 ? is : was) == GRADE_POOR &&
+    bool confirmed = (ratio > 1 ? is : was) == GRADE_POOR &&
                      (steady || (ratio > 1 ? comparison->appeared : comparison->gone).all.count) &&
                      worse_side->diagnosis.verdict == VERDICT_FAIL;
     double old_expected = diagnosis_expected(&comparison->before->diagnosis, before);
     if (steady && ratio > 1 && !comparison->after->diagnosis.judged_by_peers)
-        borne_out |=
+        confirmed |=
             diagnosis_expected(&comparison->after->diagnosis, after) * steady_margin < old_expected;
     if (ratio > 1)
-        return borne_out ? SLOWER : PERHAPS_SLOWER;
-    return borne_out && is == GRADE_GOOD ? MENDED : QUICKER;
+        return confirmed ? SLOWER : PERHAPS_SLOWER;
+    return confirmed && is == GRADE_GOOD ? MENDED : QUICKER;
 }
 
 /* Takes the pair of `first` off every earlier series, and counts it once. */
-static void compare_pair(struct judging *judging, const struct match *match,
+static void compare_pair(struct counts *counts, const struct match *match,
                          struct series_pair *series, unsigned count,
                          const struct measurement *first)
 {
@@ -116,9 +113,8 @@ static void compare_pair(struct judging *judging, const struct match *match,
         if (!one->before.count ||
             measurement_pair_key(one->before.items) != measurement_pair_key(first))
             continue;
-        struct pair_example example = {.before =
-                                           standing_of(&judging->comparison->before->diagnosis,
-                                                       results_next_pair(&one->before))};
+        struct pair_example example = {.before = standing_of(&counts->comparison->before->diagnosis,
+                                                             results_next_pair(&one->before))};
         if (src == NONE || dst == NONE)
             continue;
         /* Usually both runs list the pairs in one order, and no search is needed. */
@@ -130,31 +126,31 @@ static void compare_pair(struct judging *judging, const struct match *match,
         if (!own.count)
             continue;
         one->next = (size_t)(own.items + own.count - one->after.items);
-        example.after = standing_of(&judging->comparison->after->diagnosis, own);
-        enum outcome at_size = judge(judging->comparison, &example, one->size_bytes);
+        example.after = standing_of(&counts->comparison->after->diagnosis, own);
+        enum outcome at_size = classify(counts->comparison, &example, one->size_bytes);
         if (at_size <= outcome) {
             outcome = at_size;
             chosen = example;
         }
     }
-    judging->comparison->pairs_compared[first->test] += outcome != NOT_COMPARED;
-    judging->quicker += outcome == QUICKER;
+    counts->comparison->pairs_compared[first->test] += outcome != NOT_COMPARED;
+    counts->quicker += outcome == QUICKER;
     if (outcome <= PERHAPS_SLOWER)
-        add_example(outcome == PERHAPS_SLOWER ? &judging->doubtful : &judging->changes[outcome],
+        add_example(outcome == PERHAPS_SLOWER ? &counts->doubtful : &counts->changes[outcome],
                     chosen);
 }
 
-static void weigh_doubtful(struct judging *judging, uint64_t compared)
+static void weigh_doubtful(struct counts *counts, uint64_t compared)
 {
     /* A sign test at five standard deviations. With a handful of pairs, all must agree. */
-    double slower = (double)judging->doubtful.count, quicker = (double)judging->quicker;
-    struct pair_changes *changes = &judging->changes[PAIRS_SLOWER];
+    double slower = (double)counts->doubtful.count, quicker = (double)counts->quicker;
+    struct pair_changes *changes = &counts->changes[PAIRS_SLOWER];
     if (slower - quicker <= 5 * sqrt(slower + quicker) &&
-        judging->doubtful.count + changes->count < compared)
+        counts->doubtful.count + changes->count < compared)
         return;
-    uint64_t total = changes->count + judging->doubtful.count;
-    for (size_t i = 0; i < LESSER(judging->doubtful.count, PAIR_EXAMPLES_MAX); i++)
-        add_example(changes, judging->doubtful.examples[i]);
+    uint64_t total = changes->count + counts->doubtful.count;
+    for (size_t i = 0; i < LESSER(counts->doubtful.count, PAIR_EXAMPLES_MAX); i++)
+        add_example(changes, counts->doubtful.examples[i]);
     changes->count = total;
 }
 
@@ -169,7 +165,7 @@ static void compare_test(const struct match *match, struct comparison *compariso
             results_of_test(&match->after->results, test, sizes.bytes[i]), sizes.bytes[i], 0};
         count += series[count].after.count > 0;
     }
-    struct judging judging = {.comparison = comparison, .changes = comparison->pairs[test]};
+    struct counts counts = {.comparison = comparison, .changes = comparison->pairs[test]};
     for (;;) {
         const struct measurement *first = NULL;
         for (unsigned i = 0; i < count; i++)
@@ -178,9 +174,9 @@ static void compare_test(const struct match *match, struct comparison *compariso
                 first = series[i].before.items;
         if (!first)
             break;
-        compare_pair(&judging, match, series, count, first);
+        compare_pair(&counts, match, series, count, first);
     }
-    weigh_doubtful(&judging, comparison->pairs_compared[test]);
+    weigh_doubtful(&counts, comparison->pairs_compared[test]);
 }
 
 static void compare_load(struct comparison *comparison)

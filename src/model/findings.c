@@ -46,6 +46,22 @@ void finding_text(struct finding *finding, const char *key, const char *format, 
     REPLACE_FORMATTED(evidence->text, format);
 }
 
+double finding_evidence_number(const struct finding *finding, const char *key)
+{
+    ARRAY_EACH (evidence, finding->evidence)
+        if (!evidence->text && strcmp(evidence->key, key) == 0)
+            return evidence->number;
+    return 0;
+}
+
+const char *finding_evidence_text(const struct finding *finding, const char *key)
+{
+    ARRAY_EACH (evidence, finding->evidence)
+        if (evidence->text && strcmp(evidence->key, key) == 0)
+            return evidence->text;
+    return "";
+}
+
 static void copy_places(place_list *target, const place_list *source)
 {
     ARRAY_EACH (place, *source)

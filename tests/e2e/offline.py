@@ -1,5 +1,7 @@
 """Commands that need no rig, and the checks that their outputs share."""
+import csv
 import json
+import shutil
 
 import finding_kinds
 import harness
@@ -38,6 +40,17 @@ def diff(cwd, old, new):
     run.json = validate("diff", json.loads(as_json.stdout))
     run.kinds = [change["kind"] for change in run.json["changes"]]
     return run
+
+
+def with_errors(cwd, node, port, **counters):
+    """A copy of the saved run in which a port's counters stood at these values throughout."""
+    folder = shutil.copytree(SAVED_RUN, cwd / "errors")
+    with open(SAVED_RUN / "counters.csv", newline="") as old, open(folder / "counters.csv", "w") as new:
+        rows = csv.DictReader(old)
+        writer = csv.DictWriter(new, rows.fieldnames)
+        writer.writeheader()
+        writer.writerows(row | counters if (row["name"], row["port"]) == (node, str(port)) else row for row in rows)
+    return folder
 
 
 def contents(folder):

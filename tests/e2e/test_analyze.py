@@ -4,10 +4,11 @@ import json
 import shutil
 
 import pytest
-from harness import Run, ends
+from harness import ROOT, Run, ends
 from offline import SAVED_RUN, analyze, contents, validate_folder
 
 FABRIC = ["--topology", SAVED_RUN / "fabric.topo", "--routes", SAVED_RUN / "fabric.routes"]
+CASES = ROOT / "tests/data/cases"
 SLOW_LINK = [("slow-link", ["leaf1[3]", "spine0[2]"])]
 
 
@@ -168,6 +169,14 @@ def test_a_host_that_is_down_may_be_missing_from_the_topology(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "arguments", [["--topology", CASES / "tree.topo", "--routes", CASES / "tree.routes"], ["--expect", "8Gb/s"], []]
+)
+def test_rates_in_another_unit_are_an_error(tmp_path, arguments):
+    run = analyze(tmp_path, CASES / "mbps-under-gbps.csv", *arguments)
+    assert run.status == 2 and "mbps-under-gbps.csv:2: 7,770 Gb/s" in run.stderr and "unit" in run.stderr
+
+
+@pytest.mark.parametrize(
     "text, message",
     [
         ("", "no heading row"),
@@ -179,6 +188,8 @@ def test_a_host_that_is_down_may_be_missing_from_the_topology(tmp_path):
         ('src,dst,mbps\nnode00000,node00001,"97,500"\n', "decimals or thousands"),
         ("src,dst,gbps\nnode00000,node00001,-3\n", "'-3' is not a number"),
         ("src,dst,gbps\nnode00000,node00001,1.2.3\n", "'1.2.3' is not a number"),
+        ("src,dst,gbps\nnode00000,node00001,20\nnode00001,node00000,190\n", "mine.csv:3: 190 Gb/s is more"),
+        ("src,dst,mbps\nnode00000,node00001,97\n", "Check the unit"),
         ("src,dst,status\nnode00000,node00001,0\n", "status '0' is not"),
         ("src,dst,gbps\nnode00000,,9\n", "does not name both"),
         ("src,dst,gbps\n\nnode00000,typo,9\n", "mine.csv:3: the topology has no host port 'typo'"),

@@ -3,7 +3,7 @@ import re
 
 from fabric_tools import live
 from harness import Run
-from offline import SAVED_RUN, diff
+from offline import SAVED_RUN, analyze, diff, with_errors
 
 TREE = "--speed EDR 6 4 4"
 
@@ -52,10 +52,23 @@ def test_pairs_that_break_and_mend_are_those_over_the_cable(verbs_fabric, tmp_pa
         examples = run.json["pairs"]["bandwidth"][change]["examples"]
         assert {(example["src"], example["dst"]) for example in examples} == crossing
         assert [finding["kind"] for finding in run.json["findings"][findings]] == ["slow-link"]
+    (tmp_path / "elsewhere").write_text("node00000 node00004\n")
+    for arguments in ["--tests", "ping"], ["--pairs", tmp_path / "elsewhere"]:
+        blind = diff(tmp_path, slow.folder, fabric.ibmatrix(*arguments).folder)
+        assert (blind.status, blind.json["findings"]["gone"]) == (2, [])
+        assert "NOT RETESTED leaf1[3] -> spine0[2]" in blind.stdout
     fabric.do("heal leaf1>spine0", "dead leaf2=spine1")
     dead = fabric.ibmatrix("--tests", "ping")
     failing = diff(tmp_path, healthy.folder, dead.folder).json["pairs"]["ping"]["failing"]
     assert {(e["src"], e["dst"]) for e in failing["examples"]} == dead.pairs(test="ping", status="failed")
+
+
+def test_errors_between_two_runs_name_the_link(tmp_path):
+    later = analyze(tmp_path, with_errors(tmp_path, "spine0", 2, link_downed=40, symbol_errors=30000))
+    run = diff(tmp_path, SAVED_RUN, later.folder)
+    assert (run.status, run.kinds) == (1, ["errors-rose"])
+    assert "leaf1[3]" in run.stdout and "30,000 symbol_errors, 40 link_downed" in run.stdout
+    assert diff(tmp_path, later.folder, SAVED_RUN).kinds == []
 
 
 def test_a_cluster_is_held_to_its_intended_cabling(tmp_path):

@@ -9,7 +9,7 @@ import finding_kinds
 import harness
 import pytest
 from fabric_tools import from_files
-from offline import SAVED_RUN, SCHEMAS, analyze, validate, validate_folder
+from offline import SAVED_RUN, SCHEMAS, analyze, validate, validate_folder, with_errors
 from prometheus_client.parser import text_string_to_metric_families
 
 DOCS = harness.ROOT / "docs"
@@ -145,6 +145,13 @@ def test_metrics(run):
     assert values["ibmatrix_pairs", "bandwidth", "slow"] == 6
     assert values["ibmatrix_finding", "fault", "slow-link", "leaf1[3]"] == 1
     assert values["ibmatrix_bandwidth_bytes_per_second", "median"] == pytest.approx(12.4e9, rel=0.03)
+
+
+def test_metrics_give_the_counters_of_each_port_with_errors(tmp_path):
+    analyze(tmp_path, with_errors(tmp_path, "spine0", 2, symbol_errors=7), "--metrics", "ibmatrix.prom")
+    errors = {key[2:]: n for key, n in metrics(tmp_path / "ibmatrix.prom").items() if key[0] == "ibmatrix_link_errors"}
+    assert {key[:2] for key in errors} == {("spine0[2]", "leaf1[3]")}
+    assert {key[2]: count for key, count in errors.items() if count} == {"symbol_errors": 7}
 
 
 @pytest.mark.parametrize("path", ["missing/ibmatrix.prom", "."])

@@ -173,12 +173,168 @@ TEST(a_mended_link_is_no_regression)
     assert_int_equal(comparison->verdict, VERDICT_PASS);
 }
 
-TEST(a_fault_that_was_not_looked_for_is_not_gone)
+static void assert_not_retested(void)
+{
+    assert_int_equal(comparison->gone.all.count, 0);
+    assert_int_equal(findings_count(&comparison->not_retested, SEVERITY_FAULT), 1);
+    assert_int_equal(comparison->verdict, VERDICT_INCOMPLETE);
+}
+
+static void compare_with_slow_link(struct scan_faults later_faults)
+{
+    compare_scans((struct scan_faults){.slow_link = later("leaf1", 3)}, later_faults);
+}
+
+TEST(a_check_of_the_fabric_does_not_retest_a_slow_link)
 {
     after.record.settings.tests = 0;
-    compare_scans((struct scan_faults){.slow_link = later("leaf1", 3)}, (struct scan_faults){0});
+    compare_with_slow_link((struct scan_faults){0});
     assert_int_equal(comparison->difference_count, 0);
-    assert_int_equal(comparison->not_compared.count, 1);
+    assert_not_retested();
+}
+
+TEST(pings_do_not_retest_a_slow_link)
+{
+    after.record.settings.tests = 1 << TEST_PING;
+    compare_with_slow_link((struct scan_faults){0});
+    assert_not_retested();
+}
+
+TEST(pings_retest_a_dead_link)
+{
+    after.record.settings.tests = 1 << TEST_PING;
+    compare_scans((struct scan_faults){.dead_link = later("leaf1", 3)}, (struct scan_faults){0});
+    assert_int_equal(findings_count(&comparison->gone, SEVERITY_FAULT), 1);
+    assert_int_equal(comparison->verdict, VERDICT_PASS);
+}
+
+TEST(small_messages_do_not_retest_a_slow_link)
+{
+    after.record.settings.sizes = (struct size_list){{256}, 1};
+    compare_with_slow_link((struct scan_faults){0});
+    assert_not_retested();
+}
+
+TEST(a_lower_threshold_does_not_mend_a_slow_link)
+{
+    after.record.settings.threshold_percent = 10;
+    compare_with_slow_link((struct scan_faults){.slow_link = later("leaf1", 3)});
+    assert_not_retested();
+}
+
+TEST(unfair_results_do_not_retest_a_slow_link)
+{
+    scan_all(&before.record, (struct scan_faults){.slow_link = later("leaf1", 3)}, NULL);
+    scan_all(&after.record, (struct scan_faults){0}, NULL);
+    ARRAY_EACH (m, after.record.results.all)
+        m->unfair = m->test == TEST_BANDWIDTH && m->src / 2 == 1;
+    comparison = diff_compare(&before, &after, false);
+    assert_int_equal(comparison->gone.all.count, 0);
+    assert_int_equal(comparison->not_retested.all.count, 1);
+}
+
+TEST(an_accepted_fault_is_not_gone)
+{
+    *ARRAY_ADD(after.record.known) =
+        (struct known_oddity){.kind = "slow-link",
+                              .guid = fabric_node_of(&after.record.fabric, later("leaf1", 3))->guid,
+                              .port = 3};
+    compare_with_slow_link((struct scan_faults){.slow_link = later("leaf1", 3)});
+    assert_int_equal(after.diagnosis.verdict, VERDICT_PASS);
+    assert_int_equal(comparison->difference_count, 0);
+}
+
+static struct finding *remark(struct diff_side *side, const char *kind, enum severity severity)
+{
+    return findings_add(&side->record.remarks, kind, severity, "%s", kind);
+}
+
+static void compare_intermittent(unsigned later_rounds)
+{
+    struct finding *fault = remark(&before, "dead-link", SEVERITY_FAULT);
+    places_add_link(&fault->where, &before.record.fabric, NULL, later("leaf1", 3));
+    finding_number(fault, "intermittent", 0.1);
+    finding_text(fault, "test", "bandwidth");
+    scan_all(&before.record, (struct scan_faults){0}, NULL);
+    struct sample samples[8 * TEST_COUNT];
+    for (unsigned round = 1; round <= later_rounds; round++) {
+        size_t count = scan_round(&after.record, round, &(struct scan_faults){0}, samples);
+        for (size_t i = 0; i < count; i++)
+            record_add_sample(&after.record, &samples[i]);
+    }
+    results_sort(&after.record.results);
+    comparison = diff_compare(&before, &after, false);
+}
+
+TEST(a_short_run_does_not_retest_an_intermittent_fault)
+{
+    compare_intermittent(3);
+    assert_int_equal(after.diagnosis.coverage.link[later("leaf1", 3)], LINK_RATE_TESTED);
+    assert_int_equal(comparison->gone.all.count, 0);
+    assert_int_equal(comparison->not_retested.all.count, 1);
+}
+
+TEST(an_equal_run_retests_an_intermittent_fault)
+{
+    compare_intermittent(7);
+    assert_int_equal(comparison->gone.all.count, 1);
+}
+
+TEST(other_faults_are_gone_only_where_the_later_run_looked)
+{
+    places_add(&remark(&before, "host-setup", SEVERITY_FAULT)->where, place_of_host("node1"));
+    places_add(&remark(&before, "absent-host", SEVERITY_FAULT)->where, place_of_host("node9"));
+    remark(&before, "routing-fallback", SEVERITY_FAULT);
+    places_add_link(&remark(&before, "flapping-link", SEVERITY_FAULT)->where, &before.record.fabric,
+                    NULL, later("leaf1", 3));
+    places_add_link(&remark(&before, "reduced-link", SEVERITY_FAULT)->where, &before.record.fabric,
+                    NULL, later("leaf2", 3));
+    compare_scans((struct scan_faults){0}, (struct scan_faults){0});
+    assert_int_equal(comparison->gone.all.count, 1);
+    assert_string_equal(comparison->gone.all.items->kind, "host-setup");
+    assert_int_equal(comparison->not_retested.all.count, 4);
+}
+
+TEST(an_old_fault_does_not_hide_that_the_later_run_is_incomplete)
+{
+    remark(&before, "untested", SEVERITY_WARNING);
+    remark(&after, "untested", SEVERITY_WARNING);
+    compare_with_slow_link((struct scan_faults){.slow_link = later("leaf1", 3)});
+    assert_int_equal(comparison->remaining_faults, 1);
+    assert_int_equal(comparison->verdict, VERDICT_INCOMPLETE);
+}
+
+static void add_reading(struct diff_side *side, const char *node, unsigned number, uint64_t downs,
+                        uint64_t symbols)
+{
+    *ARRAY_ADD(side->record.counters) = (struct counter_reading){
+        .fabric_port = later(node, number),
+        .valid = 1 << COUNTER_LINK_DOWNED | 1 << COUNTER_SYMBOL_ERRORS,
+        .values = {[COUNTER_LINK_DOWNED] = downs, [COUNTER_SYMBOL_ERRORS] = symbols}};
+}
+
+TEST(errors_between_two_runs_are_a_regression)
+{
+    static const struct {
+        const char *node;
+        unsigned number;
+        uint64_t before[2], after[2];
+    } ports[] = {
+        {"leaf0", 1, {1, 0}, {4, 900}},       /* its host rebooted */
+        {"leaf0", 2, {0, 0}, {40, 0}},        /* more than reboots explain */
+        {"leaf0", 3, {200, 900}, {201, 920}}, /* old errors, and a reseated cable */
+        {"leaf1", 3, {2, 5}, {42, 30005}},
+        {"leaf2", 3, {9, 60000}, {0, 500}}, /* cleared, and rising again */
+        {"leaf3", 3, {9, 60000}, {0, 0}},
+    };
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        add_reading(&before, ports[i].node, ports[i].number, ports[i].before[0],
+                    ports[i].before[1]);
+        add_reading(&after, ports[i].node, ports[i].number, ports[i].after[0], ports[i].after[1]);
+    }
+    compare_fabrics(false);
+    assert_changes("x");
+    assert_int_equal(comparison->verdict, VERDICT_FAIL);
 }
 
 TEST(an_unfinished_run_cannot_pass)
@@ -253,7 +409,18 @@ int main(void)
         CASE(wide_noise_under_a_lenient_threshold_is_no_difference),
         CASE(a_fabric_wide_slowdown_shows_even_where_both_runs_pass),
         CASE(a_mended_link_is_no_regression),
-        CASE(a_fault_that_was_not_looked_for_is_not_gone),
+        CASE(a_check_of_the_fabric_does_not_retest_a_slow_link),
+        CASE(pings_do_not_retest_a_slow_link),
+        CASE(pings_retest_a_dead_link),
+        CASE(small_messages_do_not_retest_a_slow_link),
+        CASE(a_lower_threshold_does_not_mend_a_slow_link),
+        CASE(unfair_results_do_not_retest_a_slow_link),
+        CASE(an_accepted_fault_is_not_gone),
+        CASE(a_short_run_does_not_retest_an_intermittent_fault),
+        CASE(an_equal_run_retests_an_intermittent_fault),
+        CASE(other_faults_are_gone_only_where_the_later_run_looked),
+        CASE(an_old_fault_does_not_hide_that_the_later_run_is_incomplete),
+        CASE(errors_between_two_runs_are_a_regression),
         CASE(an_unfinished_run_cannot_pass),
         CASE(runs_with_nothing_in_common_cannot_pass),
         CASE(text_is_as_expected),

@@ -24,7 +24,8 @@ enum need {
     NEEDS_MATRICES = NEEDS_TESTS << 1,
     NEEDS_FABRIC = NEEDS_TESTS << 2,
     NEEDS_ROUTES = NEEDS_TESTS << 3,
-    NEEDS_GUIDS = NEEDS_TESTS << 4
+    NEEDS_GUIDS = NEEDS_TESTS << 4,
+    NEEDS_COUNTERS = NEEDS_TESTS << 5
 };
 enum stage {
     AT_BEGIN,
@@ -57,7 +58,7 @@ static const struct {
     {"fabric.topo", AT_BEGIN, NEEDS_FABRIC, write_topology},
     {"fabric.routes", AT_BEGIN, NEEDS_ROUTES, write_routes},
     {"ports.csv", AT_BEGIN, 0, write_ports_csv},
-    {"counters.csv", AT_UPDATE, NEEDS_TESTS, write_counters},
+    {"counters.csv", AT_UPDATE, NEEDS_COUNTERS, write_counters},
     {"links.csv", AT_FINISH, NEEDS_FABRIC, write_links_csv},
     {"root-guids.txt", AT_FINISH, NEEDS_GUIDS, write_root_guids},
     {"cn-guids.txt", AT_FINISH, NEEDS_GUIDS, write_compute_guids},
@@ -80,6 +81,7 @@ static unsigned needs_met(const struct run_folder *folder, const struct report *
     bool small = record->roster.ports.count <= MATRIX_PORTS_BY_DEFAULT;
     return record->settings.tests | (record->settings.tests ? NEEDS_TESTS : 0) |
            (small || folder->options.large_matrices ? NEEDS_MATRICES : 0) |
+           (record->settings.tests || record->counters.count ? NEEDS_COUNTERS : 0) |
            (record->fabric.nodes.count ? NEEDS_FABRIC : 0) |
            (fabric_has_routes(&record->fabric) ? NEEDS_ROUTES : 0) |
            (report->diagnosis && report->diagnosis->fabric.root_guids.count ? NEEDS_GUIDS : 0);

@@ -57,14 +57,14 @@ static bool load(const char *folder, const cJSON *run, struct record *record, st
         return false;
     if (!run_json_read(run, record, error))
         return error_set(error, "%s/run.json is damaged: %s", folder, error->text);
-    if (!record->settings.tests)
-        return true;
-    if (!read_file(folder, "pairs.csv", pairs_csv_read, record, error) ||
-        !check_count(folder, "pairs.csv", record->results.all.count, contents.measurements,
-                     error) ||
-        !read_file(folder, "counters.csv", counters_csv_read, record, error) ||
-        !check_count(folder, "counters.csv", record->counters.count, contents.counter_readings,
-                     error))
+    if (record->settings.tests && !(read_file(folder, "pairs.csv", pairs_csv_read, record, error) &&
+                                    check_count(folder, "pairs.csv", record->results.all.count,
+                                                contents.measurements, error)))
+        return false;
+    if ((record->settings.tests || contents.counter_readings) &&
+        !(read_file(folder, "counters.csv", counters_csv_read, record, error) &&
+          check_count(folder, "counters.csv", record->counters.count, contents.counter_readings,
+                      error)))
         return false;
     drop_unplaced_counters(record);
     results_sort(&record->results);

@@ -1,5 +1,6 @@
 /* Prometheus's text format, for node_exporter's textfile collector. */
 #include "../writers.h"
+#include "ibmatrix/link_errors.h"
 
 #include <time.h>
 
@@ -110,6 +111,40 @@ static void put_bad_hosts(FILE *stream, const struct report *report)
     free(health);
 }
 
+static bool has_errors(const struct counter_reading *reading)
+{
+    for (unsigned counter = 0; reading && counter < COUNTER_COUNT; counter++)
+        if (link_errors_has(reading, counter) && reading->values[counter])
+            return true;
+    return false;
+}
+
+/* A port with any error gives all its counters, so that a graph of another one starts from 0. */
+static void put_link_errors(FILE *stream, const struct record *record)
+{
+    const struct fabric *fabric = &record->fabric;
+    const struct counter_reading **readings = link_errors_last_readings(record);
+    begin_metric(stream, "link_errors", "Error counters as last read, of each port that has any.");
+    for (uint32_t port = 0; port < fabric->ports.count; port++) {
+        if (!has_errors(readings[port]))
+            continue;
+        uint32_t peer = fabric->ports.items[port].peer;
+        struct place own = place_of_port(fabric, NULL, port);
+        for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
+            if (!link_errors_has(readings[port], counter))
+                continue;
+            fprintf(stream, "ibmatrix_link_errors{guid=\"" GUID_FORMAT "\",port=\"", own.guid);
+            put_label_value(stream, place_label(own).text);
+            fputs("\",peer=\"", stream);
+            put_label_value(
+                stream, peer == NONE ? "" : place_label(place_of_port(fabric, NULL, peer)).text);
+            fprintf(stream, "\",counter=\"%s\"} %" PRIu64 "\n", counter_names[counter],
+                    readings[port]->values[counter]);
+        }
+    }
+    free(readings);
+}
+
 void write_metrics(FILE *stream, const struct report *report)
 {
     const struct record *record = report->record;
@@ -129,6 +164,7 @@ void write_metrics(FILE *stream, const struct report *report)
                (double)diagnosis->fabric.unrouted_pairs);
     put_findings(stream, &diagnosis->findings);
     put_bad_hosts(stream, report);
+    put_link_errors(stream, record);
     if (!record->settings.tests)
         return;
     put_metric(stream, "link_directions", "Link directions between the run's ports.",

@@ -59,7 +59,7 @@ static void read_rows(struct csv *csv, const struct layout *layout, struct impor
             continue;
         sample.src = (uint16_t)src;
         sample.dst = (uint16_t)dst;
-        if (!results_add(&record->results, &sample))
+        if (import_check_rate(csv, record, &sample) && !results_add(&record->results, &sample))
             csv_fail(csv, "there are more than %d message sizes", SIZES_MAX);
         record->settings.tests |= sample.retest ? 0 : 1U << sample.test;
         round += round < ROUNDS_MAX;
@@ -104,5 +104,5 @@ bool report_import_csv(const char *path, struct record *record, struct error *er
                          record->roster.ports.items[0].name);
     results_sort(&record->results);
     describe_run(record);
-    return true;
+    return import_check_best_rate(path, record, error);
 }

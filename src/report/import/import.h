@@ -47,6 +47,11 @@ double import_gbps_per_unit(const char *unit);
 bool import_read_values(struct csv *csv, const struct layout *layout,
                         const char *const cells[COLUMN_COUNT], struct sample *sample);
 
+/* Both refuse rates that are plainly in another unit: one that is too high, or a best that is too
+ * low. */
+bool import_check_rate(struct csv *csv, const struct record *record, const struct sample *sample);
+bool import_check_best_rate(const char *path, const struct record *record, struct error *error);
+
 /* The ports that a file names. They enter the record's roster in order of first use. */
 struct import_ports {
     struct record *record;

@@ -10,7 +10,7 @@ enum {
 static void print_line(FILE *stream, bool color, enum ink ink, const char *tag, const char *text)
 {
     terminal_paint(stream, color, ink, tag);
-    terminal_row(stream, NULL, "%*s%s", 7 - (int)strlen(tag), "", text);
+    terminal_row(stream, NULL, "%*s%s", GREATER(7 - (int)strlen(tag), 1), "", text);
 }
 
 static void print_list(FILE *stream, const struct findings *findings, size_t lines, bool color,
@@ -70,13 +70,23 @@ static void print_verdict(FILE *stream, const struct comparison *comparison, boo
     struct words differences =
         words_counted(comparison->difference_count, "difference", "differences");
     if (!comparison->difference_count)
-        fputs("no differences.\n", stream);
+        fputs("no differences.", stream);
     else if (!comparison->regression_count)
-        fprintf(stream, "no regression in %s.\n", differences.text);
+        fprintf(stream, "no regression in %s.", differences.text);
     else
-        fprintf(stream, "%s in %s.\n",
+        fprintf(stream, "%s in %s.",
                 words_counted(comparison->regression_count, "regression", "regressions").text,
                 differences.text);
+    size_t not_retested = findings_count(&comparison->not_retested, SEVERITY_FAULT);
+    if (not_retested)
+        fprintf(stream, " %s not retested.",
+                words_counted(not_retested, "fault was", "faults were").text);
+    if (comparison->remaining_faults)
+        fprintf(stream, " %s still there.",
+                words_counted(comparison->remaining_faults, "fault is", "faults are").text);
+    if (comparison->missed && comparison->verdict == VERDICT_INCOMPLETE)
+        fprintf(stream, " But %s.", comparison->missed);
+    fputc('\n', stream);
 }
 
 void report_comparison(FILE *stream, const struct comparison *comparison,
@@ -96,9 +106,12 @@ void report_comparison(FILE *stream, const struct comparison *comparison,
             print_pairs(stream, comparison, test, change, color);
     print_list(stream, &comparison->appeared, FINDING_LINES_MAX, color, INK_RED, "NEW", "NEW");
     print_list(stream, &comparison->gone, FINDING_LINES_MAX, color, INK_GREEN, "GONE", "GONE");
+    print_list(stream, &comparison->not_retested, FINDING_LINES_MAX, color, INK_YELLOW,
+               "NOT RETESTED", "NOT RETESTED");
     ARRAY_EACH (gap, comparison->not_compared)
         fprintf(stream, "Not compared: %s.\n", *gap);
-    if (comparison->difference_count || comparison->not_compared.count)
+    if (comparison->difference_count || comparison->not_compared.count ||
+        comparison->not_retested.all.count)
         fputc('\n', stream);
     print_verdict(stream, comparison, color);
 }

@@ -78,6 +78,7 @@ void comparison_write_json(FILE *stream, const struct comparison *comparison)
     cJSON *findings = json_add(root, "findings", cJSON_CreateObject());
     json_add(findings, "new", json_findings(&comparison->appeared));
     json_add(findings, "gone", json_findings(&comparison->gone));
+    json_add(findings, "not_retested", json_findings(&comparison->not_retested));
     cJSON *gaps = json_add(root, "not_compared", cJSON_CreateArray());
     ARRAY_EACH (gap, comparison->not_compared)
         json_append(gaps, json_text(*gap));
