@@ -2,4 +2,5 @@
 #   jq -rf known.jq RUN/report.json > known.txt
 .findings[]
 | select(.severity != "note")
-| "\(.kind) \(.where[0].guid // "0x0") \(.where[0].port // "*") accepted"
+| (.where[0] | if . then .guid // "\"\(.name)\"" else "0x0" end) as $place
+| "\(.kind) \($place) \(.where[0].port // "*") accepted"

@@ -45,6 +45,7 @@ enum finding_source {
     FROM_LINK_RATE,
     FROM_PORTS,   /* the state and settings of the nodes that it names */
     FROM_CABLING, /* all of it */
+    FROM_PLAN,
     FROM_LFTS,
     FROM_SM_LOG,
     FROM_HOSTS,

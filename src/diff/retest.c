@@ -186,6 +186,8 @@ bool retest_check_finding(struct retest_check *check, const struct finding *find
         return later->rounds_planned && looked_at_all(check, finding, source);
     case FROM_CABLING:
         return read_all_cabling(check);
+    case FROM_PLAN:
+        return read_all_cabling(check) && (later->cabling.count || !earlier->cabling.count);
     case FROM_LFTS:
         return read_lfts(check, finding);
     case FROM_SM_LOG:

@@ -333,7 +333,14 @@ TEST(errors_between_two_runs_are_a_regression)
         add_reading(&after, ports[i].node, ports[i].number, ports[i].after[0], ports[i].after[1]);
     }
     compare_fabrics(false);
-    assert_changes("x");
+    assert_changes(
+        "errors-rose: node0:mlx5_0:1 <-> leaf0[1] counted 900 symbol_errors, 3 link_downed between "
+        "the runs, as when its host reboots\n"
+        "!errors-rose: node1:mlx5_0:1 <-> leaf0[2] counted 40 link_downed between the runs\n"
+        "!errors-rose: leaf1[3] <-> spine0[2] counted 30,000 symbol_errors, 40 link_downed between "
+        "the runs\n"
+        "!errors-rose: leaf2[3] <-> spine0[3] counted 500 symbol_errors since its counters were "
+        "cleared\n");
     assert_int_equal(comparison->verdict, VERDICT_FAIL);
 }
 
@@ -361,6 +368,8 @@ TEST(text_is_as_expected)
 {
     TEXT_COPY(before.record.sm_engine_used, "ftree");
     TEXT_COPY(after.record.sm_engine_used, "updn");
+    TEXT_COPY(before.record.sm_engine_wanted, "ftree");
+    TEXT_COPY(after.record.sm_engine_wanted, "updn");
     compare_scans((struct scan_faults){.dead_link = later("leaf3", 4)},
                   (struct scan_faults){.slow_link = later("leaf1", 3)});
     /* The findings' own words are the diagnosis's to test. */

@@ -52,7 +52,7 @@ TEST(every_member_is_saved)
     ASSERT_ALL_SAVED(struct known_oddity, known_fields, (void)0);
     ASSERT_ALL_SAVED(struct change, change_fields, (void)0);
     ASSERT_ALL_SAVED(struct record, record_fields, CLEAR(roster), CLEAR(fabric), CLEAR(results),
-                     CLEAR(counters), CLEAR(changes), CLEAR(known), CLEAR(remarks),
+                     CLEAR(counters), CLEAR(changes), CLEAR(known), CLEAR(cabling), CLEAR(remarks),
                      CLEAR(routed_bytes));
 }
 #else
@@ -77,7 +77,8 @@ static void add_details(struct record *record)
     port->pcie_hop_count = 1;
     port->pcie[0] = (struct pcie_hop){"0000:03:00.0", 2.5F, 16, 8, 16};
     port->pcie_gbps = 225.847137F;
-    *ARRAY_ADD(record->roster.hosts) = (struct roster_host){"away", true, 8};
+    *ARRAY_ADD(record->roster.hosts) =
+        (struct roster_host){.name = "away", .absent = true, .gpu_count = 8};
     uint32_t link = tree_port(&record->fabric, "leaf1", 3),
              leaf = record->fabric.ports.items[link].node;
     *ARRAY_ADD(record->counters) = (struct counter_reading){.fabric_port = link,
@@ -99,7 +100,8 @@ static void add_details(struct record *record)
     *ARRAY_ADD(record->changes) =
         (struct change){CHANGE_LINK_STATE, 0, link, PORT_ACTIVE, PORT_DOWN};
     *ARRAY_ADD(record->changes) = (struct change){CHANGE_HOST_LID, 0, 2, 3, 99};
-    *ARRAY_ADD(record->known) = (struct known_oddity){"slow-link", UINT64_MAX, -1, "old"};
+    *ARRAY_ADD(record->known) = (struct known_oddity){
+        .kind = "slow-link", .guid = UINT64_MAX, .port = -1, .reason = "old", .name = "leaf1"};
     struct finding *remark = findings_add(&record->remarks, "silent-rank", SEVERITY_FAULT, "gone");
     finding_number(remark, "rank", 3);
     remark->spares_hosts = true;

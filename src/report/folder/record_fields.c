@@ -95,7 +95,7 @@ const struct field port_fields[] = {
 
 #define FIELD_OWNER struct known_oddity
 const struct field known_fields[] = {
-    {FIELD(kind)}, {FIELD_AS(guid, FIELD_GUID)}, {FIELD(port)}, {FIELD(reason)},
+    {FIELD(kind)}, {FIELD_AS(guid, FIELD_GUID)}, {FIELD(port)}, {FIELD(reason)}, {FIELD(name)},
     {0},
 };
 #undef FIELD_OWNER
