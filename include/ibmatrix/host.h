@@ -17,11 +17,12 @@ typedef ARRAY(struct host_port_id) host_port_list;
 void host_list_ports(const char *selection, host_port_list *ports);
 void host_describe(struct roster_host *host);
 
-struct interface_name {
-    char text[16];
+struct default_route {
+    char interface[16]; /* empty when there is no such route */
+    uint32_t gateway;   /* IPv4, in network order; 0 for none */
 };
-/* The interface of the default route with the lowest metric; empty without one. */
-struct interface_name host_default_route(void);
+/* The one with the lowest metric. */
+struct default_route host_default_route(void);
 
 /* Fills in all that is not "worked out by rank 0", but for memlock_needed_bytes and bound_far.
  * What is wrong goes into trouble. A port with umad but no verbs has none. Thread-safe. */

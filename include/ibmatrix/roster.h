@@ -78,7 +78,8 @@ struct roster_port {
     bool bound_far;                      /* no CPU near the adapter was allowed */
     char interface[16], interface_address[48]; /* IPoIB, or the Ethernet interface of RoCE */
     bool interface_up;
-    bool has_default_route; /* an Ethernet port that carries the host's */
+    bool has_default_route;      /* an Ethernet port that carries the host's */
+    bool answers_arp_for_others; /* its interface, for the addresses of the host's other ones */
 
     /* Worked out by rank 0. */
     uint32_t rank;
@@ -133,6 +134,9 @@ size_t roster_host_end(const struct roster *roster, size_t port);
 uint64_t roster_ip_network(const struct roster_port *port);
 /* Marks the ports that connect hosts to the site's network rather than to the fabric. */
 void roster_leave_out_front_ends(struct roster *roster, const struct settings *settings);
+/* Marks the RoCE ports that have only a link-local GID, where most of their siblings have an IP
+ * address. They could reach none of those. */
+void roster_find_missing_addresses(struct roster *roster);
 /* Sets each fabric_port, by GUID. An outline is matched by host name instead, and gains a node
  * for each further port of a host. */
 void roster_place(struct roster *roster, struct fabric *fabric);

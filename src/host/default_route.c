@@ -8,12 +8,12 @@
 struct route_table {
     const char *path;
     unsigned interface, mask, flags, metric;
-    int metric_base;
+    bool is_ipv4;
 };
 
-static struct interface_name best_default(const struct route_table *table)
+static struct default_route best_default(const struct route_table *table)
 {
-    struct interface_name best = {""};
+    struct default_route best = {"", 0};
     FILE *file = fopen(table->path, "re");
     if (!file)
         return best;
@@ -25,20 +25,21 @@ static struct interface_name best_default(const struct route_table *table)
             count++;
         if (count < COUNT_OF(columns) || columns[table->mask][strspn(columns[table->mask], "0")])
             continue;
-        unsigned long metric = strtoul(columns[table->metric], NULL, table->metric_base);
+        unsigned long metric = strtoul(columns[table->metric], NULL, table->is_ipv4 ? 10 : 16);
         if (!(strtoul(columns[table->flags], NULL, 16) & RTF_REJECT) && metric < best_metric) {
             best_metric = metric;
-            TEXT_COPY(best.text, columns[table->interface]);
+            best.gateway = table->is_ipv4 ? (uint32_t)strtoul(columns[2], NULL, 16) : 0;
+            TEXT_COPY(best.interface, columns[table->interface]);
         }
     }
     fclose(file);
     return best;
 }
 
-struct interface_name host_default_route(void)
+struct default_route host_default_route(void)
 {
-    static const struct route_table ipv4 = {"/proc/net/route", 0, 7, 3, 6, 10};
-    static const struct route_table ipv6 = {"/proc/net/ipv6_route", 9, 1, 8, 5, 16};
-    struct interface_name name = best_default(&ipv4);
-    return *name.text ? name : best_default(&ipv6);
+    static const struct route_table ipv4 = {"/proc/net/route", 0, 7, 3, 6, true};
+    static const struct route_table ipv6 = {"/proc/net/ipv6_route", 9, 1, 8, 5, false};
+    struct default_route route = best_default(&ipv4);
+    return *route.interface ? route : best_default(&ipv6);
 }

@@ -62,11 +62,34 @@ static bool lies_under(const char *interface_folder, const char *name)
     return found;
 }
 
+/* A container's eth0 is not the eth0 that sysfs shows, so a name alone proves nothing where the
+ * gateway lies outside the port's IPv4 network. */
+static bool is_route_over(const struct default_route *route, const char *name,
+                          const struct roster_port *port)
+{
+    uint32_t address;
+    memcpy(&address, port->gid + 12, sizeof address);
+    bool can_tell = route->gateway && port->gid_network_bits > 96 && !port->gid[0] &&
+                    strcmp(name, port->interface) == 0;
+    return *name && strcmp(name, route->interface) == 0 &&
+           !(can_tell && ntohl(address ^ route->gateway) >> (128 - port->gid_network_bits));
+}
+
+/* By default Linux answers ARP on any interface for all of a host's addresses. */
+static bool answers_arp_for_others(const char *interface)
+{
+    static const char folder[] = "/proc/sys/net/ipv4/conf";
+    struct sysfs_path own = sysfs_join(folder, "%s", interface);
+    return !sysfs_number(own.text, "arp_ignore", 1) && !sysfs_number(folder, "all/arp_ignore", 1) &&
+           !sysfs_number(own.text, "arp_filter", 1) && !sysfs_number(folder, "all/arp_filter", 1);
+}
+
 /* The port's own interface, which it has even without a GID. A GID may name one above it. */
 static void read_ethernet(const char *folder, struct roster_port *port)
 {
-    struct interface_name route = host_default_route();
-    port->has_default_route = *route.text && strcmp(port->interface, route.text) == 0;
+    struct default_route route = host_default_route();
+    port->has_default_route = is_route_over(&route, port->interface, port);
+    port->answers_arp_for_others = answers_arp_for_others(port->interface);
     glob_t interfaces;
     if (glob(sysfs_join(folder, "device/net/*").text, 0, NULL, &interfaces))
         return;
@@ -74,8 +97,8 @@ static void read_ethernet(const char *folder, struct roster_port *port)
         const char *interface = interfaces.gl_pathv[i];
         if (!belongs_to_port(interface, port) && strcmp(basename(interface), port->interface) != 0)
             continue;
-        port->has_default_route |=
-            strcmp(basename(interface), route.text) == 0 || lies_under(interface, route.text);
+        port->has_default_route |= is_route_over(&route, basename(interface), port) ||
+                                   lies_under(interface, route.interface);
         /* Verbs has no rate below 2.5 Gb/s, and older kernels show all above 40 Gb/s as 100. */
         long megabits = sysfs_number(interface, "speed", 0);
         if (megabits > 0 && port->state != PORT_DOWN)
@@ -90,7 +113,6 @@ static void read_roce(const char *folder, const struct ifaddrs *addresses, struc
     snprintf(name, sizeof name, "ports/%u/gid_attrs/ndevs/%u", port->number, port->gid_index);
     TEXT_COPY(port->interface, sysfs_text(folder, name).text);
     port->interface_up = port->state == PORT_ACTIVE;
-    read_ethernet(folder, port);
     struct in6_addr gid, address;
     memcpy(&gid, port->gid, sizeof gid);
     if (IN6_IS_ADDR_UNSPECIFIED(&gid))
@@ -147,10 +169,12 @@ void host_read_interface(const char *folder, struct roster_port *port)
     struct ifaddrs *addresses;
     if (getifaddrs(&addresses))
         addresses = NULL;
-    if (port->layer == LAYER_ETHERNET)
+    if (port->layer == LAYER_ETHERNET) {
         read_roce(folder, addresses, port);
-    else
+        read_ethernet(folder, port);
+    } else {
         read_ipoib(folder, addresses, port);
+    }
     text_make_printable(port->interface);
     if (addresses)
         freeifaddrs(addresses);

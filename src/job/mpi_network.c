@@ -198,13 +198,13 @@ static enum interface_class choose_interfaces(void)
     if (getifaddrs(&all))
         return CLASS_LOCAL;
     struct parameter excluded = user_or_site_value("btl_tcp_if_exclude");
-    struct interface_name route = host_default_route();
+    struct default_route route = host_default_route();
     char *names[CLASS_LOCAL + 1] = {0};
     for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
         if (!has_ipv4(each))
             continue;
         bool is_usable = each->ifa_flags & IFF_RUNNING && !is_listed(excluded, each);
-        append_name(&names[is_usable ? classify(all, each, route.text) : CLASS_LOCAL],
+        append_name(&names[is_usable ? classify(all, each, route.interface) : CLASS_LOCAL],
                     each->ifa_name);
     }
     freeifaddrs(all);

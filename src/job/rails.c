@@ -33,6 +33,7 @@ bool job_find_rails(struct job *job)
     struct record *record = job->record;
     struct networks networks;
     pair_list trials = {0};
+    roster_find_missing_addresses(&record->roster);
     networks_begin(&networks, &record->roster, &trials);
     bool done = run_trials(job, &networks, &trials);
     if (done) {

@@ -68,6 +68,30 @@ uint64_t roster_ip_network(const struct roster_port *port)
     return key;
 }
 
+void roster_find_missing_addresses(struct roster *roster)
+{
+    struct map counts[2] = {0}; /* of siblings without an address, and with one */
+    for (int marking = 0; marking < 2; marking++) {
+        ARRAY_EACH (port, roster->ports) {
+            if (port->layer != LAYER_ETHERNET || port->trouble)
+                continue;
+            uint64_t key = text_hash(port->device) + port->number;
+            bool has_address = roster_ip_network(port);
+            /* NONE, for no entry, becomes 0. */
+            uint32_t own = map_get(&counts[has_address], key) + 1;
+            if (!marking) {
+                map_put(&counts[has_address], key, own);
+            } else if (!has_address && map_get(&counts[true], key) + 1 >= own) {
+                port->trouble = TROUBLE_NO_GID;
+                TEXT_COPY(port->trouble_detail,
+                          "its interface has no IP address, unlike on other hosts");
+            }
+        }
+    }
+    map_free(&counts[0]);
+    map_free(&counts[1]);
+}
+
 static int pkey_merit(uint16_t a, uint16_t b, uint16_t wanted)
 {
     uint16_t partition = a & ~PKEY_FULL_MEMBER;

@@ -273,6 +273,11 @@ def test_ports_that_are_off_the_fabric_are_left_out(verbs_fabric, line, check):
     assert (note["severity"], hosts_of(note)) == ("note", HOSTS)
 
 
+def test_a_hosts_only_port_is_tested_though_it_has_the_default_route(verbs_fabric):
+    run = verbs_fabric(TREE, "ethernet all", "default-route all").ibmatrix(*PING)
+    assert (run.verdict, len(run.pairs())) == ("pass", 12)
+
+
 def test_a_front_end_is_tested_when_named(verbs_fabric):
     run = verbs_fabric(TREE, "front-end all rdma").ibmatrix(*PING, "--device", "mlx5_0,mlx5_1")
     assert (run.verdict, len(run.pairs())) == ("pass", 24)

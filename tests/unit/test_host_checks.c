@@ -531,6 +531,34 @@ TEST(a_host_with_only_its_front_end_left_is_a_fault)
     assert_contains(diagnosis.findings.all.items->message, "node3: no RDMA device on the fabric");
 }
 
+TEST(a_roce_port_without_its_siblings_address_is_a_fault)
+{
+    struct roster_port *ports = cluster_with_front_ends();
+    memcpy(ports[2].gid, (uint8_t[16]){0xfe, 0x80, [15] = 2}, 16);
+    roster_find_missing_addresses(&record.roster);
+    const struct finding *fault = only_finding("host-setup", SEVERITY_FAULT, "node1:mlx5_0:1: no");
+    assert_contains(fault->detail, "no IP address");
+    cluster_with_front_ends();
+    ARRAY_EACH (port, record.roster.ports)
+        memcpy(port->gid, (uint8_t[16]){0xfe, 0x80, [15] = 2}, 16);
+    roster_find_missing_addresses(&record.roster);
+    assert_int_equal(finding_count(), 0);
+}
+
+TEST(interfaces_that_answer_arp_for_each_other_are_named)
+{
+    struct roster_port *ports = cluster_with_front_ends();
+    ARRAY_EACH (port, record.roster.ports) {
+        port->answers_arp_for_others = true;
+        TEXT_COPY(port->interface, port->device);
+    }
+    assert_int_equal(finding_count(), 0);
+    ports[3].gid[13] = 0;
+    only_finding("host-setup", SEVERITY_WARNING, "node1:mlx5_0:1 and node1:mlx5_1:1: interfaces");
+    ports[2].answers_arp_for_others = ports[3].answers_arp_for_others = false;
+    assert_int_equal(finding_count(), 0);
+}
+
 TEST(the_cables_of_a_ring_are_no_split)
 {
     struct roster_port *ports = cluster(5, 2);
@@ -571,6 +599,8 @@ int main(void)
         cmocka_unit_test(pcie_that_limits_every_host_is_a_fault_unless_the_rates_disprove_it),
         cmocka_unit_test(front_ends_are_left_out_unless_named_or_all_that_there_is),
         cmocka_unit_test(a_host_with_only_its_front_end_left_is_a_fault),
+        cmocka_unit_test(a_roce_port_without_its_siblings_address_is_a_fault),
+        cmocka_unit_test(interfaces_that_answer_arp_for_each_other_are_named),
         cmocka_unit_test(the_cables_of_a_ring_are_no_split),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
