@@ -49,7 +49,9 @@ const struct option_row option_rows[] = {
     {"mtu", "BYTES", FOR_RUN, FIELD(settings.mtu_bytes), option_mtu,
      .help = "The largest packet, 256 to 4096. Default: the smaller of each pair's."},
     {"tclass", "CLASS", FOR_RUN, FIELD(settings.traffic_class), option_count,
-     .help = "The traffic class (RoCE's DSCP times four). Default: 0.", .most = 255},
+     .help = "The traffic class (RoCE's DSCP times four). Default: NCCL_IB_TC, "
+             "UCX_IB_TRAFFIC_CLASS or 0.",
+     .most = 255},
     {"time-limit", "TIME", FOR_RUN, FIELD(time_limit_seconds), option_seconds,
      .help = "Start no round after this long, and report what was measured."},
     {"rank-timeout", "TIME", FOR_RUN, FIELD(rank_timeout_seconds), option_seconds,

@@ -86,6 +86,12 @@ static const char *launcher_rank(void)
     return NULL;
 }
 
+static bool is_first_rank(void)
+{
+    const char *rank = launcher_rank();
+    return !rank || strcmp(rank, "0") == 0;
+}
+
 /* A launcher gives its ranks a terminal whether or not a person is watching. */
 static bool alone_on_terminal(void)
 {
@@ -117,6 +123,23 @@ static void parse_silently(const struct argp *parser, int argc, char **argv, str
     close(out);
     close(err);
     close(nowhere);
+}
+
+/* Traffic class 0 is normally RoCE's lossy queue, so the test uses the class that the site has set
+ * for its applications. A value that is no class, such as UCX's "auto", is passed over. */
+static void adopt_site_traffic_class(struct options *options)
+{
+    static const char *const names[] = {"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"};
+    static const struct option_row row = {.most = UINT8_MAX};
+    unsigned *class = &options->settings.traffic_class;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+        if (!value || !option_count(&row, value, class, &(struct error){""}))
+            continue;
+        if (is_first_rank() && !options->report.quiet)
+            fprintf(stderr, "Using traffic class %u, from %s.\n", *class, names[i]);
+        return;
+    }
 }
 
 const struct command *options_parse(int argc, char **argv, struct options *options)
@@ -153,10 +176,13 @@ const struct command *options_parse(int argc, char **argv, struct options *optio
     argp_err_exit_status = EXIT_USAGE;
     argp_program_version_hook = print_version;
     argv[0] = program;
-    if (launcher_rank() && strcmp(launcher_rank(), "0") != 0)
-        parse_silently(&parser, argc, argv, &parse);
-    else
+    if (is_first_rank())
         argp_parse(&parser, argc, argv, 0, NULL, &parse);
+    else
+        parse_silently(&parser, argc, argv, &parse);
+    if (parse.command->bit == FOR_RUN && options->settings.transport == TRANSPORT_VERBS &&
+        !options_given(options, "tclass"))
+        adopt_site_traffic_class(options);
     options->devices = *options->settings.devices ? options->settings.devices : NULL;
     argv[0] = invoked_as;
     free(description);

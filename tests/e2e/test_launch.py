@@ -1,4 +1,5 @@
 """The demo, the Open MPI launcher, the example machinefiles and what gets installed."""
+import json
 import os
 import subprocess
 
@@ -96,6 +97,16 @@ def test_help_and_option_errors_are_printed_once(verbs_fabric):
         assert (run.status, run.stderr.count(words)) == (2, 1)
     run = fabric.ibmatrix("-h")
     assert (run.status, run.stdout.count("Usage:")) == (0, 1)
+
+
+def test_the_traffic_class_is_the_sites_unless_given(verbs_fabric):
+    fabric = verbs_fabric("2 1 1", "ethernet all")
+    site = {"UCX_IB_TRAFFIC_CLASS": "auto", "NCCL_IB_TC": "106"}
+    for options, wanted in [((), 106), (("--tclass", "0"), 0)]:
+        run = fabric.ibmatrix("--tests", "ping", *options, env=site)
+        saved = json.loads((run.folder / "run.json").read_text())
+        assert saved["settings"]["traffic_class"] == wanted
+        assert run.stderr.count("traffic class 106, from NCCL_IB_TC") == bool(wanted)
 
 
 def test_an_installed_copy_runs(verbs_fabric, tmp_path):
