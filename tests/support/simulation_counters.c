@@ -73,7 +73,8 @@ static void read_port(struct simulation *simulation, uint32_t port, enum counter
                                         .phase = phase,
                                         .valid = (1U << COUNTER_COUNT) - 1,
                                         .seconds = 1000 + simulation->tick * TICK_SECONDS};
-    memcpy(reading->values, simulation->counted[port], sizeof simulation->counted[port]);
+    for (size_t i = 0; simulation->counted && i < COUNTER_COUNT; i++)
+        reading->values[i] = simulation->counted[port][i];
     ARRAY_EACH (quirk, simulation->quirks) {
         uint64_t *value = &reading->values[quirk->counter];
         if (quirk->port != port)

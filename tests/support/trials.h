@@ -92,10 +92,13 @@ void trials_run_untidy(struct trials *trials, uint64_t seed, const struct trial_
                        struct trial_score *score);
 
 /* The steps of a trial. */
+void trials_find_own_faults(struct trials *trials);
 void trials_plant(struct trials *trials, const struct plan *plan, unsigned count);
 unsigned trials_draw_conditions(const struct trial_menu *menu, uint64_t *random);
 void trials_plant_untidy(struct trials *trials, const struct plan *plan,
                          const struct trial_menu *menu, unsigned conditions);
+void trials_finish(struct trials *trials, const struct plan *plan, uint64_t seed,
+                   unsigned conditions, struct trial_score *sum);
 
 enum mark {
     MARK_UNRELATED,
