@@ -18,6 +18,13 @@ static uint64_t words(const struct port *port, uint64_t bytes)
     return (bytes - (uint64_t)((double)bytes * port->uncounted)) / 4;
 }
 
+// Blocks that FEC could not repair, whether or not they carried a packet.
+static uint64_t bad_blocks(const struct port *sender)
+{
+    double bits = line_bits_per_ns(sender) * (double)(clock_ns() - sender->ber_since_ns);
+    return (uint64_t)(sender->bad_blocks_before + bits / FEC_BLOCK_BITS * sender->bad_block_share);
+}
+
 #define COUNTER(file, bits, field, member)                                                         \
     {                                                                                              \
         file, bits, IB_PC_##field##_F, IB_PC_EXT_##field##_F, port->member                         \
@@ -32,7 +39,7 @@ struct counters counters_read(const struct port *port)
         .xmit_packets = port->xmit_packets + sent / BUSY_PACKET_BYTES,
         .rcv_packets = port->rcv_packets + received / BUSY_PACKET_BYTES,
         .errors = {
-            COUNTER("symbol_error", 16, ERR_SYM, symbol_errors),
+            COUNTER("symbol_error", 16, ERR_SYM, symbol_errors + bad_blocks(port_at(port->peer))),
             COUNTER("link_error_recovery", 8, LINK_RECOVERS, link_recoveries),
             COUNTER("link_downed", 8, LINK_DOWNED, link_downed),
             COUNTER("port_rcv_errors", 16, ERR_RCV, rcv_errors),

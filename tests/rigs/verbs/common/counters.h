@@ -11,7 +11,8 @@ struct error_counter {
 };
 
 enum {
-    ERROR_COUNTERS = 13
+    ERROR_COUNTERS = 13, // the first counts symbol errors
+    FEC_BLOCK_BITS = 5440
 };
 
 struct counters {
@@ -20,6 +21,11 @@ struct counters {
 };
 
 struct counters counters_read(const struct port *port);
+
+static inline double line_bits_per_ns(const struct port *port)
+{
+    return port->bytes_per_ns * 8 * 544 / 514;
+}
 
 static inline uint64_t saturated(uint64_t value, int bits)
 {

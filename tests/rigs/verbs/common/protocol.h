@@ -8,7 +8,8 @@
 enum {
     MAD_BYTES = 256,
     MAD_HEADER_BYTES = 24,
-    MAX_AGENTS = 32
+    MAX_AGENTS = 32,
+    SMI_TWIN = 1 << 30 // added to a port that is opened through its SMI device
 };
 
 enum call_kind {

@@ -225,9 +225,14 @@ static bool is_overloaded(const struct route *route, const struct port *port)
     return flows && port->load.flows >= flows + route->own_flows;
 }
 
+static double damage(const struct port *port)
+{
+    return fmin(FAULT(port, loss) + port->fec_loss, 1);
+}
+
 static double link_loss(const struct route *route, const struct port *port)
 {
-    return is_overloaded(route, port) ? port->overload_loss : FAULT(port, loss);
+    return is_overloaded(route, port) ? port->overload_loss : damage(port);
 }
 
 bool route_is_overloaded(const struct route *route)
@@ -270,9 +275,9 @@ void route_count_errors(const struct route *route, uint64_t packets)
         struct port *sender = port_at(route->hops[i].port), *receiver = port_at(sender->peer);
         double count = route->hops[i].weight * (double)packets, loss = FAULT(sender, loss);
         uint64_t damaged = round_randomly(count * loss);
-        receiver->rcv_errors += damaged;
+        receiver->rcv_errors += damaged + round_randomly(count * sender->fec_loss);
         receiver->symbol_errors += damaged + round_randomly(count * FAULT(sender, noise));
-        double discarded = link_loss(route, sender) - loss;
+        double discarded = link_loss(route, sender) - damage(sender);
         sender->xmit_discards += discarded > 0 ? round_randomly(count * discarded) : 0;
     }
     if (route->drop_counter)

@@ -20,6 +20,7 @@ enum {
     PKEY_SLOTS = 8,
     GID_SLOTS = 16,
     NO_ROUTE = 255,
+    MODULE_TEXT_BYTES = 16,
 };
 
 enum {
@@ -61,6 +62,22 @@ enum hw_counter {
     HW_COUNTERS
 };
 
+// How a node takes queries for its registers.
+enum registers {
+    REGISTERS_ON,
+    REGISTERS_NONE,       // and GeneralInfo says so
+    REGISTERS_REFUSED,    // though GeneralInfo offers them
+    REGISTERS_SILENT,     // likewise
+    REGISTERS_ALL_SILENT, // to GeneralInfo too
+    REGISTERS_OLD,        // only by the chip's own port numbers, and with power in whole dBm
+};
+
+enum fec_counters {
+    FEC_COUNTERS_ON,
+    FEC_COUNTERS_REFUSED,
+    FEC_COUNTERS_SILENT
+};
+
 struct link_load {
     uint32_t flows, sprayed_flows;
     double pinned_bytes_per_ns; // what the flows that cannot be steered away would like
@@ -72,7 +89,8 @@ struct node {
     uint32_t port_count;
     uint32_t table;             // a switch's forwarding table
     uint32_t pcie_out, pcie_in; // an adapter's PCIe link, as two extra ports
-    uint64_t m_key;
+    uint64_t m_key, vs_key;
+    uint32_t device_id, registers, fec_counters;
     uint32_t max_qp, max_qp_wr, max_cqe, max_inline;
     uint32_t min_ack_timeout;
     uint32_t qp_command_ns;
@@ -97,7 +115,7 @@ struct port {
     uint32_t is_unassigned;            // a virtual function that the subnet manager has not set up
 
     uint32_t mtu_cap;
-    uint32_t is_ethernet, is_virtual, is_manager;
+    uint32_t is_ethernet, is_virtual, is_manager, is_multi_plane;
     uint32_t supported_widths, supported_speeds, supported_ext_speeds; // 0: what is enabled
     uint16_t pkeys[PKEY_SLOTS];
     uint8_t gids[GID_SLOTS * 16];
@@ -108,6 +126,16 @@ struct port {
     double slowdown, loss, overload_loss, noise, corruption;
     double flaky_share; // of the time slices in which they apply; 0 for always
     uint64_t flaky_seed;
+
+    // Bit errors on the way to the peer: their rates since ber_since_ns, and their numbers before.
+    double raw_ber, bad_block_share, fec_loss, raw_errors_before, bad_blocks_before;
+    uint64_t ber_since_ns;
+
+    // The plug in this port. Zeros stand for an ordinary one's values.
+    char module_vendor[MODULE_TEXT_BYTES], module_part[MODULE_TEXT_BYTES];
+    char module_serial[MODULE_TEXT_BYTES];
+    uint32_t module_kind, module_metres;
+    double module_celsius, module_rx_microwatts;
 
     double busy; // the share that other jobs take
     uint64_t busy_since_ns;
@@ -134,6 +162,7 @@ struct process {
     char host[64];
     char program[16];
     _Atomic uint64_t qps_made, qp_commands, bytes_sent, smps_sent, mads_sent, sets_sent;
+    _Atomic uint64_t registers_asked, clears_sent;
 };
 
 struct hop {
@@ -183,7 +212,7 @@ struct world {
     int32_t launcher_pid;
     uint32_t node_count; // those that ibsim has; lines may add more
     uint32_t spray, pinned_sl, back_pressure;
-    uint64_t flaky_slice_ns;
+    uint64_t flaky_slice_ns, started_ns;
     _Atomic uint32_t process_count, domain_count;
     _Atomic uint64_t bytes_sent;
 

@@ -9,7 +9,12 @@
 
 enum {
     STATUS_UNSUPPORTED = 0x000c,
-    STATUS_BAD_VALUE = 0x001c
+    STATUS_BAD_VALUE = 0x001c,
+    NO_ANSWER = -1
+};
+enum {
+    VENDOR_CLASS = 0x0a,
+    QUANTUM_2 = 0xd2f2
 };
 enum {
     ATTRIBUTE_OFFSET = 64,
@@ -39,6 +44,7 @@ struct agent {
 struct client {
     int fd;
     uint32_t id, port, process;
+    bool is_smi_twin;
     struct agent agents[MAX_AGENTS];
     struct packets unanswered, unread;
 };
@@ -85,10 +91,26 @@ void wire_send(struct packet *packet);
 // Hands over the packets that have arrived by now. Returns when it is next needed.
 uint64_t wire_advance(uint64_t now_ns);
 
-// These turn a request's data into the answer's, and return the MAD status.
+// These turn a request's data into the answer's, and return the MAD status or NO_ANSWER.
 int sma_answer(struct packet *packet);
 int pma_answer(struct packet *packet);
+int vendor_answer(struct packet *packet);
 void sma_refresh(uint32_t port);
+// Counts a register query, and one that would clear counters, against its sender.
+void vendor_count(struct process *process, const struct packet *packet);
+
+// The links had been up this long when the rig started.
+#define UPTIME_AT_START_NS UINT64_C(600000000000)
+
+struct phy {
+    uint64_t milliseconds, bits, corrected_bits, raw_errors, effective_errors;
+    uint64_t blocks, corrected_blocks, bad_blocks, link_downs, recoveries;
+};
+
+struct phy phy_read(const struct port *port, bool since_clear);
+void phy_clear(const struct port *port);
+uint32_t phy_lanes(const struct port *port);
+uint64_t phy_lane_share(const struct port *port, uint32_t lane, uint64_t errors);
 
 void ibsim_connect(void);
 // Has the node's agent in ibsim handle an SMP, or with `exit_port` the neighbour's there.

@@ -41,7 +41,8 @@ int kernel_register(struct client *client, const struct ib_user_mad_reg_req2 *wa
     static uint32_t last_tid_high;
     const struct port *port = port_at(client->port);
     struct client *rival;
-    if (wants->qpn == 0 && (port->is_ethernet || port->is_virtual))
+    bool lacks_qp0 = port->is_ethernet || port->is_virtual || port->is_multi_plane;
+    if (client->is_smi_twin ? wants->qpn != 0 : wants->qpn == 0 && lacks_qp0)
         return -EPROTONOSUPPORT;
     if ((has_oui(wants->mgmt_class) && !wants->oui) || find_server(client->port, wants, &rival))
         return -EINVAL;
@@ -75,6 +76,7 @@ static void transmit(const struct client *client, struct packet *packet)
     process->smps_sent += is_smp(packet);
     process->mads_sent += !is_smp(packet);
     process->sets_sent += header_of(packet)->method == METHOD_SET;
+    vendor_count(process, packet);
     // A MAD from an agent of the other queue pair is sent, and dropped by whoever gets it.
     if (is_smp(packet) == (client->agents[packet->address.id].wants.qpn == 0))
         wire_send(packet);

@@ -79,6 +79,20 @@ static void print_port(void)
     FIELD(port, is_unassigned);
     FIELD(port, flaky_share);
     FIELD(port, flaky_seed);
+    FIELD(port, is_multi_plane);
+    FIELD(port, raw_ber);
+    FIELD(port, bad_block_share);
+    FIELD(port, fec_loss);
+    FIELD(port, raw_errors_before);
+    FIELD(port, bad_blocks_before);
+    FIELD(port, ber_since_ns);
+    FIELD(port, module_kind);
+    FIELD(port, module_metres);
+    FIELD(port, module_celsius);
+    FIELD(port, module_rx_microwatts);
+    ARRAY(port, module_vendor);
+    ARRAY(port, module_part);
+    ARRAY(port, module_serial);
     ARRAY(port, pkeys);
     ARRAY(port, gids);
     ARRAY(port, gid_types);
@@ -97,6 +111,7 @@ void layout_print(void)
     FIELD(world, pinned_sl);
     FIELD(world, back_pressure);
     FIELD(world, flaky_slice_ns);
+    FIELD(world, started_ns);
     FIELD(world, process_count);
     FIELD(world, bytes_sent);
     FIELD(node, guid);
@@ -115,6 +130,10 @@ void layout_print(void)
     FIELD(node, has_wide_counters);
     FIELD(node, qp_cap_above_bytes);
     FIELD(node, qp_share);
+    FIELD(node, vs_key);
+    FIELD(node, device_id);
+    FIELD(node, registers);
+    FIELD(node, fec_counters);
     ARRAY(process, host);
     ARRAY(process, program);
     FIELD(process, pid);
@@ -124,5 +143,7 @@ void layout_print(void)
     FIELD(process, smps_sent);
     FIELD(process, mads_sent);
     FIELD(process, sets_sent);
+    FIELD(process, registers_asked);
+    FIELD(process, clears_sent);
     print_port();
 }

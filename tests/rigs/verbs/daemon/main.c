@@ -56,7 +56,8 @@ static int32_t answer_call(struct client *caller, const struct call *call)
         return 0;
     }
     if (call->kind == CALL_OPEN) {
-        caller->port = call->subject;
+        caller->port = call->subject & ~SMI_TWIN;
+        caller->is_smi_twin = call->subject & SMI_TWIN;
         caller->process = call->process;
         return (int32_t)caller->id;
     }

@@ -8,6 +8,7 @@
 enum {
     HAS_EXTENDED_WIDTH = 1 << 9,
     HAS_XMIT_WAIT = 1 << 12,
+    HAS_RS_FEC_COUNTERS = 1 << 14,
     HAS_WIDE_ERRORS = 1 << 1 // in CapabilityMask2
 };
 
@@ -40,6 +41,17 @@ static void put_extended_counters(uint8_t *data, const struct port *port)
         mad_set_field64(data, 0, counters.errors[i].wide_field, counters.errors[i].value);
 }
 
+static void put_fec_counters(uint8_t *data, const struct port *port)
+{
+    struct phy phy = phy_read(port, false);
+    for (uint32_t lane = 0; lane < 8; lane++)
+        put(data, IB_PESC_RSFEC_FEC_CORR_SYMBOL_CTR_LANE0_F + (int)lane, 32,
+            phy_lane_share(port, lane, phy.corrected_bits));
+    put(data, IB_PESC_PORT_FEC_CORR_BLOCK_CTR_F, 32, phy.corrected_blocks);
+    put(data, IB_PESC_PORT_FEC_UNCORR_BLOCK_CTR_F, 32, phy.bad_blocks);
+    put(data, IB_PESC_PORT_FEC_CORR_SYMBOL_CTR_F, 32, phy.corrected_bits);
+}
+
 int pma_answer(struct packet *packet)
 {
     const struct mad_header *mad = header_of(packet);
@@ -53,17 +65,23 @@ int pma_answer(struct packet *packet)
     if (attribute == CLASS_PORT_INFO) {
         mad_set_field(data, 0, IB_CPI_BASEVER_F, 1);
         mad_set_field(data, 0, IB_CPI_CLASSVER_F, 1);
-        mad_set_field(data, 0, IB_CPI_CAPMASK_F, HAS_EXTENDED_WIDTH | HAS_XMIT_WAIT);
+        mad_set_field(data, 0, IB_CPI_CAPMASK_F,
+                      HAS_EXTENDED_WIDTH | HAS_XMIT_WAIT | HAS_RS_FEC_COUNTERS);
         mad_set_field(data, 0, IB_CPI_CAPMASK2_F, node->has_wide_counters ? HAS_WIDE_ERRORS : 0);
         return 0;
     }
-    if (attribute != IB_GSI_PORT_COUNTERS && attribute != IB_GSI_PORT_COUNTERS_EXT)
+    bool wants_fec = attribute == IB_GSI_PORT_EXT_SPEEDS_COUNTERS;
+    if (wants_fec && node->fec_counters != FEC_COUNTERS_ON)
+        return node->fec_counters == FEC_COUNTERS_SILENT ? NO_ANSWER : STATUS_UNSUPPORTED;
+    if (!wants_fec && attribute != IB_GSI_PORT_COUNTERS && attribute != IB_GSI_PORT_COUNTERS_EXT)
         return STATUS_UNSUPPORTED;
     if (number > node->port_count || (!number && !node->table))
         return STATUS_BAD_VALUE;
     mad_set_field(data, 0, IB_PC_PORT_SELECT_F, number);
     const struct port *port = port_at(node->first_port + number);
-    if (attribute == IB_GSI_PORT_COUNTERS)
+    if (wants_fec)
+        put_fec_counters(data, port);
+    else if (attribute == IB_GSI_PORT_COUNTERS)
         put_counters(data, port);
     else
         put_extended_counters(data, port);

@@ -10,14 +10,15 @@ enum {
     SPEED_FDR10 = 8,
     SPEED_FDR = 16,
     CAPABILITY_IS_SM = 2,
+    CAPABILITY_HAS_MASK2 = 0x8000,
+    CAPABILITY2_PORT_INFO_EXTENDED = 2,
     LIDS_PER_BLOCK = 64
 };
 
-static double data_bytes_per_ns(uint32_t width, uint32_t speed)
+static double data_bytes_per_ns(const struct port *port)
 {
-    static const double lanes[] = {1, 4, 8, 12, 2};
     static const double lane_gbps[] = {2, 4, 8, 10, 14.0625 * 64 / 66, 25, 50};
-    return width && speed ? lanes[__builtin_ctz(width)] * lane_gbps[__builtin_ctz(speed)] / 8 : 0;
+    return port->speed ? phy_lanes(port) * lane_gbps[__builtin_ctz(port->speed)] / 8 : 0;
 }
 
 static void learn_addresses(struct port *port, uint8_t *info)
@@ -38,6 +39,7 @@ void sma_refresh(uint32_t index)
     if (!node_of(port)->guid) {
         ibsim_ask(port->node, 0, METHOD_GET, IB_ATTR_NODE_INFO, 0, info);
         node_of(port)->guid = mad_get_field64(info, 0, IB_NODE_GUID_F);
+        node_of(port)->device_id = mad_get_field(info, 0, IB_NODE_DEVID_F);
     }
     ibsim_ask(port->node, 0, METHOD_GET, IB_ATTR_PORT_INFO, port->number, info);
     learn_addresses(port, info);
@@ -50,7 +52,7 @@ void sma_refresh(uint32_t index)
         if (mad_get_field(info, 0, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F))
             port->speed = SPEED_FDR10;
     }
-    port->bytes_per_ns = data_bytes_per_ns(port->width, port->speed);
+    port->bytes_per_ns = data_bytes_per_ns(port);
 }
 
 static void set_supported(uint8_t *info, int supported, int enabled, uint32_t wanted)
@@ -68,9 +70,28 @@ static void correct_port_info(const struct port *port, uint8_t *info)
                   port->supported_ext_speeds);
     mad_set_field(info, 0, IB_PORT_MTU_CAP_F, mtu_code(port->mtu_cap));
     mad_set_field(info, 0, IB_PORT_NEIGHBOR_MTU_F, mtu_code(port_mtu(port)));
-    if (port->is_manager)
-        mad_set_field(info, 0, IB_PORT_CAPMASK_F,
-                      mad_get_field(info, 0, IB_PORT_CAPMASK_F) | CAPABILITY_IS_SM);
+    // A switch keeps its capabilities on port 0.
+    if (node_of(port)->table && port->number)
+        return;
+    mad_set_field(info, 0, IB_PORT_CAPMASK_F,
+                  mad_get_field(info, 0, IB_PORT_CAPMASK_F) | CAPABILITY_HAS_MASK2 |
+                      (port->is_manager ? CAPABILITY_IS_SM : 0));
+    mad_set_field(info, 0, IB_PORT_CAPMASK2_F,
+                  mad_get_field(info, 0, IB_PORT_CAPMASK2_F) | CAPABILITY2_PORT_INFO_EXTENDED);
+}
+
+static int answer_port_info_extended(const struct port *arrival, uint32_t number, uint8_t *data)
+{
+    enum {
+        HAS_FEC_MODE = 1,
+        RS_544_514 = 4
+    };
+    if (number > node_of(arrival)->port_count)
+        return STATUS_BAD_VALUE;
+    memset(data, 0, ATTRIBUTE_BYTES);
+    mad_set_field(data, 0, IB_PORT_EXT_CAPMASK_F, HAS_FEC_MODE);
+    mad_set_field(data, 0, IB_PORT_EXT_FEC_MODE_ACTIVE_F, RS_544_514);
+    return 0;
 }
 
 static int ask(const struct port *arrival, const struct mad_header *mad, uint32_t modifier,
@@ -112,11 +133,14 @@ int sma_answer(struct packet *packet)
     uint32_t attribute = be16toh(mad->attribute), modifier = be32toh(mad->modifier);
     if (attribute == IB_ATTR_PORT_INFO)
         return answer_port_info(arrival, mad, data);
+    if (attribute == IB_ATTR_PORT_INFO_EXT && mad->method == METHOD_GET)
+        return answer_port_info_extended(arrival, modifier, data);
     if (attribute == IB_ATTR_MLNX_EXT_PORT_INFO && !modifier && !node_of(arrival)->table)
         modifier = arrival->number;
     int status = ask(arrival, mad, modifier, data);
     if (!status && attribute == IB_ATTR_NODE_INFO) {
         mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, arrival->number);
+        mad_set_field(data, 0, IB_NODE_DEVID_F, node_of(arrival)->device_id);
         mad_set_field64(data, 0, IB_NODE_PORT_GUID_F, port_guid(arrival));
     } else if (!status && attribute == IB_ATTR_LINEARFORWTBL) {
         // Tests plant holes and loops in the rig's copy, so that is the one to read.

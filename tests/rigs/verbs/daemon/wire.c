@@ -139,6 +139,10 @@ static bool is_admitted(struct packet *packet, uint64_t now_ns)
 static void reply(struct packet *packet, int status)
 {
     struct mad_header *mad = header_of(packet);
+    if (status == NO_ANSWER) {
+        free(packet);
+        return;
+    }
     mad->method = METHOD_GET | METHOD_RESPONSE;
     mad->status = htobe16(status | (is_directed(packet) ? RETURNING : 0));
     packet->address.qkey = htobe32(IB_DEFAULT_QP1_QKEY);
@@ -157,6 +161,8 @@ static void arrive(struct packet *packet, uint64_t now_ns)
         reply(packet, sma_answer(packet));
     else if (wants_answer && mad->class == IB_PERFORMANCE_CLASS)
         reply(packet, pma_answer(packet));
+    else if (wants_answer && mad->class == VENDOR_CLASS)
+        reply(packet, vendor_answer(packet));
     else if (!kernel_deliver(packet))
         wants_answer ? reply(packet, STATUS_UNSUPPORTED) : free(packet);
 }

@@ -32,7 +32,9 @@ static bool is_ours(const char *path)
 {
     static const char interfaces[] = "/sys/class/net/", pci[] = "/sys/bus/pci";
     if (starts_with(path, "/sys/class/infiniband") || starts_with(path, "/dev/infiniband") ||
-        starts_with(path, "/sys/module/nvidia") || starts_with(path, "/sys/kernel/mm/memory_peers"))
+        starts_with(path, "/sys/module/nvidia") ||
+        starts_with(path, "/sys/kernel/mm/memory_peers") || !strcmp(path, "/proc/net/route") ||
+        !strcmp(path, "/proc/net/ipv6_route"))
         return true;
     // The rest is the machine's own, unless the host has been given one.
     if (starts_with(path, interfaces)) {
@@ -41,7 +43,7 @@ static bool is_ours(const char *path)
     }
     if (starts_with(path, pci) || starts_with(path, "/sys/devices/pci"))
         return host_has(pci, strlen(pci));
-    return !strcmp(path, "/proc/net/route") && host_has(path, strlen(path));
+    return false;
 }
 
 static const char *moved(char buffer[PATH_MAX], const char *path)

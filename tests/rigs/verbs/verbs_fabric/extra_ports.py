@@ -1,19 +1,11 @@
 """Lines that give hosts ports which are not the fabric's. No subnet manager knows of these."""
-import socket
 import struct
 
 from . import hosts
 from .line_group import Lines
 from .topology import RigError
 
-ROUTE_HEADER = "Iface Destination Gateway Flags RefCnt Use Metric Mask MTU Window IRTT"
 NVLINK_FUNCTIONS = 4
-
-
-def route_row(interface: str, network: int, gateway: int, mask: int) -> str:
-    """A line of /proc/net/route, which prints each address as the processor reads it."""
-    to, via, bits = (f"{socket.htonl(address):08X}" for address in (network, gateway, mask))
-    return f"{interface} {to} {via} {3 if gateway else 1:04X} 0 0 100 {bits} 0 0 0"
 
 
 def vital_product_data(text: bytes) -> bytes:
@@ -67,11 +59,7 @@ class ExtraPortLines(Lines):
         """/proc/net/route has the default route on this port's interface"""
         for port in self.topology.adapter_ports(ports):
             adapter = self.fabric.adapters[port.node]
-            name, mask = adapter.interface(port).name, 0xFFFF0000
-            network = int(hosts.ipv4_address(port)) & mask
-            rows = [route_row(name, 0, network + 1, 0), route_row(name, network, 0, mask)]
-            table = "\n".join([ROUTE_HEADER, *rows]).replace(" ", "\t")
-            hosts.write(adapter.root / "proc/net", route=table)
+            hosts.set_default_route(adapter.root, adapter.interface(port).name, hosts.ipv4_address(port))
 
     def nvlink_ports(self, host: str, root: str = "") -> None:
         """adds an HGX B200's four NVLink management ports; their vpd opens only with `root`"""

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from . import bit_errors
 from .hosts import Adapter, pcie_bytes_per_ns
 from .topology import Node, Port, RigError, Topology
 from .world import World
@@ -18,6 +19,7 @@ PROMPT, SWEEP_DONE = "sim> ", "SUBNET UP"
 # Sound links miss their rate by up to this much, and the links of hosts by a little more.
 SHORTFALL_PERCENT = 5.0
 STATISTICS = ["qps_made", "qp_commands", "bytes_sent", "smps_sent", "mads_sent", "sets_sent"]
+STATISTICS += ["registers_asked", "clears_sent"]
 
 
 def await_count(log: Path, text: str, count: int, pid: int) -> None:
@@ -65,6 +67,16 @@ class Fabric:
                 world.set(port, node=node.index, number=port.number, mtu_cap=4096, pkeys=[0xFFFF])
                 world.set(port, peer=port.peer.index if port.peer else 0)
                 world.set(port, mad_service_ns=1000, lifespan_ms=12)
+
+    def plug_cables(self) -> None:
+        """Gives each cable a serial, and each of its directions a sound link's bit errors."""
+        draw = random.Random(0).uniform
+        for port in (port for node in self.topology.nodes for port in node.ports):
+            if port.peer:
+                serial = f"MT2326FT{min(port.index, port.peer.index):06d}"
+                self.world.set(port, module_serial=list(serial.encode()))
+                raw_ber = bit_errors.MOST_SOUND_BER * 10 ** draw(-3, 0)
+                bit_errors.set_rate(self.world, port, raw_ber, since_link_up=True)
 
     def draw_shortfalls(self, seed: int, percent: float = SHORTFALL_PERCENT) -> None:
         """Each direction of each link, PCIe's too, gets its own."""

@@ -1,6 +1,7 @@
 """Each simulated host's part of /sys and /dev, as Linux lays them out."""
 import ipaddress
 import shutil
+import socket
 from pathlib import Path
 
 from . import counter_files
@@ -17,6 +18,8 @@ PCIE_TRANSFERS = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0}
 # acknowledgements and credits then take a fiftieth.
 PCIE_PAYLOAD_SHARE = 256 / (256 + 16 + 2 + 4 + 2) * 0.98
 GID_IB, GID_ROCE_V1, GID_ROCE_V2 = range(3)
+CAPABILITIES, NO_SMI = 0x0050C048, 0x400
+SMI_TWIN = 1 << 30
 
 
 def pcie_bytes_per_ns(transfers: float, lanes: int) -> float:
@@ -44,6 +47,18 @@ def ipv4_address(port: Port) -> ipaddress.IPv4Address:
     return ipaddress.IPv4Address("100.64.0.0") + (port.node.file << 16) + port.index % 2**16
 
 
+def set_default_route(root: Path, interface: str, own: ipaddress.IPv4Address) -> None:
+    """/proc/net/route prints each address as the processor reads it."""
+    mask = 0xFFFF0000
+    network = int(own) & mask
+    rows = ["Iface Destination Gateway Flags RefCnt Use Metric Mask MTU Window IRTT"]
+    for route in (0, network + 1, 0), (network, 0, mask):
+        to, via, bits = (f"{socket.htonl(address):08X}" for address in route)
+        rows.append(f"{interface} {to} {via} {3 if route[1] else 1:04X} 0 0 100 {bits} 0 0 0")
+    write(root / "proc/net", route="\n".join(rows).replace(" ", "\t"))
+    (root / "proc/net/ipv6_route").touch()
+
+
 class Adapter:
     """One device of one host. `slot` counts the host's devices."""
 
@@ -52,6 +67,7 @@ class Adapter:
         self.name = node.device or "switch0"
         self.ports = node.all_ports[:1] if node.is_switch else node.ports
         self.folder = root / "sys/class/infiniband" / self.name
+        self.twin, self.twin_umad = self.folder.with_name(f"smi{slot}"), f"umad{4 * slot + 3}"
         bus = 4 * (slot - node.function)
         # The adapter, a PCIe switch's downstream and upstream ports, and the root port.
         names = [f"0000:{bus + i:02x}:{int(i == 0):02x}.0" for i in range(4)]
@@ -93,7 +109,15 @@ class Adapter:
         for port in self.ports:
             rows[self.umad_name(port)] = port.index
             rows[self.umad_name(port).replace("umad", "issm")] = port.index
+        if self.twin.exists():
+            rows[self.twin_umad] = self.ports[0].index + SMI_TWIN
         return {self.root / "dev/infiniband" / name: row for name, row in rows.items()}
+
+    def create_device_nodes(self, names: list[str] | None = None) -> None:
+        for path, row in self.device_nodes().items():
+            if names is None or path.name in names:
+                write(path.parent, **{path.name: row})
+                path.chmod(0o666)
 
     def create(self) -> None:
         guid = colon_groups(self.world.get(self.node, "guid"), 4)
@@ -104,9 +128,7 @@ class Adapter:
         classes = self.root / "sys/class"
         write(classes / "infiniband_mad", abi_version=5)
         write(classes / f"infiniband_verbs/uverbs{self.slot}", ibdev=self.name)
-        for path, row in self.device_nodes().items():
-            write(path.parent, **{path.name: row})
-            path.chmod(0o666)
+        self.create_device_nodes()
         for hop, folder in enumerate(self.pci):
             write(folder, numa_node=-1, vendor="0x15b3", local_cpulist=self._every_cpu())
             write(folder, **{"class": "0x060400" if hop else "0x020700"})
@@ -151,16 +173,20 @@ class Adapter:
 
     def publish(self, port: Port) -> None:
         """Brings a port's files up to date with the world."""
-        if not self.folder.exists():
-            return
-        get, folder = self.world.get, self.folder / "ports" / str(port.number)
+        no_smi = NO_SMI * self.world.get(port, "is_multi_plane")
+        for device, capabilities in (self.folder, CAPABILITIES | no_smi), (self.twin, CAPABILITIES):
+            if device.exists():
+                self._write_port(device / "ports" / str(port.number), port, capabilities)
+
+    def _write_port(self, folder: Path, port: Port, capabilities: int) -> None:
+        get = self.world.get
         is_ethernet = get(port, "is_ethernet")
         lid, sm_lid, lmc = (0 if is_ethernet else get(port, f) for f in ("lid", "sm_lid", "lmc"))
         state, physical = get(port, "state"), get(port, "phys_state")
         if get(port, "is_unassigned"):
             lid, sm_lid, state = 0xFFFF, 0, 1
         write(folder, lid=hex(lid), sm_lid=hex(sm_lid), lid_mask_count=lmc, sm_sl=0)
-        write(folder, state=f"{state}: {STATES[state]}", cap_mask="0x0050c048")
+        write(folder, state=f"{state}: {STATES[state]}", cap_mask=f"{capabilities:#010x}")
         write(folder, phys_state=f"{physical}: {PHYSICAL_STATES[physical]}")
         lanes = LANES[get(port, "shown_width") or get(port, "width")]
         speed, lane_rate = LANE_RATES[get(port, "shown_speed") or get(port, "speed")]

@@ -1,11 +1,13 @@
 """Starts ibsim, the daemon and one OpenSM for each subnet, and ends them again."""
 import contextlib
+import ipaddress
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ RIG = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("IBMATRIX_BUILD", RIG.parents[2] / "build")).resolve()
 DAEMON, PRELOAD = BUILD / "rigs/verbs-fabricd", BUILD / "rigs/libverbs-fabric.so"
 MOST_HOSTS_BY_DEFAULT = 128
+MANAGEMENT_NETWORK = ipaddress.IPv4Address("198.18.0.0")
 
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -79,6 +82,7 @@ def prepare(folder: Path, nets: Sequence[Path], wanted: Sequence[str], slots: in
 def describe_hardware(fabric: Fabric) -> None:
     fabric.world.set(None, launcher_pid=os.getpid(), node_count=len(fabric.topology.nodes))
     fabric.world.set(None, back_pressure=1, flaky_slice_ns=50_000_000)
+    fabric.world.set(None, started_ns=time.monotonic_ns())
     fabric.describe(fabric.topology.nodes)
     fabric.draw_shortfalls(seed=1)
 
@@ -152,6 +156,7 @@ def start(
         describe_hardware(fabric)
         with Services(fabric) as services:
             services.start_simulator()
+            fabric.plug_cables()
             for node in fabric.topology.nodes:
                 for port in node.all_ports[:1] if node.is_switch else node.ports:
                     hosts.set_gids(fabric.world, port, {0: ("local", hosts.GID_IB)})
@@ -161,6 +166,8 @@ def start(
                 print(f"verbs-fabric: OpenSM did not route with {engine}", file=sys.stderr)
             for adapter in fabric.adapters.values():
                 adapter.create()
+            for host in fabric.hosts:
+                hosts.set_default_route(fabric.root(host), "eno1", MANAGEMENT_NETWORK)
             yield fabric
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -13,6 +13,7 @@ import threading
 import time
 import zlib
 
+from .device_lines import DeviceLines
 from .extra_ports import ExtraPortLines
 from .fabric import Fabric
 from .host_lines import HostLines
@@ -112,7 +113,7 @@ class SubnetLines(Lines):
 
 LINES = {
     name.replace("_", "-"): (group, method)
-    for group in (LinkLines, SubnetLines, HostLines, ExtraPortLines)
+    for group in (LinkLines, SubnetLines, DeviceLines, HostLines, ExtraPortLines)
     for name, method in vars(group).items()
     if not name.startswith("_")
 }

@@ -1,7 +1,7 @@
 """Lines that change links."""
 import time
 
-from . import hosts
+from . import bit_errors, hosts
 from .fabric import SHORTFALL_PERCENT
 from .line_group import Lines
 
@@ -26,6 +26,12 @@ class LinkLines(Lines):
     def noisy(self, links: str, percent: float) -> None:
         """counts a symbol error for this share of packets, and loses none"""
         self._set_links(links, noise=percent / 100)
+
+    def ber(self, links: str, raw_rate: float) -> None:
+        """bit errors before FEC; packets are lost from about 5e-4"""
+        is_early = not self.world.get(None, "bytes_sent")
+        for port in self.topology.links(links):
+            bit_errors.set_rate(self.world, port, raw_rate, since_link_up=is_early)
 
     def corrupt(self, links: str, percent: float = 100) -> None:
         """flips one bit, anywhere, in this share of messages"""
@@ -65,6 +71,9 @@ class LinkLines(Lines):
         """undoes all of the above"""
         self.busy(links, 0)
         self._set_links(links, **HEALTHY)
+        for port in self.topology.links(links):
+            raw_ber = min(self.world.get(port, "raw_ber"), bit_errors.MOST_SOUND_BER)
+            bit_errors.set_rate(self.world, port, raw_ber, since_link_up=False)
 
     def down(self, links: str) -> None:
         """pulls the cable; OpenSM notices at the next sweep"""
