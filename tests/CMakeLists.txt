@@ -30,7 +30,6 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/rigs/CMakeLists.txt AND NOT IBMATRIX_SANIT
   add_subdirectory(rigs)
 endif()
 
-# These fill structures by position, and leave the last member zero.
-set_source_files_properties(unit/test_diagnosis_verdicts.c unit/test_host_checks.c
-                            unit/test_folder.c PROPERTIES
+# This fills structures by position, and leaves their last members zero.
+set_source_files_properties(unit/test_diagnosis_verdicts.c PROPERTIES
                             COMPILE_OPTIONS -Wno-missing-field-initializers)

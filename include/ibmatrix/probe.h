@@ -32,8 +32,8 @@ struct probe_connection {
     uint8_t failure;
     uint32_t batch;
     struct probe_address {
-        uint64_t buffer;
-        uint32_t key, qp_number;
+        uint64_t buffer, check_area; /* for writes that are not checked, and for those that are */
+        uint32_t check_bytes, key, qp_number;
     } address;
     struct probe_path path;
     char detail[40];
@@ -47,6 +47,7 @@ struct probe_step {
     bool thorough; /* a retest, which may take longer to be sure */
     struct variant variant;
     uint64_t least_bytes; /* keep streaming until this much has gone, even when steady */
+    int64_t least_ns;     /* and for this long */
     int64_t hold_ns;      /* stream for this long instead of until steady */
 };
 
@@ -54,9 +55,26 @@ struct probe_task {
     uint32_t tag; /* the caller's own */
     uint16_t peer;
     uint8_t slot;
-    float goal_gbps; /* the healthy rate, or 0 */
+    float goal_gbps; /* the healthy rate; 0 when unknown, or for small messages */
     struct probe_path path;
 };
+
+/* Smaller messages may be limited by how fast a processor can post them, on a sound host too. */
+enum {
+    LINK_BOUND_BYTES = 16 * 1024
+};
+
+/* Tells when a port's thread was kept off its processor. Only that thread may use it. */
+struct cpu_watch {
+    int schedstat; /* a descriptor, or -1 */
+    int64_t polled_ns;
+    int64_t stall_ended_ns; /* of the last gap between polls that could make a peer time out */
+};
+void cpu_watch_open(struct cpu_watch *watch);
+void cpu_watch_close(struct cpu_watch *watch);
+void cpu_watch_note_poll(struct cpu_watch *watch, int64_t now_ns);
+/* How long the thread has been ready to run but not running, in all. */
+int64_t cpu_watch_waited_ns(const struct cpu_watch *watch);
 
 struct probe_setup {
     struct settings settings;
@@ -66,6 +84,7 @@ struct probe_setup {
     /* Called now and then while measuring, so that the thread can keep up its other duties. */
     void (*tick)(void *context);
     void *tick_context;
+    struct cpu_watch *watch;
 };
 
 struct probe {
@@ -78,13 +97,14 @@ struct probe_ops {
     /* NULL on failure, with the reason written into the port. */
     struct probe *(*open)(const struct probe_setup *setup, struct roster_port *port);
     void (*close)(struct probe *probe);
-    /* Fills in the figures, status and failure of one sample for each task. Ping tasks run all at
-     * once; other tests take one task at a time. Always returns, within its own deadlines. */
+    /* Fills in the figures, status and failure of one sample for each task, and marks as unfair a
+     * verbs stream whose send queue may have run empty. Ping tasks run all at once; other tests
+     * take one task at a time. Always returns, within its own deadlines. */
     void (*measure)(struct probe *probe, const struct probe_step *step,
                     const struct probe_task *tasks, size_t count, struct sample *samples);
     /* Answers what has arrived, without blocking. True when more is about to follow. */
     bool (*serve)(struct probe *probe);
-    /* Rests a thread that has polled in vain for idle_ns, no more than its figures can bear. */
+    /* Yields or sleeps after idle_ns of empty polls, too briefly to show in the figures. */
     void (*back_off)(struct probe *probe, int64_t idle_ns);
 
     /* Verbs only. These two may run on a second thread, while other connections are measured. */

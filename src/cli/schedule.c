@@ -1,7 +1,7 @@
 #include "schedule.h"
-#include "ibmatrix/formats.h"
+#include "ibmatrix/lists.h"
 
-bool schedule_scan(const struct options *options, const struct record *record, struct plan *plan,
+bool schedule_scan(const struct options *options, struct record *record, struct plan *plan,
                    struct error *error)
 {
     struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
@@ -10,7 +10,7 @@ bool schedule_scan(const struct options *options, const struct record *record, s
         return true;
     }
     pair_list pairs = {0};
-    bool read = formats_read_pairs(options->pairs, &record->roster, &pairs, error);
+    bool read = lists_read_pairs(options->pairs, record, &pairs, error);
     if (read)
         plan_pairs(&input, &pairs, plan);
     ARRAY_FREE(pairs);

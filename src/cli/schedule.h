@@ -5,7 +5,7 @@
 #include "options.h"
 
 /* Plans the pairs that the options ask for: all, --quick's or those of --pairs. */
-bool schedule_scan(const struct options *options, const struct record *record, struct plan *plan,
+bool schedule_scan(const struct options *options, struct record *record, struct plan *plan,
                    struct error *error);
 
 #endif

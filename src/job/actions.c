@@ -31,7 +31,10 @@ static void open_port(struct worker *worker, const struct message *order, struct
                                 largest_bytes(settings),
                                 item->ports_in_process,
                                 worker_tick,
-                                worker};
+                                worker,
+                                &worker->watch};
+    setup.settings.traffic_class = item->traffic_class;
+    cpu_watch_open(&worker->watch);
     if (settings->transport == TRANSPORT_MPI) {
         *port = (struct roster_port){.layer = LAYER_MPI, .state = PORT_ACTIVE, .numa_node = -1};
         TEXT_COPY(port->host, item->host);
@@ -65,6 +68,7 @@ static void close_port(struct worker *worker)
     if (worker->survey)
         survey_close(worker->survey);
     worker->survey = NULL;
+    cpu_watch_close(&worker->watch);
 }
 
 static bool open_survey(struct worker *worker, struct error *error)
@@ -158,6 +162,21 @@ static void handle_connections(struct worker *worker, const struct message *orde
     }
 }
 
+static struct cpu_wait wait_in_step(const struct worker *worker)
+{
+    return (struct cpu_wait){clock_now_ns() - worker->step_began_ns,
+                             cpu_watch_waited_ns(&worker->watch) - worker->waited_before_step_ns};
+}
+
+static void reply_with_cpu_wait(const struct worker *worker, const struct message *order,
+                                struct message **reply)
+{
+    const struct port_item *item = (const void *)order->items;
+    int64_t step_sent_ns = clock_now_ns() - item->argument * NS_PER_MS;
+    *MESSAGE_ADD(*reply, struct cpu_reply) = (struct cpu_reply){
+        item->index, worker->watch.stall_ended_ns > step_sent_ns, wait_in_step(worker)};
+}
+
 static void measure(struct worker *worker, unsigned which, const struct message *order,
                     struct message **reply)
 {
@@ -168,10 +187,16 @@ static void measure(struct worker *worker, unsigned which, const struct message 
             tasks[count++] = item->task;
     struct sample *samples = memory_new(count, sizeof *samples);
     struct probe *probe = worker->probes[which];
-    if (count)
+    worker->step_began_ns = clock_now_ns();
+    worker->waited_before_step_ns = cpu_watch_waited_ns(&worker->watch);
+    struct cpu_wait wait = {0};
+    if (count) {
         probe->ops->measure(probe, &order->step, tasks, count, samples);
+        wait = wait_in_step(worker);
+    }
     for (size_t i = 0; i < count; i++)
-        *MESSAGE_ADD(*reply, struct sample_reply) = (struct sample_reply){tasks[i].tag, samples[i]};
+        *MESSAGE_ADD(*reply, struct sample_reply) =
+            (struct sample_reply){tasks[i].tag, samples[i], wait};
     worker->eager_probe = which;
     free(samples);
     free(tasks);
@@ -231,6 +256,13 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
         break;
     case ACTION_MAD_ARRIVALS:
         reply_with_arrivals(worker, order, reply);
+        break;
+    case ACTION_CPU_WAIT:
+        reply_with_cpu_wait(worker, order, reply);
+        break;
+    case ACTION_RESENDS:
+        *MESSAGE_ADD(*reply, struct resends_reply) = (struct resends_reply){
+            ((const struct port_item *)order->items)->index, hca_read_resends(&worker->port)};
         break;
     case ACTION_MEASURE:
         measure(worker, PROBE_FOR_DATA, order, reply);

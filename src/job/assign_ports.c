@@ -182,6 +182,7 @@ static bool open_ports(struct job *job, const struct assignments *assignments)
                                    .port_count = (uint32_t)assignments->ports.count,
                                    .ports_in_process = (uint16_t)assignments->ports_of_rank[rank],
                                    .job_id = job->id,
+                                   .traffic_class = job->record->settings.traffic_class,
                                    .id = each->id};
         TEXT_COPY(item->host, each->owner->host_name);
     }

@@ -272,3 +272,11 @@ void connections_release(struct batch *batch)
     ARRAY_FREE(batch->connections);
     *batch = (struct batch){0};
 }
+
+size_t connections_count_failed(const struct batch *batch)
+{
+    size_t count = 0;
+    ARRAY_EACH (connection, batch->connections)
+        count += connection->failure != FAILURE_NONE;
+    return count;
+}

@@ -44,6 +44,7 @@ bool connections_repair(struct batch *batch, size_t first_pair, size_t count);
 /* Gives the connections that have failed since the last call one trial, which began at seconds. */
 void connections_date_failures(struct batch *batch, double seconds);
 void connections_release(struct batch *batch);
+size_t connections_count_failed(const struct batch *batch);
 
 static inline struct connection *connections_of(const struct batch *batch, size_t pair)
 {

@@ -189,5 +189,6 @@ void leader_finish(struct job *job)
     free(job->counter_source);
     map_free(&job->failure_of_connection);
     ARRAY_FREE(job->failures);
+    map_free(&job->best_figures);
     free(job->workers);
 }

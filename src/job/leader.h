@@ -33,6 +33,10 @@ struct job {
     uint32_t pass; /* counts scans, laps of the load test and passes of retests */
     struct map failure_of_connection; /* indices into failures; see connections.c */
     ARRAY(struct connection) failures;
+    int64_t traffic_ended_ns;
+    struct map best_figures; /* by test and size; see fairness.c */
+    struct pacing *pacing;   /* two: for round trips and for streams; see turns.c */
+    struct resends *resends; /* see resends.c */
 };
 
 struct message *leader_order(struct job *job, enum action action, size_t item_size);

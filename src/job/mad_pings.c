@@ -42,8 +42,9 @@ static bool count_arrivals(struct job *job, struct sample *samples, struct span 
     return true;
 }
 
-/* No fabric delays a packet this long, so the hosts are behind, and what looks lost may only be
- * late. Those pairs go again in halves, which lightens the load. */
+/* No fabric delays a packet by 0.3 s, so after such an answer, or a stall at either end, the hosts
+ * are behind, and what looks lost may only be late. Those pairs go again in halves, which lightens
+ * the load. */
 static bool ping_pairs(struct job *job, struct probe_step settings, struct sample *samples,
                        struct span chosen, unsigned halvings_left)
 {
@@ -59,7 +60,7 @@ static bool ping_pairs(struct job *job, struct probe_step settings, struct sampl
     bool hosts_are_behind = false;
     for (size_t i = 0; i < chosen.count; i++) {
         const struct sample *sample = &samples[chosen.items[i]];
-        hosts_are_behind |= sample->usec_max > behind_usec;
+        hosts_are_behind |= sample->usec_max > behind_usec || sample->unfair;
         if (sample->answered < sample->sent)
             chosen.items[lost++] = chosen.items[i];
     }

@@ -23,7 +23,9 @@ enum action {
     ACTION_EXPECT_MAD,   /* port_item; none */
     ACTION_PING_MAD,     /* task_item; sample_reply */
     ACTION_MAD_ARRIVALS, /* port_item; the tag of each ping that arrived */
-    ACTION_MEASURE       /* task_item; sample_reply */
+    ACTION_MEASURE,      /* task_item; sample_reply */
+    ACTION_CPU_WAIT,     /* port_item, with the age of the step in ms; cpu_reply */
+    ACTION_RESENDS       /* port_item; resends_reply */
 };
 
 struct port_item {
@@ -36,6 +38,7 @@ struct open_item {
     uint32_t rank, port_count;
     uint16_t ports_in_process;
     uint64_t job_id;
+    unsigned traffic_class; /* rank 0's, since other ranks may lack the variables that set it */
     struct host_port_id id;
     char host[HOST_NAME_SIZE];
 };
@@ -83,9 +86,26 @@ struct task_item {
     struct probe_task task;
 };
 
+/* Of a port's thread, since the last step began. */
+struct cpu_wait {
+    int64_t elapsed_ns, waited_ns; /* waited: ready to run, but not running */
+};
+
 struct sample_reply {
     uint32_t tag;
     struct sample sample;
+    struct cpu_wait wait;
+};
+
+struct cpu_reply {
+    uint32_t index;
+    bool has_stalled; /* it did not poll for long enough to make a peer time out */
+    struct cpu_wait wait;
+};
+
+struct resends_reply {
+    uint32_t index;
+    struct hca_resends resends;
 };
 
 #endif

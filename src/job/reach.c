@@ -41,7 +41,7 @@ static bool reach(struct batch *batch, size_t first_pair, unsigned ping_count,
     for (size_t i = first_pair; i < batch->pair_count; i++) {
         struct connection *connection = connections_of(batch, i);
         enum failure failure = samples[i].failure;
-        if (connection->failure || !failure)
+        if (connection->failure || !failure || samples[i].unfair)
             continue;
         connection->failure = failure == FAILURE_NO_ANSWER ? FAILURE_UNREACHABLE : failure;
         connection->needs_reset = true;

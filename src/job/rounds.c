@@ -1,5 +1,6 @@
 /* Runs a plan's rounds in batches: while one batch is measured, the next is connected. */
-#include "steps.h"
+#include "groups.h"
+#include "resends.h"
 
 /* A batch costs one timeout when any of its paths is dead, so batches grow; but the first is
  * small, since nothing can be measured until it is connected. */
@@ -7,165 +8,129 @@ enum {
     FIRST_BATCH_ROUNDS = 16,
     MOST_BATCH_ROUNDS = 256
 };
-/* A port that small messages reach, yet that times out this often in a row, is left alone. */
-enum {
-    MOST_TIMEOUTS_IN_A_ROW = 8
-};
+/* Streams wait for a reading of the HCAs' counters, and so for being saved, about this long. */
+static const int64_t resends_interval_ns = 100 * NS_PER_MS;
 
-struct running {
-    const struct run *run;
-    struct batch *batch;
-    uint8_t *timeouts_in_a_row;              /* by series, port and side */
-    uint8_t *turns_taken;                    /* by port: a mask, during one step */
-    sample_list finished;                    /* the last round's, until they are saved */
-    unsigned timeouts_unexplained, patience; /* see ready_connections */
-    bool has_timed_out, cannot_save;
-};
-
-/* In some steps a port must not send and answer at once: its pingpong would wait for the other's,
- * and MPI's acknowledgements would queue behind its own data. The pairs then take up to three
- * turns. */
-static uint8_t *take_turns(struct running *running, const struct probe_step *settings,
-                           struct plan_round pairs)
-{
-    uint8_t *turns = memory_new(pairs.count, 1), *taken = running->turns_taken;
-    bool is_mpi = running->run->job->record->settings.transport == TRANSPORT_MPI;
-    if (settings->test != TEST_LATENCY && (!is_mpi || settings->hold_ns))
-        return turns;
-    for (size_t i = 0; i < pairs.count; i++) {
-        struct pair pair = pairs.items[i];
-        turns[i] = (uint8_t)__builtin_ctz(~(unsigned)(taken[pair.src] | taken[pair.dst]));
-        taken[pair.src] |= 1U << turns[i];
-        taken[pair.dst] |= 1U << turns[i];
-    }
-    for (size_t i = 0; i < pairs.count; i++)
-        taken[pairs.items[i].src] = taken[pairs.items[i].dst] = 0;
-    return turns;
-}
-
-static uint8_t *timeouts_of(const struct running *running, size_t series, uint16_t port,
-                            bool sending)
-{
-    size_t port_count = running->run->job->record->roster.ports.count;
-    return &running->timeouts_in_a_row[(series * port_count + port) * 2 + sending];
-}
-
-static void add_unless_hopeless(struct running *running, size_t series, struct step *step,
-                                size_t pair, struct sample *sample, uint32_t tag)
-{
-    const struct connection *connection = connections_of(running->batch, pair);
-    if (connection->failure)
-        reach_copy_failure(connection, sample);
-    else if (*timeouts_of(running, series, sample->src, true) == MOST_TIMEOUTS_IN_A_ROW ||
-             *timeouts_of(running, series, sample->dst, false) == MOST_TIMEOUTS_IN_A_ROW)
-        sample_fail(sample, FAILURE_DEAD_PORT, "");
-    else
-        step_add(step, tag, running->batch->pairs[pair], running->batch->slot);
-}
-
-static void note_measured(struct running *running, size_t series, size_t pair,
-                          const struct sample *sample)
-{
-    struct connection *connection = connections_of(running->batch, pair);
-    if (connection->failure || sample->failure == FAILURE_DEAD_PORT)
-        return;
-    connection->needs_reset |= sample->failure && sample->failure != FAILURE_CORRUPT;
-    bool timed_out = sample->failure == FAILURE_NO_ANSWER;
-    running->has_timed_out |= timed_out;
-    for (int sending = 0; sending < 2 && !running->run->is_retest; sending++) {
-        uint8_t *count = timeouts_of(running, series, sending ? sample->src : sample->dst, sending);
-        *count = timed_out ? *count + 1 : 0;
-    }
-}
-
-static size_t count_failed_connections(const struct batch *batch)
-{
-    size_t count = 0;
-    ARRAY_EACH (connection, batch->connections)
-        count += connection->failure != FAILURE_NONE;
-    return count;
-}
-
-/* After a timeout the rest of the batch is tried again, since a path that has just died would
- * otherwise cost a timeout in every round. While that finds nothing, it is done ever less often. */
-static bool ready_connections(struct running *running, size_t first_pair, size_t count)
-{
-    bool is_due = running->has_timed_out && ++running->timeouts_unexplained > running->patience;
-    running->has_timed_out = false;
-    if (!is_due)
-        return connections_repair(running->batch, first_pair, count);
-    size_t failed = count_failed_connections(running->batch);
-    bool done = reach_again(running->batch, first_pair);
-    running->patience =
-        count_failed_connections(running->batch) > failed ? 0 : 2 * running->patience + 1;
-    running->timeouts_unexplained = 0;
-    return done;
-}
-
-static bool run_series(struct running *running, size_t round, size_t series, struct sample *samples)
-{
-    const struct run *run = running->run;
-    const struct probe_step *settings = &run->series.items[series];
-    struct plan_round pairs = plan_round(run->plan, round);
-    size_t first_pair = (size_t)(pairs.items - running->batch->pairs);
-    uint8_t *turns = take_turns(running, settings, pairs);
-    bool done = true;
-    for (size_t turn = 0, left = pairs.count; done && left; turn++) {
-        done = ready_connections(running, first_pair, pairs.count);
-        struct step step = step_begin(run->job, ACTION_MEASURE, *settings);
-        for (size_t i = 0; i < pairs.count; i++) {
-            if (turns[i] != turn)
-                continue;
-            samples[i] = run_sample(run, round, pairs.items[i], settings);
-            add_unless_hopeless(running, series, &step, first_pair + i, &samples[i], (uint32_t)i);
-            left--;
-        }
-        done = step_run(&step, samples) && done;
-        for (size_t i = 0; done && i < pairs.count; i++)
-            if (turns[i] == turn)
-                note_measured(running, series, first_pair + i, &samples[i]);
-    }
-    free(turns);
-    return done;
-}
-
+/* Saves the groups of finished rounds, up to the first whose resends are not known yet. */
 static void save_finished(void *context)
 {
-    struct running *running = context;
-    running->cannot_save |=
-        !run_save(running->run, running->finished.items, running->finished.count);
-    ARRAY_FREE(running->finished);
-}
-
-static bool run_round(struct running *running, size_t round)
-{
-    const struct run *run = running->run;
+    struct rounds *rounds = context;
+    struct group *groups = rounds->unsaved.items;
     sample_list samples = {0};
-    bool done = leader_may_go_on(run->job);
-    for (size_t series = 0; done && series < run->series.count; series++)
-        done = run_series(running, round, series,
-                          ARRAY_EXTEND(samples, plan_round(run->plan, round).count));
-    leader_run_deferred(run->job);
-    if (!done || running->cannot_save) {
-        ARRAY_FREE(samples);
-        return false;
+    size_t saved = 0;
+    for (; saved < rounds->finished && !groups[saved].awaits_resends; saved++) {
+        size_t count = groups[saved].samples.count;
+        memcpy(ARRAY_EXTEND(samples, count), groups[saved].samples.items,
+               count * sizeof *samples.items);
+        group_free(&groups[saved]);
     }
-    /* On a large fabric, saving a round takes as long as measuring one. */
-    running->finished = samples;
-    run->job->deferred = save_finished;
-    run->job->deferred_context = running;
-    run->job->listener->progress(run->job->listener->context, round + 1);
-    return true;
+    if (!saved)
+        return;
+    run_save(rounds->run, samples.items, samples.count);
+    ARRAY_FREE(samples);
+    rounds->finished -= saved;
+    rounds->unsaved.count -= saved;
+    memmove(groups, groups + saved, rounds->unsaved.count * sizeof *groups);
 }
 
-static bool run_batch(struct running *running)
+/* Streams that a rise may belong to are taken again, this time with readings of their own. */
+static bool read_resends(struct rounds *rounds, bool must_cover_all)
 {
-    const struct batch *batch = running->batch;
-    bool done = reach_batch(running->run, running->batch);
+    struct job *job = rounds->run->job;
+    int64_t covered_ns;
+    if (!resends_read_all(job, must_cover_all, &covered_ns))
+        return false;
+    rounds->resends_read_ns = clock_now_ns();
+    ARRAY(struct group) retakes = {0};
+    ARRAY_EACH (group, rounds->unsaved) {
+        if (!group->awaits_resends || group->ended_ns > covered_ns)
+            continue;
+        bool *chosen = memory_new(group->samples.count, sizeof *chosen);
+        ARRAY_EACH (sample, group->samples)
+            chosen[sample - group->samples.items] =
+                !sample->resends_known && !resends_clear(job, sample) && !sample->unfair;
+        *ARRAY_ADD(retakes) = group_again(rounds, group, chosen);
+        group->awaits_resends = false;
+        free(chosen);
+    }
+    bool done = true;
+    ARRAY_EACH (group, retakes) {
+        if (done && (!group->samples.count || leader_may_go_on(job)))
+            done = group_measure(rounds, *group);
+        else
+            group_free(group);
+    }
+    ARRAY_FREE(retakes);
+    if (done)
+        rounds->finished = rounds->unsaved.count;
+    return done;
+}
+
+static bool awaits_resends(const struct rounds *rounds)
+{
+    ARRAY_EACH (group, rounds->unsaved)
+        if (group->awaits_resends)
+            return true;
+    return false;
+}
+
+static bool run_round(struct rounds *rounds, size_t round)
+{
+    const struct run *run = rounds->run;
+    struct job *job = run->job;
+    struct plan_round pairs = plan_round(run->plan, round);
+    uint32_t first_pair = (uint32_t)(pairs.items - rounds->batch->pairs);
+    bool done = leader_may_go_on(job);
+    for (size_t series = 0; done && series < run->series.count; series++) {
+        struct group group = {.series = series};
+        for (uint32_t i = 0; i < pairs.count; i++)
+            group_add(rounds, &group, first_pair + i, run->first_round + (uint32_t)round);
+        done = group_measure(rounds, group);
+    }
+    leader_run_deferred(job);
+    if (!done)
+        return false;
+    rounds->finished = rounds->unsaved.count;
+    /* After a long round, waiting out the cache costs little, and lets the round be saved. */
+    int64_t unread_ns = clock_now_ns() - rounds->resends_read_ns;
+    if (unread_ns > resends_interval_ns && awaits_resends(rounds))
+        done = read_resends(rounds, unread_ns > 16 * resends_lag_ns(job));
+    /* On a large fabric, saving a round takes as long as measuring one. */
+    job->deferred = save_finished;
+    job->deferred_context = rounds;
+    job->listener->progress(job->listener->context, round + 1);
+    return done;
+}
+
+static bool has_streams(const struct run *run)
+{
+    ARRAY_EACH (step, run->series)
+        if (test_kinds[step->test].is_stream)
+            return true;
+    return false;
+}
+
+static bool run_batch(struct rounds *rounds)
+{
+    const struct run *run = rounds->run;
+    struct batch *batch = rounds->batch;
+    struct job *job = batch->job;
+    /* The retries on dead paths are counted as resends too, and belong to no stream. */
+    bool done = (!has_streams(run) || resends_start(job, false)) && reach_batch(run, batch) &&
+                (!has_streams(run) || resends_start(job, connections_count_failed(batch) > 0));
+    rounds->resends_read_ns = clock_now_ns();
     for (size_t round = batch->first_round; done && round < batch->end_round; round++)
-        done = run_round(running, round);
-    leader_run_deferred(batch->job);
-    return done && !running->cannot_save;
+        done = run_round(rounds, round);
+    leader_run_deferred(job);
+    while (!job->is_broken && awaits_resends(rounds))
+        done = read_resends(rounds, true) && done;
+    ARRAY_EACH (group, rounds->unsaved)
+        group->awaits_resends = false;
+    save_finished(rounds);
+    ARRAY_EACH (group, rounds->unsaved)
+        group_free(group);
+    ARRAY_FREE(rounds->unsaved);
+    return done && !job->cannot_save;
 }
 
 static void prepare(const struct run *run, size_t capacity, size_t first_round, size_t index,
@@ -189,10 +154,10 @@ static void prepare(const struct run *run, size_t capacity, size_t first_round, 
 bool run_rounds(const struct run *run)
 {
     size_t port_count = run->job->record->roster.ports.count;
-    struct running running = {
+    struct rounds rounds = {
         .run = run,
         .timeouts_in_a_row = memory_new(run->series.count * port_count, 2),
-        .turns_taken = memory_new(port_count, 1),
+        .futile_retakes = memory_new(run->series.count * port_count, 1),
     };
     size_t capacity = connections_make_room(run->job, run->plan->variant);
     struct batch batches[2] = {0};
@@ -200,14 +165,14 @@ bool run_rounds(const struct run *run)
     if (done && run->plan->round_ends.count)
         prepare(run, capacity, 0, 0, &batches[0]);
     for (size_t index = 0; batches[index % 2].job; index++) {
-        running.batch = &batches[index % 2];
-        done = connections_await(running.batch) && done;
-        if (done && running.batch->end_round < run->plan->round_ends.count)
-            prepare(run, capacity, running.batch->end_round, index + 1, &batches[(index + 1) % 2]);
-        done = done && run_batch(&running);
-        connections_release(running.batch);
+        rounds.batch = &batches[index % 2];
+        done = connections_await(rounds.batch) && done;
+        if (done && rounds.batch->end_round < run->plan->round_ends.count)
+            prepare(run, capacity, rounds.batch->end_round, index + 1, &batches[(index + 1) % 2]);
+        done = done && run_batch(&rounds);
+        connections_release(rounds.batch);
     }
-    free(running.timeouts_in_a_row);
-    free(running.turns_taken);
+    free(rounds.timeouts_in_a_row);
+    free(rounds.futile_retakes);
     return done;
 }

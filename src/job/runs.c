@@ -120,6 +120,8 @@ bool detect_adaptive_routing(struct job *job, const struct plan *scan)
         return true;
     struct plan plan = {{&chosen, 1, 1}, {&(size_t){1}, 1, 1}, {0}};
     struct run run = begin(job, &plan, true);
+    /* Waiting for the HCA's counters would slow every sound job. */
+    run.skips_resends = true;
     /* With two spines, half as much again leaves that link a sixth short. */
     *ARRAY_ADD(run.series) = (struct probe_step){
         .size_bytes = size_bytes, .test = TEST_BANDWIDTH, .least_bytes = routed_bytes / 2};

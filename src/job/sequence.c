@@ -1,7 +1,9 @@
 /* The order of events in a job, from the first counter reading to the last. */
 #include "counters.h"
 #include "ibmatrix/diagnose.h"
+#include "resends.h"
 #include "runs.h"
+#include "turns.h"
 
 struct plans {
     const struct plan *scan;
@@ -94,6 +96,8 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
     record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
     job->record->finished = done && measure(job, &plans);
     job->listener = NULL;
+    turns_free(job);
+    resends_free(job);
     ARRAY_EACH (plan, plans.further_lids)
         plan_free(plan);
     ARRAY_FREE(plans.further_lids);

@@ -6,9 +6,16 @@ struct step step_begin(struct job *job, enum action action, struct probe_step se
     struct message *order = leader_order(job, action, sizeof(struct task_item));
     order->step = settings;
     order->step.serial = ++job->serial;
-    order->limit_ns +=
-        settings.hold_ns + 16 * NS_PER_US * settings.size_bytes + (int64_t)settings.least_bytes;
+    order->limit_ns += settings.hold_ns + settings.least_ns + 16 * NS_PER_US * settings.size_bytes +
+                       (int64_t)settings.least_bytes;
     return (struct step){.job = job, .order = order};
+}
+
+double step_goal_gbps(const struct job *job, const struct probe_step *settings, struct pair pair)
+{
+    bool has_goal =
+        test_kinds[settings->test].is_stream && settings->size_bytes >= LINK_BOUND_BYTES;
+    return has_goal ? diagnose_expected_gbps(job->record, pair) : 0;
 }
 
 void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot)
@@ -18,8 +25,7 @@ void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot)
     *item = (struct task_item){.address = job->workers[pair.src].address,
                                .task = {.tag = tag, .peer = pair.dst, .slot = slot}};
     leader_path(job, pair, step->order->step.variant.lid_offset, &item->task.path);
-    if (step->order->step.test == TEST_BANDWIDTH && step->order->step.size_bytes >= 64 * 1024)
-        item->task.goal_gbps = (float)diagnose_expected_gbps(job->record, pair);
+    item->task.goal_gbps = (float)step_goal_gbps(job, &step->order->step, pair);
     map_put(&step->addressed, pair.src, true);
     if (map_get(&step->addressed, pair.dst) == NONE) {
         map_put(&step->addressed, pair.dst, true);
@@ -32,6 +38,8 @@ bool step_run(struct step *step, struct sample *samples)
 {
     map_free(&step->addressed);
     float seconds = (float)leader_seconds(step->job);
+    struct probe_step settings = step->order->step;
+    bool by_mads = step->order->action == ACTION_PING_MAD;
     struct message *replies = leader_exchange(step->job, step->order);
     if (!replies)
         return false;
@@ -47,8 +55,12 @@ bool step_run(struct step *step, struct sample *samples)
         sample->variant = asked.variant;
         sample->seconds = seconds;
     }
+    if (replies->size && !by_mads)
+        step->job->traffic_ended_ns = clock_now_ns();
+    bool done = fairness_judge(
+        step->job, &(struct finished_step){settings, by_mads, seconds, replies, samples});
     free(replies);
-    return true;
+    return done;
 }
 
 struct sample run_sample(const struct run *run, size_t round, struct pair pair,

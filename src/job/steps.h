@@ -13,6 +13,7 @@ struct run {
 
     uint32_t first_round; /* the number of the plan's first round in pairs.csv */
     bool is_retest, pings;
+    bool skips_resends;
     ARRAY(struct probe_step) series; /* the steps of each round, but for their serials */
 };
 
@@ -27,6 +28,19 @@ struct step step_begin(struct job *job, enum action action, struct probe_step se
 void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot);
 /* Fills in the figures of the samples, whose round, test, size, variant and ports it keeps. */
 bool step_run(struct step *step, struct sample *samples);
+
+/* The healthy rate of a stream, or 0. */
+double step_goal_gbps(const struct job *job, const struct probe_step *settings, struct pair pair);
+
+struct finished_step {
+    struct probe_step settings;
+    bool by_mads;
+    double sent_seconds;
+    const struct message *replies;
+    struct sample *samples; /* by the replies' tags */
+};
+/* Marks as unfair the samples that a lack of processors at either end could explain. */
+bool fairness_judge(struct job *job, const struct finished_step *step);
 
 struct sample run_sample(const struct run *run, size_t round, struct pair pair,
                          const struct probe_step *step);

@@ -37,6 +37,7 @@ void worker_tick(void *context)
 {
     struct worker *worker = context;
     int64_t now = clock_now_ns();
+    cpu_watch_note_poll(&worker->watch, now);
     if (!others_are_due(worker, now))
         return;
     if (worker->main_thread_duties)
@@ -52,11 +53,13 @@ int64_t worker_turn(struct worker *worker, int64_t wait_ns)
         free(order);
         return -1;
     }
+    cpu_watch_note_poll(&worker->watch, clock_now_ns());
     if (order) {
         worker->awaits_data = order->action == ACTION_MEASURE &&
                               (order->step.test == TEST_LATENCY || worker->main_thread_duties);
         take_order(thread, order);
-        worker->active_ns = clock_now_ns();
+        /* Discovery and the like take long, while no peer is waiting. */
+        worker->active_ns = worker->watch.polled_ns = clock_now_ns();
     }
     int64_t now = clock_now_ns();
     serve(worker, worker->eager_probe, now);

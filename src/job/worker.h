@@ -26,6 +26,8 @@ struct worker {
     struct roster_port port;
     struct probe *probes[PROBES_PER_PORT];
     struct survey *survey;
+    struct cpu_watch watch;
+    int64_t step_began_ns, waited_before_step_ns;
     unsigned eager_probe; /* the one whose peers are waiting for answers */
     bool awaits_data;     /* a late wake-up would show in a peer's figure */
     int64_t eager_ns, active_ns, others_served_ns;
@@ -35,7 +37,7 @@ struct worker {
 };
 
 void worker_give(struct worker *worker, struct message *order);
-/* Carries out an order or answers peers. Returns how long the thread may then rest. */
+/* Carries out an order or answers peers. Returns how long the thread may then sleep. */
 int64_t worker_turn(struct worker *worker, int64_t wait_ns);
 void worker_tick(void *worker);
 void worker_stop(struct worker *worker);

@@ -33,3 +33,17 @@ void method_back_off(struct probe *probe, int64_t idle_ns)
     else if (idle_ns > 50 * NS_PER_US)
         sched_yield();
 }
+
+void method_check_echo(struct flow *flow, const void *sent, const void *echo)
+{
+    flow->is_corrupt |= memcmp(sent, echo, flow->step->size_bytes) != 0;
+    flow->sample->checked_bytes += flow->step->size_bytes;
+}
+
+void method_finish(const struct flow *flow)
+{
+    if (flow->is_corrupt && !flow->sample->failure)
+        sample_fail(flow->sample, FAILURE_CORRUPT, "");
+    if (flow->sample->failure)
+        flow->sample->unfair = UNFAIR_NOT;
+}

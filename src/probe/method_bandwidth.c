@@ -1,5 +1,9 @@
 /* Streams in bursts, each timed from its first post to its last completion. A late poll can then
- * only lower a rate, never raise it, so the best stretch is the truest. */
+ * only lower a rate, never raise it, so the best stretch is the truest.
+ *
+ * The same bytes over the time for which the HCA is known to have had work give a rate that the
+ * path cannot have exceeded. The path's true rate lies between the two, and a result is fair when
+ * it makes no difference where. */
 #include "method.h"
 
 #include <math.h>
@@ -13,10 +17,18 @@ enum {
     MOST_GROWTH = 32
 };
 static const double steady_within = 0.02, near_goal = 0.97;
+enum {
+    AGREEING_BURSTS = 3
+};
+/* How far above a rate its upper bound may lie: when both fall short of the pass mark, when the
+ * mark lies between them, and when there is no mark. */
+static const double slack_when_slow = 1.1, slack_across_mark = 1.02, slack_without_goal = 1.05;
+/* A rate this far above the goal disproves the goal. */
+static const double beyond_goal = 1.1;
 
 struct burst {
     uint64_t messages;
-    int64_t ns;
+    int64_t ns, busy_ns;
 };
 
 static double gbps_of(const struct flow *flow, struct burst burst)
@@ -26,7 +38,7 @@ static double gbps_of(const struct flow *flow, struct burst burst)
 
 static struct burst join(struct burst a, struct burst b)
 {
-    return (struct burst){a.messages + b.messages, a.ns + b.ns};
+    return (struct burst){a.messages + b.messages, a.ns + b.ns, a.busy_ns + b.busy_ns};
 }
 
 static bool send_burst(struct flow *flow, uint64_t messages, struct burst *burst)
@@ -34,9 +46,43 @@ static bool send_burst(struct flow *flow, uint64_t messages, struct burst *burst
     flow->probe->setup.tick(flow->probe->setup.tick_context);
     flow->sample->bytes += messages * flow->step->size_bytes;
     int64_t start = flow->now_ns();
+    flow->busy_ns = INT64_MAX;
     bool arrived = flow->burst(flow, messages);
-    *burst = (struct burst){messages, flow->now_ns() - start};
-    return arrived;
+    int64_t ns = flow->now_ns() - start;
+    *burst = (struct burst){messages, ns, LESSER(flow->busy_ns, ns)};
+    return arrived && (!flow->check || flow->check(flow));
+}
+
+static double upper_gbps_of(const struct flow *flow, struct burst burst)
+{
+    return gbps_of(flow, (struct burst){.messages = burst.messages, .ns = burst.busy_ns});
+}
+
+/* 0 for a goal that cannot be relied on: a flow of the load test gets only a share of it, and a
+ * PCIe ceiling may be wrong. --expect is only a minimum, so no rate disproves it. */
+static double trusted_goal(const struct flow *flow, double goal_gbps, double gbps)
+{
+    bool is_disproved = gbps > beyond_goal * goal_gbps && !flow->probe->setup.settings.expect_gbps;
+    return is_disproved || flow->step->test == TEST_LOAD ? 0 : goal_gbps;
+}
+
+static double pass_share(const struct flow *flow)
+{
+    return flow->probe->setup.settings.threshold_percent / 100;
+}
+
+static bool is_fair(const struct flow *flow, double goal_gbps, double gbps, double upper_gbps)
+{
+    const struct settings *settings = &flow->probe->setup.settings;
+    double goal = trusted_goal(flow, goal_gbps, gbps);
+    double fallback = settings->expect_gbps ? settings->expect_gbps : flow->probe->port.link_gbps;
+    double mark = pass_share(flow) * (goal ? goal : fallback);
+    if (flow->step->size_bytes < LINK_BOUND_BYTES || (mark && gbps >= mark))
+        return true;
+    double slack = !goal               ? slack_without_goal
+                   : upper_gbps < mark ? slack_when_slow
+                                       : slack_across_mark;
+    return upper_gbps <= slack * gbps;
 }
 
 static uint64_t messages_in(const struct flow *flow, int64_t ns, double gbps)
@@ -62,12 +108,13 @@ static int64_t time_of(const struct flow *flow, uint64_t messages, double gbps)
 static int64_t budget_ns(const struct flow *flow, double gbps)
 {
     int64_t for_slow_links = LESSER(time_of(flow, 4 * LEAST_MESSAGES, gbps), NS_PER_S);
-    return GREATER(100 * NS_PER_MS, for_slow_links) * (flow->step->thorough ? 3 : 1);
+    return GREATER(100 * NS_PER_MS, for_slow_links);
 }
 
 struct progress_so_far {
     double fastest, slowest; /* single bursts of full length */
     double best_stretch;     /* two in a row, which evens out a shaper's saved-up credit */
+    struct burst surest;     /* the two in a row that were known to be busy for the largest share */
     unsigned agreeing;       /* bursts in a row at the same rate */
     struct burst previous;
 };
@@ -76,8 +123,11 @@ static void note_burst(const struct flow *flow, struct progress_so_far *so_far, 
 {
     double gbps = gbps_of(flow, burst);
     if (so_far->previous.messages) {
-        double stretch = gbps_of(flow, join(so_far->previous, burst));
-        so_far->best_stretch = fmax(so_far->best_stretch, stretch);
+        struct burst stretch = join(so_far->previous, burst);
+        so_far->best_stretch = fmax(so_far->best_stretch, gbps_of(flow, stretch));
+        if ((double)stretch.busy_ns * (double)so_far->surest.ns >=
+            (double)so_far->surest.busy_ns * (double)stretch.ns)
+            so_far->surest = stretch;
     }
     so_far->fastest = fmax(so_far->fastest, gbps);
     so_far->slowest = so_far->slowest ? fmin(so_far->slowest, gbps) : gbps;
@@ -90,8 +140,7 @@ static void note_burst(const struct flow *flow, struct progress_so_far *so_far, 
 static void stream_until_steady(struct flow *flow, double goal_gbps, struct burst burst)
 {
     int64_t start = flow->now_ns(), wanted_ns = shortest_burst_ns;
-    /* A rate short of the goal could be this host's own noise, so it needs more proof. */
-    unsigned proof = flow->step->thorough ? 5 : 3;
+    bool fair = false;
     double guess = gbps_of(flow, burst);
     struct progress_so_far so_far = {0};
     for (unsigned counted = 0;;) {
@@ -103,23 +152,35 @@ static void stream_until_steady(struct flow *flow, double goal_gbps, struct burs
         note_burst(flow, &so_far, burst);
         if (++counted < 2)
             continue;
-        bool at_goal = so_far.best_stretch >= near_goal * (goal_gbps ? goal_gbps : so_far.fastest);
-        bool out_of_time = flow->now_ns() - start > budget_ns(flow, guess) && counted > 2;
-        bool has_enough = flow->sample->bytes >= flow->step->least_bytes;
-        if (has_enough && (at_goal || so_far.agreeing >= proof || out_of_time))
+        double best = so_far.best_stretch, goal = trusted_goal(flow, goal_gbps, best);
+        int64_t elapsed_ns = flow->now_ns() - start;
+        fair = is_fair(flow, goal_gbps, best, upper_gbps_of(flow, so_far.surest));
+        bool at_goal = best >= near_goal * (goal ? goal : so_far.fastest);
+        /* Sound links fall a few percent short of the goal, and need no long proof of that. */
+        bool passes = goal && best >= pass_share(flow) * goal;
+        bool is_settled = fair && (at_goal || so_far.agreeing >= (passes ? 2 : AGREEING_BURSTS));
+        bool out_of_time = elapsed_ns > budget_ns(flow, guess) && counted > 2;
+        bool has_enough =
+            flow->sample->bytes >= flow->step->least_bytes && elapsed_ns >= flow->step->least_ns;
+        if (has_enough && (is_settled || out_of_time))
             break;
-        wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(flow, burst.messages, guess)),
-                           budget_ns(flow, guess) / 3);
+        /* Longer bursts make a late poll matter less. */
+        if (!fair || so_far.agreeing < 2 || flow->sample->bytes < flow->step->least_bytes)
+            wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(flow, burst.messages, guess)),
+                               budget_ns(flow, guess) / 3);
     }
+    flow->sample->unfair = fair ? UNFAIR_NOT : UNFAIR_QUEUE_DRY;
     flow->sample->gbps = (float)so_far.best_stretch;
     flow->sample->spread = (float)(1 - so_far.slowest / so_far.fastest);
 }
 
 /* The ends are sent but not counted, since the other flows start and stop a little apart. */
-static void stream_for_a_time(struct flow *flow, struct burst burst)
+static void stream_for_a_time(struct flow *flow, double goal_gbps, struct burst burst)
 {
     int64_t start = flow->now_ns(), hold_ns = flow->step->hold_ns;
-    int64_t wanted_ns = LESSER(hold_ns / 16, longest_burst_ns);
+    /* The end of a burst is uncertain by a message, so even a short stream needs long bursts. */
+    int64_t wanted_ns =
+        LESSER(GREATER(hold_ns / 16, LESSER(hold_ns / 4, 5 * NS_PER_MS)), longest_burst_ns);
     struct progress_so_far so_far = {0};
     struct burst counted = {0};
     double fastest = 0;
@@ -135,7 +196,10 @@ static void stream_for_a_time(struct flow *flow, struct burst burst)
             note_burst(flow, &so_far, burst);
         }
     }
-    flow->sample->gbps = (float)gbps_of(flow, counted.messages ? counted : burst);
+    struct burst whole = counted.messages ? counted : burst;
+    flow->sample->gbps = (float)gbps_of(flow, whole);
+    if (!is_fair(flow, goal_gbps, gbps_of(flow, whole), upper_gbps_of(flow, whole)))
+        flow->sample->unfair = UNFAIR_QUEUE_DRY;
     flow->sample->spread = counted.messages ? (float)(1 - so_far.slowest / so_far.fastest) : 0;
 }
 
@@ -145,7 +209,7 @@ void method_bandwidth(struct flow *flow, double goal_gbps)
     if (!send_burst(flow, 1, &warm_up))
         return;
     if (flow->step->hold_ns)
-        stream_for_a_time(flow, warm_up);
+        stream_for_a_time(flow, goal_gbps, warm_up);
     else
         stream_until_steady(flow, goal_gbps, warm_up);
 }

@@ -20,34 +20,31 @@ static bool block_is_steady(float *block, float *previous_median)
     return steady;
 }
 
-static bool trip(struct flow *flow)
+static bool trip(struct flow *flow, float *usec)
 {
     flow->sample->bytes += flow->step->size_bytes;
-    return flow->round_trip(flow);
+    int64_t start = flow->now_ns();
+    if (!flow->round_trip(flow))
+        return false;
+    *usec = (float)(flow->now_ns() - start) / (2 * NS_PER_US);
+    return !flow->check || flow->check(flow);
 }
 
 void method_latency(struct flow *flow)
 {
+    float usec[MOST_TRIPS], previous_median = 0;
     /* The first trips wait for the peer to wake, and fill the HCAs' caches. */
     for (int i = 0; i < WARM_UP_TRIPS; i++)
-        if (!trip(flow))
+        if (!trip(flow, usec))
             return;
-    float usec[MOST_TRIPS], previous_median = 0;
     size_t count = 0;
-    int64_t before = flow->now_ns();
-    int64_t deadline = before + (flow->step->thorough ? 50 : 5) * NS_PER_MS;
-    while (count < MOST_TRIPS && (count < LEAST_TRIPS || before < deadline)) {
-        if (!trip(flow))
+    int64_t deadline = flow->now_ns() + (flow->step->thorough ? 50 : 5) * NS_PER_MS;
+    while (count < MOST_TRIPS && (count < LEAST_TRIPS || flow->now_ns() < deadline)) {
+        if (!trip(flow, &usec[count++]))
             return;
-        int64_t after = flow->now_ns();
-        usec[count++] = (float)(after - before) / (2 * NS_PER_US);
-        before = after;
-        if (count % BLOCK_TRIPS == 0) {
-            if (block_is_steady(&usec[count - BLOCK_TRIPS], &previous_median) &&
-                !flow->step->thorough)
-                break;
-            before = flow->now_ns();
-        }
+        if (count % BLOCK_TRIPS == 0 &&
+            block_is_steady(&usec[count - BLOCK_TRIPS], &previous_median) && !flow->step->thorough)
+            break;
     }
     method_summarize(usec, count, 0.99, flow->sample);
 }

@@ -45,6 +45,8 @@ struct mpi_probe {
     const struct probe_step *step;
     struct pings *pings;
     struct control receipt;
+    uint64_t unchecked; /* messages of the last burst that the receiver still holds */
+    int64_t checked_ns;
     bool abandoned;
 };
 
@@ -103,7 +105,10 @@ static void take_control(struct mpi_probe *mpi, int rank, struct control control
         mpi->receipt = control;
     } else if (control.kind == CONTROL_CHECK) {
         control.kind = CONTROL_RECEIPT;
-        control.intact = payload_matches(mpi->incoming, control.size_bytes, control.seed);
+        control.intact = true;
+        for (uint64_t i = 0; i < control.number; i++)
+            control.intact &= payload_matches(mpi->incoming + i * mpi->buffer_bytes, 0,
+                                              control.size_bytes, control.seed);
         send_control(mpi, rank, control);
     } else if ((control.kind == CONTROL_ECHO || control.kind == CONTROL_RECEIVE) &&
                control.serial >= mpi->served.serial) {
@@ -213,6 +218,7 @@ static bool burst(struct flow *flow, uint64_t messages)
     struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
     struct window *sends = &mpi->sends;
     announce(flow, CONTROL_RECEIVE, messages);
+    mpi->unchecked = LESSER(messages, mpi->width);
     while (messages || sends->finished < sends->started) {
         for (; messages && sends->started - sends->finished < mpi->width; messages--)
             send_data(flow);
@@ -222,26 +228,53 @@ static bool burst(struct flow *flow, uint64_t messages)
     return await(flow, NULL);
 }
 
+static bool check_echo(struct flow *flow)
+{
+    const struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
+    method_check_echo(flow, mpi->outgoing, mpi->echoed);
+    return true;
+}
+
+static bool check_last_burst(struct flow *flow)
+{
+    struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
+    announce(flow, CONTROL_CHECK, mpi->unchecked);
+    if (!await(flow, NULL))
+        return false;
+    flow->is_corrupt |= !mpi->receipt.intact;
+    flow->sample->checked_bytes += mpi->unchecked * flow->step->size_bytes;
+    mpi->unchecked = 0;
+    mpi->checked_ns = clock_now_ns();
+    return true;
+}
+
+/* The stream stops for a check, so checks are spaced out. */
+static bool check_now_and_then(struct flow *flow)
+{
+    const struct mpi_probe *mpi = (struct mpi_probe *)flow->probe;
+    return clock_now_ns() - mpi->checked_ns < 100 * NS_PER_MS || check_last_burst(flow);
+}
+
 static void measure_peer(struct mpi_probe *mpi, struct probe_task task, struct sample *sample)
 {
     const struct probe_step *step = mpi->step;
-    struct flow flow = {&mpi->probe, &task.path, step, sample, clock_now_ns, round_trip, burst};
-    uint64_t seed = payload_seed(&mpi->probe, step);
-    payload_fill(mpi->outgoing, step->size_bytes, seed);
-    bool intact;
-    if (step->test == TEST_LATENCY) {
+    struct flow flow = {&mpi->probe,  &task.path, step,          sample,
+                        clock_now_ns, round_trip, .burst = burst};
+    payload_fill(mpi->outgoing, step->size_bytes, payload_seed(&mpi->probe, step));
+    if (test_kinds[step->test].is_stream) {
+        flow.check = check_now_and_then;
+        mpi->checked_ns = clock_now_ns();
+        method_bandwidth(&flow, task.goal_gbps);
+        if (!sample->failure && mpi->unchecked)
+            check_last_burst(&flow);
+    } else {
+        flow.check = check_echo;
         announce(&flow, CONTROL_ECHO, UINT64_MAX);
         method_latency(&flow);
         announce(&flow, CONTROL_ECHO, 0);
-        intact = payload_matches(mpi->echoed, step->size_bytes, seed);
-    } else {
-        method_bandwidth(&flow, task.goal_gbps);
-        announce(&flow, CONTROL_CHECK, 0);
-        intact = !sample->failure && await(&flow, NULL) && mpi->receipt.intact;
     }
     window_release(&mpi->sends);
-    if (!sample->failure && !intact)
-        sample_fail(sample, FAILURE_CORRUPT, "");
+    method_finish(&flow);
 }
 
 static bool send_ping(struct pings *pings, size_t number)

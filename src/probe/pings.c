@@ -81,6 +81,7 @@ void pings_run(struct pings *pings)
     while (pings->sent < total || pings->unanswered) {
         /* Read before polling: an answer that is already there must not count as overdue. */
         int64_t now = clock_now_ns();
+        cpu_watch_note_poll(pings->probe->setup.watch, now);
         if (pings->poll(pings)) {
             active_ns = now;
             continue;

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 
 enum {
-    PAGE_BYTES = 4096,
+
     CQ_ENTRIES = 4096,
-    SEND_DEPTH = 128,
+    CHECK_AREA_BYTES = 1 << 20,
     INLINE_MAX = 220, /* what perftest inlines on most HCAs */
     CQE_BYTES = 128,  /* what mlx5 pins for one, at most */
     LEAST_QPS = 4
@@ -59,8 +59,8 @@ static bool map_memory(struct verbs_probe *verbs)
     madvise(memory, verbs->memory_bytes, MADV_HUGEPAGE);
     verbs->outgoing = verbs->memory = memory;
     verbs->incoming = verbs->outgoing + verbs->buffer_bytes;
-    verbs->written = verbs->incoming + verbs->buffer_bytes;
-    verbs->check = (void *)(verbs->written + verbs->buffer_bytes);
+    verbs->check_area = verbs->incoming + verbs->buffer_bytes;
+    verbs->check = (void *)(verbs->check_area + verbs->check_bytes);
     return true;
 }
 
@@ -109,8 +109,12 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
     struct verbs_probe *verbs = memory_new(1, sizeof *verbs);
     verbs->probe = (struct probe){&probe_verbs, *setup, *port};
     verbs->inline_bytes = inline_bytes_wanted(&setup->settings);
-    verbs->buffer_bytes = (setup->largest_bytes / PAGE_BYTES + 1) * (size_t)PAGE_BYTES;
-    verbs->memory_bytes = 3 * verbs->buffer_bytes + PAGE_BYTES;
+    verbs->buffer_bytes = (setup->largest_bytes / PAGE_BYTES + 2) * (size_t)PAGE_BYTES;
+    /* The check area holds at least one message, and takes little of a small memlock limit. */
+    uint64_t affordable =
+        port->memlock_limit_bytes / setup->ports_in_process / 16 / PAGE_BYTES * PAGE_BYTES;
+    verbs->check_bytes = GREATER(verbs->buffer_bytes, LESSER(affordable, CHECK_AREA_BYTES));
+    verbs->memory_bytes = 2 * verbs->buffer_bytes + verbs->check_bytes + PAGE_BYTES;
     for (unsigned slot = 0; slot < PROBE_SLOTS; slot++)
         verbs->peers[slot] = memory_new(setup->port_count, sizeof(struct peer *));
     port->memlock_needed_bytes =
@@ -134,7 +138,7 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
 
 static bool serve(struct probe *probe)
 {
-    return verbs_poll((struct verbs_probe *)probe) == POLLED_PING;
+    return verbs_poll((struct verbs_probe *)probe) == POLLED_MORE_TO_COME;
 }
 
 const struct probe_ops probe_verbs = {

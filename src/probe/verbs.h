@@ -7,7 +7,9 @@
 #include <infiniband/verbs.h>
 
 enum {
+    PAGE_BYTES = 4096,
     RECEIVE_DEPTH = 4,
+    SEND_DEPTH = 128,
     CHAIN_MAX = 32
 };
 
@@ -20,9 +22,26 @@ enum message {
     MESSAGE_CORRUPT
 };
 
+/* Asks the receiver to compare the first messages in its check area with the seed's payload. */
 struct check_request {
-    uint64_t seed, size_bytes;
+    uint64_t seed;
+    uint32_t size_bytes, messages;
 };
+
+/* The receiver's progress through a request. */
+struct checking {
+    struct check_request request;
+    uint32_t message, offset;
+    uint16_t peer;
+    uint8_t slot, epoch;
+    bool is_active, is_corrupt;
+};
+
+/* Messages lie in the check area at multiples of a cache line. */
+static inline size_t check_stride(uint32_t size_bytes)
+{
+    return ((size_t)size_bytes + 63) & ~(size_t)63;
+}
 
 struct qp_state {
     struct ibv_qp *qp;
@@ -58,10 +77,11 @@ struct verbs_probe {
     struct ibv_pd *pd;
     struct ibv_cq *cq;
     struct ibv_mr *mr;
-    char *memory; /* holds the four below */
-    size_t memory_bytes, buffer_bytes;
-    char *outgoing, *incoming, *written;
+    char *memory; /* holds the buffers below */
+    size_t memory_bytes, buffer_bytes, check_bytes;
+    char *outgoing, *incoming, *check_area;
     struct check_request *check;
+    struct checking checking;
     uint32_t most_depth, inline_bytes;
     struct peer **peers[PROBE_SLOTS];         /* by roster index */
     struct timeouts connecting, reconnecting; /* each has its own thread */
@@ -79,17 +99,30 @@ void verbs_drop_slot(struct probe *probe, unsigned slot);
 int verbs_post_receive(struct verbs_probe *verbs, struct peer *peer);
 int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message message,
                     const void *bytes, uint32_t size);
-/* Posts one chain of up to CHAIN_MAX writes, of which the last is signalled. */
+/* Posts one chain of up to CHAIN_MAX writes, of which the last is signalled. The first `checked` of
+ * them go to the peer's check area, from message first_checked on. */
 int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
-                      uint32_t size, unsigned count);
+                      uint32_t size, unsigned count, unsigned first_checked, unsigned checked);
 
 enum polled {
     POLLED_NOTHING,
     POLLED_SOMETHING,
-    POLLED_PING
+    POLLED_MORE_TO_COME /* a ping was echoed, a check is unfinished, or the CQ holds more */
 };
-/* Books what has completed, and answers peers. */
+/* Counts what has completed, and answers peers. */
 enum polled verbs_poll(struct verbs_probe *verbs);
+
+/* Each puts its failure into the flow's sample. verbs_poll_for fails once the flow has waited too
+ * long for this many bytes since *since_ns, which it sets when 0. */
+bool verbs_fail_to_post(struct sample *sample, int cause);
+bool verbs_poll_for(struct flow *flow, uint64_t bytes, int64_t *since_ns, int64_t now_ns,
+                    enum polled *polled);
+void verbs_stream(struct flow flow, double goal_gbps);
+
+static inline bool qp_has_room(const struct peer *peer, unsigned index, unsigned requests)
+{
+    return peer->qps[index].posted - peer->qps[index].completed + requests <= peer->depth;
+}
 
 void verbs_measure(struct probe *probe, const struct probe_step *step,
                    const struct probe_task *tasks, size_t count, struct sample *samples);

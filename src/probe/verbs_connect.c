@@ -81,8 +81,11 @@ void verbs_offer(struct probe *probe, struct probe_connection *connection)
         return;
     }
     connection->connected = peer->connected;
-    connection->address =
-        (struct probe_address){(uintptr_t)verbs->written, verbs->mr->rkey, queue->qp->qp_num};
+    /* Unchecked writes share the receive buffer, but for its first page, where check requests land.
+     */
+    connection->address = (struct probe_address){
+        (uintptr_t)verbs->incoming + PAGE_BYTES, (uintptr_t)verbs->check_area,
+        (uint32_t)verbs->check_bytes, verbs->mr->rkey, queue->qp->qp_num};
 }
 
 static struct ibv_ah_attr address_vector(const struct probe *probe, const struct probe_path *path)

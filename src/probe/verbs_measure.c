@@ -1,16 +1,14 @@
-/* Pings by RDMA write, pingpongs by send and receive, and write streams. */
+/* Pings by RDMA write, and pingpongs by send and receive. */
 #include "pings.h"
 #include "verbs.h"
 
 #include <stdio.h>
 
-/* A chain of writes holds about this much, so that completions keep pace with any rate. */
 enum {
-    CHAIN_BYTES = 512 * 1024,
     PING_BYTES = 8
 };
 
-static bool fail_to_post(struct sample *sample, int cause)
+bool verbs_fail_to_post(struct sample *sample, int cause)
 {
     char detail[sizeof sample->detail];
     snprintf(detail, sizeof detail, "ibv_post_send: %s", strerror(cause));
@@ -28,110 +26,70 @@ static bool fail_by_completion(struct sample *sample, enum ibv_wc_status status)
     return sample_fail(sample, failure, ibv_wc_status_str(status));
 }
 
-static uint32_t completed_in_all(const struct peer *peer)
+bool verbs_poll_for(struct flow *flow, uint64_t bytes, int64_t *since_ns, int64_t now_ns,
+                    enum polled *polled)
 {
-    uint32_t completed = 0;
-    for (unsigned i = 0; i < peer->qp_count; i++)
-        completed += peer->qps[i].completed;
-    return completed;
-}
-
-/* Polls until the peer has replied or, with for_reply false, until any request has completed. */
-static bool await(struct flow *flow, bool for_reply, uint64_t bytes)
-{
-    struct verbs_probe *verbs = (struct verbs_probe *)flow->probe;
-    struct peer *peer = flow->peer;
-    uint32_t completed = completed_in_all(peer);
-    /* Reading the clock costs as much as a poll, so a quick answer is waited for without it. */
-    int64_t start = 0, idle_ns = 0;
-    for (unsigned polls = 1;; polls++) {
-        enum polled polled = verbs_poll(verbs);
-        if (peer->error)
-            return fail_by_completion(flow->sample, peer->error);
-        if (for_reply ? peer->replied : completed_in_all(peer) != completed)
-            return true;
-        if (polled || (!start && polls < 32))
-            continue;
-        if (idle_ns > method_timeout_ns(bytes))
-            return sample_fail(flow->sample, FAILURE_NO_ANSWER, "deadline passed");
-        int64_t now = clock_now_ns();
-        start = start ? start : now;
-        idle_ns = now - start;
-        method_back_off(flow->probe, idle_ns);
-    }
-}
-
-static bool ask(struct flow *flow, enum message message, const void *bytes, uint32_t size)
-{
-    struct peer *peer = flow->peer;
-    while (peer->qps[0].posted - peer->qps[0].completed == peer->depth)
-        if (!await(flow, false, size))
-            return false;
-    /* The answer to a check may queue behind the peer's own stream. */
-    uint64_t behind = message == MESSAGE_CHECK ? 16 : 2;
-    peer->replied = false;
-    int cause = verbs_post_send((struct verbs_probe *)flow->probe, peer, message, bytes, size);
-    return cause ? fail_to_post(flow->sample, cause)
-                 : await(flow, true, behind * flow->step->size_bytes);
+    const struct peer *peer = flow->peer;
+    *since_ns = *since_ns ? *since_ns : now_ns;
+    cpu_watch_note_poll(flow->probe->setup.watch, now_ns);
+    *polled = verbs_poll((struct verbs_probe *)flow->probe);
+    if (peer->error)
+        return fail_by_completion(flow->sample, peer->error);
+    if (*polled)
+        return true;
+    /* The clock was read before the poll, so an answer that was already there is never late. */
+    if (now_ns - *since_ns > method_timeout_ns(bytes))
+        return sample_fail(flow->sample, FAILURE_NO_ANSWER, "deadline passed");
+    method_back_off(flow->probe, now_ns - *since_ns);
+    return true;
 }
 
 static bool round_trip(struct flow *flow)
 {
-    const struct verbs_probe *verbs = (struct verbs_probe *)flow->probe;
-    return ask(flow, MESSAGE_PING, verbs->outgoing, flow->step->size_bytes);
-}
-
-static bool burst(struct flow *flow, uint64_t messages)
-{
+    struct verbs_probe *verbs = (struct verbs_probe *)flow->probe;
     struct peer *peer = flow->peer;
     uint32_t size = flow->step->size_bytes;
-    uint64_t chain = GREATER(LESSER(CHAIN_BYTES / size, LESSER(CHAIN_MAX, peer->depth / 4)), 1);
-    chain = LESSER(chain, (messages + peer->qp_count - 1) / peer->qp_count);
-    for (;;) {
-        bool posted = false, pending = false;
-        for (unsigned i = 0; i < peer->qp_count; i++) {
-            const struct qp_state *queue = &peer->qps[i];
-            unsigned count = (unsigned)LESSER(chain, messages);
-            /* One place stays free for the answer that the peer's own stream will ask for. */
-            if (count && queue->posted - queue->completed + count < peer->depth) {
-                int cause =
-                    verbs_post_writes((struct verbs_probe *)flow->probe, peer, i, size, count);
-                if (cause)
-                    return fail_to_post(flow->sample, cause);
-                messages -= count;
-                posted = true;
-            }
-            pending |= queue->completed != queue->signalled;
-        }
-        if (!messages && !pending)
-            return true;
-        if (!posted && !await(flow, false, chain * size * peer->qp_count))
+    int64_t since_ns = 0;
+    enum polled polled;
+    while (!qp_has_room(peer, 0, 1))
+        if (!verbs_poll_for(flow, size, &since_ns, clock_now_ns(), &polled))
             return false;
-    }
+    peer->replied = false;
+    int cause = verbs_post_send(verbs, peer, MESSAGE_PING, verbs->outgoing, size);
+    if (cause)
+        return verbs_fail_to_post(flow->sample, cause);
+    /* Reading the clock costs as much as a poll, so a quick answer is waited for without it. */
+    for (unsigned polls = 0; polls < 32 && !peer->replied; polls++)
+        verbs_poll(verbs);
+    while (!peer->replied)
+        if (!verbs_poll_for(flow, 2 * (uint64_t)size, &since_ns, clock_now_ns(), &polled))
+            return false;
+    return true;
+}
+
+static bool check_echo(struct flow *flow)
+{
+    const struct verbs_probe *verbs = (struct verbs_probe *)flow->probe;
+    method_check_echo(flow, verbs->outgoing, verbs->incoming);
+    return true;
 }
 
 static void measure_peer(struct verbs_probe *verbs, const struct probe_step *step,
                          const struct probe_task *task, struct sample *sample)
 {
     struct peer *peer = verbs->peers[task->slot][task->peer];
-    struct flow flow = {&verbs->probe, peer, step, sample, clock_now_ns, round_trip, burst};
-    uint64_t seed = payload_seed(&verbs->probe, step);
-    payload_fill(verbs->outgoing, step->size_bytes, seed);
-    bool intact;
-    if (step->test == TEST_LATENCY) {
-        method_latency(&flow);
-        intact = payload_matches(verbs->incoming, step->size_bytes, seed);
+    struct flow flow = {&verbs->probe, peer, step, sample, .now_ns = clock_now_ns};
+    payload_fill(verbs->outgoing, step->size_bytes, payload_seed(&verbs->probe, step));
+    if (test_kinds[step->test].is_stream) {
+        verbs_stream(flow, task->goal_gbps);
     } else {
-        method_bandwidth(&flow, task->goal_gbps);
-        *verbs->check = (struct check_request){seed, step->size_bytes};
-        intact = !sample->failure &&
-                 ask(&flow, MESSAGE_CHECK, verbs->check, sizeof *verbs->check) &&
-                 peer->reply == MESSAGE_INTACT;
+        flow.round_trip = round_trip;
+        flow.check = check_echo;
+        method_latency(&flow);
+        method_finish(&flow);
     }
-    if (sample->failure)
+    if (sample->failure && sample->failure != FAILURE_CORRUPT)
         verbs_stop_qps(peer);
-    else if (!intact)
-        sample_fail(sample, FAILURE_CORRUPT, "");
 }
 
 static struct peer *pinged_peer(const struct pings *pings, size_t task)
@@ -151,8 +109,8 @@ static bool send_ping(struct pings *pings, size_t number)
     /* Further pings would only queue behind those that are stuck. */
     if (queue->posted - queue->completed == peer->depth)
         return sample_fail(sample, FAILURE_NO_ANSWER, "send queue stuck");
-    int cause = verbs_post_writes((struct verbs_probe *)pings->probe, peer, 0, PING_BYTES, 1);
-    return !cause || fail_to_post(sample, cause);
+    int cause = verbs_post_writes((struct verbs_probe *)pings->probe, peer, 0, PING_BYTES, 1, 0, 0);
+    return !cause || verbs_fail_to_post(sample, cause);
 }
 
 void verbs_note_ping(struct verbs_probe *verbs, struct peer *peer)

@@ -1,4 +1,4 @@
-/* Posts work requests, books their completions and answers peers' messages. */
+/* Posts work requests, counts their completions and answers peers' messages. */
 #include "verbs.h"
 
 #include <endian.h>
@@ -47,7 +47,8 @@ int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message m
     struct qp_state *queue = &peer->qps[0];
     if (queue->posted - queue->completed == peer->depth)
         return ENOMEM;
-    bool signal = ++queue->posted - queue->signalled >= peer->depth / 4;
+    /* A stream waits for room in the queue, which only a completion makes. */
+    bool signal = ++queue->posted - queue->signalled >= peer->depth / 4 || message >= MESSAGE_CHECK;
     if (signal)
         queue->signalled = queue->posted;
     struct ibv_sge piece = {(uintptr_t)bytes, size, verbs->mr->lkey};
@@ -65,7 +66,7 @@ int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message m
 }
 
 int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
-                      uint32_t size, unsigned count)
+                      uint32_t size, unsigned count, unsigned first_checked, unsigned checked)
 {
     struct qp_state *queue = &peer->qps[queue_index];
     struct ibv_sge piece = {(uintptr_t)verbs->outgoing, size, verbs->mr->lkey};
@@ -79,19 +80,59 @@ int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned que
             .num_sge = 1,
             .opcode = IBV_WR_RDMA_WRITE,
             .send_flags = inline_flag(peer, size) | (last ? IBV_SEND_SIGNALED : 0),
-            .wr.rdma = {peer->remote.buffer, peer->remote.key},
+            .wr.rdma = {i < checked
+                            ? peer->remote.check_area + (first_checked + i) * check_stride(size)
+                            : peer->remote.buffer,
+                        peer->remote.key},
         };
     }
     queue->signalled = queue->posted;
     return ibv_post_send(queue->qp, chain, &refused);
 }
 
-static bool written_is_intact(const struct verbs_probe *verbs)
+/* The request was sent after its writes had completed, and its own completion is strictly ordered,
+ * so those writes are in memory even with relaxed ordering. */
+static void start_check(struct verbs_probe *verbs, const struct peer *peer)
 {
-    struct check_request check;
-    memcpy(&check, verbs->incoming, sizeof check);
-    return check.size_bytes <= verbs->buffer_bytes &&
-           payload_matches(verbs->written, check.size_bytes, check.seed);
+    struct checking *checking = &verbs->checking;
+    *checking = (struct checking){
+        .peer = peer->index, .slot = peer->slot, .epoch = peer->epoch, .is_active = true};
+    memcpy(&checking->request, verbs->incoming, sizeof checking->request);
+    /* The request crossed the same path as the payload, and may have been changed too. */
+    const struct check_request *request = &checking->request;
+    checking->is_corrupt =
+        !request->size_bytes || !request->messages ||
+        request->messages > verbs->check_bytes / check_stride(request->size_bytes);
+}
+
+/* Compares a slice at a time, since this thread may have a stream of its own to keep going. A slice
+ * takes about a tenth of the time for which a full send queue lasts. */
+static void continue_check(struct verbs_probe *verbs)
+{
+    const double slice_bytes_at_400_gbps = 256 * 1024;
+    struct checking *checking = &verbs->checking;
+    const struct check_request *request = &checking->request;
+    size_t left = (size_t)(slice_bytes_at_400_gbps * 400 / GREATER(verbs->probe.port.link_gbps, 1));
+    while (!checking->is_corrupt && checking->message < request->messages) {
+        if (left < PAGE_BYTES)
+            return;
+        size_t size = LESSER(request->size_bytes - checking->offset, left / 8 * 8);
+        const char *message =
+            verbs->check_area + checking->message * check_stride(request->size_bytes);
+        checking->is_corrupt =
+            !payload_matches(message + checking->offset, checking->offset, size, request->seed);
+        left -= size;
+        checking->offset = (checking->offset + size) % request->size_bytes;
+        checking->message += !checking->offset;
+    }
+    struct peer *peer = verbs->peers[checking->slot][checking->peer];
+    bool is_awaited = peer && peer->epoch == checking->epoch && !peer->error;
+    if (is_awaited && !qp_has_room(peer, 0, 1))
+        return;
+    if (is_awaited)
+        verbs_post_send(verbs, peer, checking->is_corrupt ? MESSAGE_CORRUPT : MESSAGE_INTACT, NULL,
+                        0);
+    checking->is_active = false;
 }
 
 /* An answer that cannot be posted is left unsent: the asker's deadline reports it. */
@@ -102,14 +143,13 @@ static enum polled take_message(struct verbs_probe *verbs, struct peer *peer,
     if (message == MESSAGE_PING) {
         verbs_post_send(verbs, peer, MESSAGE_ECHO, verbs->incoming, completion->byte_len);
     } else if (message == MESSAGE_CHECK) {
-        verbs_post_send(verbs, peer, written_is_intact(verbs) ? MESSAGE_INTACT : MESSAGE_CORRUPT,
-                        NULL, 0);
+        start_check(verbs, peer);
     } else {
         peer->reply = message;
         peer->replied = true;
     }
     verbs_post_receive(verbs, peer);
-    return message == MESSAGE_PING ? POLLED_PING : POLLED_SOMETHING;
+    return message == MESSAGE_PING ? POLLED_MORE_TO_COME : POLLED_SOMETHING;
 }
 
 static enum polled handle_completion(struct verbs_probe *verbs, const struct ibv_wc *completion)
@@ -133,10 +173,12 @@ enum polled verbs_poll(struct verbs_probe *verbs)
 {
     struct ibv_wc completions[16];
     int count = ibv_poll_cq(verbs->cq, COUNT_OF(completions), completions);
-    enum polled polled = POLLED_NOTHING;
+    enum polled polled = count == COUNT_OF(completions) ? POLLED_MORE_TO_COME : POLLED_NOTHING;
     for (int i = 0; i < count; i++) {
         enum polled handled = handle_completion(verbs, &completions[i]);
         polled = GREATER(polled, handled);
     }
-    return polled;
+    if (verbs->checking.is_active)
+        continue_check(verbs);
+    return verbs->checking.is_active ? POLLED_MORE_TO_COME : polled;
 }
