@@ -86,8 +86,9 @@ static bool read_oddity(struct lines *lines, known_list *known)
     bool has_semicolons = at[strcspn(at, BLANKS ",;")] == ';';
     char *kind = next_field(&at, BLANKS ",;");
     char *place = next_field(&at, has_semicolons ? BLANKS ",;" : BLANKS ",");
-    /* A spreadsheet's empty row, a comment that it has quoted, or its heading. */
-    if ((!*kind && !*place) || *kind == '#' || !strcasecmp(kind, "kind"))
+    /* A spreadsheet's empty row, heading or separator line, or a comment. */
+    if ((!*kind && !*place) || *kind == '#' || !strcasecmp(kind, "kind") ||
+        !strncmp(kind, "sep=", 4))
         return true;
     if (!finding_kind_named(kind))
         return lines_fail(lines,

@@ -26,6 +26,7 @@ struct reader {
     struct map by_key; /* GUIDs, and hashes of whole names */
     uint8_t *chosen;   /* a bit for each pair */
     struct end ends[2];
+    bool destination_first; /* as the heading says */
     struct findings *remarks;
     struct map missing; /* hashes of the names that have a finding */
 };
@@ -144,11 +145,11 @@ static char *next_name(char **cursor)
     return start[strspn(start, "<->")] ? start : next_name(cursor);
 }
 
-static bool is_heading(const char *first, const char *second)
+static bool is_heading(const char *src, const char *dst)
 {
-    return (!strncasecmp(first, "src", 3) && !strncasecmp(second, "dst", 3) &&
-            !strcasecmp(first + 3, second + 3) && (!first[3] || first[3] == '_')) ||
-           (!strcasecmp(first, "source") && !strcasecmp(second, "destination"));
+    return (!strncasecmp(src, "src", 3) && !strncasecmp(dst, "dst", 3) &&
+            !strcasecmp(src + 3, dst + 3) && (!src[3] || src[3] == '_')) ||
+           (!strcasecmp(src, "source") && !strcasecmp(dst, "destination"));
 }
 
 static bool add_pair(struct reader *reader, struct pair pair, pair_list *pairs)
@@ -169,13 +170,19 @@ static bool read_line(struct reader *reader, pair_list *pairs)
     at[strcspn(at, "#")] = '\0';
     bool both_ways = strstr(at, "<->");
     char *first = next_name(&at), *second = next_name(&at);
-    if (!first || *first == '#' || (second && is_heading(first, second)))
+    /* Excel may put a line such as sep=; first. */
+    if (!first || !strncmp(first, "sep=", 4))
         return true;
+    if (second && (is_heading(first, second) || is_heading(second, first))) {
+        reader->destination_first = is_heading(second, first);
+        return true;
+    }
     if (!second || next_name(&at))
         return lines_fail(&reader->lines,
                           "expected two ports or hosts, as in: node01:mlx5_0:1 node[02-04]");
     struct end *ends = reader->ends;
-    if (!read_end(reader, first, &ends[0]) || !read_end(reader, second, &ends[1]))
+    if (!read_end(reader, first, &ends[reader->destination_first]) ||
+        !read_end(reader, second, &ends[!reader->destination_first]))
         return false;
     bool any = ends[0].is_incomplete || ends[1].is_incomplete;
     ARRAY_EACH (src, ends[0].ports) {

@@ -264,6 +264,7 @@ TEST(pairs_are_named_by_port_guid_host_or_range)
     assert_true(record.roster.ports.items[0].named);
     assert_pairs(&record, "node2:mlx5_0:1 -> node0:mlx5_[0-1]", "20 21 ");
     assert_pairs(&record, "\"node0 mlx5_1[1]\" <-> node3", "13 31 ");
+    assert_pairs(&record, "sep=;\ndst;src\nnode2;node3", "32 ");
     assert_int_equal(record.remarks.all.count, 0);
     record.roster.ports.items[3].rail = 1;
     record.roster.ports.items[1].trouble = TROUBLE_FRONT_END;
