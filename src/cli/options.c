@@ -183,7 +183,6 @@ const struct command *options_parse(int argc, char **argv, struct options *optio
     if (parse.command->bit == FOR_RUN && options->settings.transport == TRANSPORT_VERBS &&
         !options_given(options, "tclass"))
         adopt_site_traffic_class(options);
-    options->devices = *options->settings.devices ? options->settings.devices : NULL;
     argv[0] = invoked_as;
     free(description);
     free(table);

@@ -12,7 +12,7 @@ enum {
 struct options {
     struct settings settings;
     struct report_options report;
-    const char *out, *devices, *topology, *routes, *node_name_map, *sm_log, *known, *hosts, *pairs;
+    const char *out, *topology, *routes, *node_name_map, *sm_log, *known, *hosts, *pairs;
     const char *from, *to, *cabling;
     uint64_t m_key;
     double time_limit_seconds, rank_timeout_seconds;
