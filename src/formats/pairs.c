@@ -1,7 +1,6 @@
 /* The pairs that a user chose: two ports, hosts or host ranges a line. */
 #include "host_index.h"
 #include "hostlist.h"
-#include "ibmatrix/formats.h"
 #include "ibmatrix/lists.h"
 
 #include <strings.h>
@@ -243,15 +242,4 @@ bool lists_read_pairs(const char *path, struct record *record, pair_list *pairs,
     ARRAY_FREE(reader.ends[0].ports);
     ARRAY_FREE(reader.ends[1].ports);
     return lines_close(&reader.lines);
-}
-
-bool formats_read_pairs(const char *path, const struct roster *roster, pair_list *pairs,
-                        struct error *error)
-{
-    struct record record = {.roster = *roster};
-    bool read = lists_read_pairs(path, &record, pairs, error);
-    if (read && record.remarks.all.count)
-        read = error_set(error, "%s: %s", path, record.remarks.all.items->message);
-    findings_free(&record.remarks);
-    return read;
 }

@@ -48,7 +48,9 @@ struct problem {
     char detail[400];
     const char *advice;
 };
-#define PROBLEM_WRITE(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
+/* Writes as much as fits. */
+void problem_write(char *field, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+#define PROBLEM_WRITE(field, ...) problem_write(field, sizeof(field), __VA_ARGS__)
 
 /* Empty when zeroed, but for the record. */
 struct problems {

@@ -7,6 +7,14 @@ struct problem_group {
     place_list places;
 };
 
+void problem_write(char *field, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(field, size, format, arguments);
+    va_end(arguments);
+}
+
 /* A --known line accepts a whole finding, so the places that it names must have their own. */
 static size_t known_line(const struct record *record, const char *kind, struct place place)
 {
