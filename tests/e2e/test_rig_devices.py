@@ -1,4 +1,4 @@
-"""What verbs-fabric's cables, registers, keys and GPUs show to stock tools and to its own checks."""
+"""What verbs-fabric's cables, registers, keys and GPUs show to stock tools and its own checks."""
 import re
 import struct
 
@@ -41,7 +41,8 @@ def test_fec_hides_bit_errors_until_it_is_overwhelmed(verbs_fabric):
     corrected = int(re.search(r"PortFECCorrectedSymbolCtr:\.*(\d+)", stock)[1])
     assert corrected == pytest.approx(raw, rel=0.05)
 
-    assert bit_errors(fabric, "spine0", 1, CLEAR)[0] > bits > 10 * bit_errors(fabric, "spine0", 1)[0]
+    assert bit_errors(fabric, "spine0", 1, CLEAR)[0] > bits
+    assert bits > 10 * bit_errors(fabric, "spine0", 1)[0]
     assert sum(row["clears_sent"] for row in fabric.statistics()) == 1
 
 
@@ -95,3 +96,18 @@ def test_a_multi_plane_port_sends_smps_only_through_its_twin(verbs_fabric):
     ports = re.findall(r"mask: (\w+)\s+Port GUID: (\w+)", fabric.run("ibstat").stdout)
     assert [int(mask, 0) & 0x400 for mask, _ in ports] == [0x400, 0] and ports[0][1] == ports[1][1]
     assert "smi0" not in fabric.run("ibv_devices").stdout
+
+
+def test_gpu_memory_is_reached_only_as_on_hardware(verbs_fabric):
+    fabric = verbs_fabric("2 1 1 --adapters 2", "gpus node00000", "slow-gpu node00000:mlx5_1 10")
+    check = harness.BUILD / "rigs/check-gpu"
+    assert fabric.run(check).status == 0
+    assert fabric.run(check, "ways", host="node00001").status == 1
+    for line, ways in [
+        ("no-dma-buf node00000", ["peermem"]),
+        ("no-peermem node00000", ["dma-buf"]),
+        ("no-dma-buf node00000 verbs", ["peermem"]),
+        ("no-gpu-driver node00000", []),
+    ]:
+        fabric.do("gpus node00000", line)
+        assert fabric.run(check, "ways").stdout.split() == ways

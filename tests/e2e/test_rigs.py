@@ -59,7 +59,8 @@ def numbers(fabric, folder, host=None):
 def port_counters(fabric, name, *options):
     """What perfquery says of a switch's port, such as leaf0[3]."""
     (port,) = fabric.rig.topology.ports(name)
-    return counters(fabric, *options, fabric.rig.world.get(port.node.all_ports[0], "lid"), port.number)
+    switch_lid = fabric.rig.world.get(port.node.all_ports[0], "lid")
+    return counters(fabric, *options, switch_lid, port.number)
 
 
 @pytest.mark.parametrize("program", ["check-verbs", "check-mads"])
@@ -261,7 +262,8 @@ def test_every_lid_of_an_lmc_has_its_route(verbs_fabric):
 def test_hosts_can_have_ports_that_are_not_the_fabrics(verbs_fabric):
     lines = ["front-end all rdma", "nvlink-ports node00000", "vf-down node00000:mlx5_0"]
     fabric = verbs_fabric("2 1 1", *lines, "verbs-rate *:mlx5_1 4xEDR")
-    ports = re.findall(r"State: (\w+)\s+Physical state: (\w+)\s+Rate: (\d+)\s+Base lid: (\d+)", fabric.run("ibstat").stdout)
+    shown = r"State: (\w+)\s+Physical state: (\w+)\s+Rate: (\d+)\s+Base lid: (\d+)"
+    ports = re.findall(shown, fabric.run("ibstat").stdout)
     assert ports[:2] == [("Down", "LinkUp", "10", "65535"), ("Active", "LinkUp", "100", "0")]
     assert len(ports) == 6
     assert "eth1\t00000000\t" in fabric.run("cat", "/proc/net/route").stdout
@@ -293,7 +295,8 @@ def test_what_is_sprayed_and_what_is_pinned(verbs_fabric, line, pinned, sprayed)
     nominal = fabric.do("path node00000 node00001").split()[1]
     for tool, sl in pinned + sprayed:
         before = port_counters(fabric, nominal, "-x")["PortXmitData"]
-        assert start_stream(fabric, "node00000", "node00001", "-n", 5, "-S", sl, tool=tool)().status == 0
+        start = start_stream(fabric, "node00000", "node00001", "-n", 5, "-S", sl, tool=tool)
+        assert start().status == 0
         share = (port_counters(fabric, nominal, "-x")["PortXmitData"] - before) * 4 / (5 << 23)
         assert share == pytest.approx(1 if (tool, sl) in pinned else 0.5, rel=0.02)
 
@@ -311,7 +314,8 @@ def test_a_pinned_path_can_differ_from_the_tables(verbs_fabric):
     fabric = verbs_fabric("2 8 1", "spray hidden")
     nominal = fabric.do("path node00000 node00001").split()[1]
     assert pingpong(fabric, "node00000", "node00001").status == 0
-    words = {f"leaf0[{n}]": port_counters(fabric, f"leaf0[{n}]")["PortXmitData"] for n in range(2, 10)}
+    uplinks = [f"leaf0[{n}]" for n in range(2, 10)]
+    words = {name: port_counters(fabric, name)["PortXmitData"] for name in uplinks}
     (used,) = [name for name in words if words[name] > 20 * 1024]
     assert used != nominal
 

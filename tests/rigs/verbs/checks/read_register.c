@@ -16,7 +16,8 @@ enum {
 int main(int argc, char **argv)
 {
     int classes[] = {VENDOR_CLASS};
-    struct ibmad_port *port = argc >= 4 ? mad_rpc_open_port(NULL, 0, classes, 1) : NULL;
+    struct ibmad_port *port =
+        argc >= 4 ? mad_rpc_open_port((char[]){"mlx5_0"}, 1, classes, 1) : NULL;
     if (!port)
         return 2;
     mad_rpc_set_retries(port, 1);

@@ -15,7 +15,7 @@ enum {
     MAX_REGIONS = 1 << 16,
     MAX_QUEUE_DEPTH = 1 << 13,
     MAX_HOPS = 96,
-    HOST_HOPS = 2, // of those, the PCIe links
+    HOST_HOPS = 4, // of those, the PCIe links of adapters and GPUs
     UNICAST_LIDS = 0xc000,
     PKEY_SLOTS = 8,
     GID_SLOTS = 16,
@@ -89,6 +89,8 @@ struct node {
     uint32_t port_count;
     uint32_t table;             // a switch's forwarding table
     uint32_t pcie_out, pcie_in; // an adapter's PCIe link, as two extra ports
+    uint32_t gpu_out, gpu_in;   // likewise the way from and to its GPU
+    uint32_t gpu_bus;
     uint64_t m_key, vs_key;
     uint32_t device_id, registers, fec_counters;
     uint32_t max_qp, max_qp_wr, max_cqe, max_inline;
@@ -205,6 +207,7 @@ struct endpoint {
 struct region {
     _Atomic int32_t pid;
     uint32_t key, uses, domain, access;
+    uint32_t gpu_bus; // 0 for host memory
     uint64_t address, iova, length;
 };
 

@@ -134,6 +134,9 @@ void layout_print(void)
     FIELD(node, device_id);
     FIELD(node, registers);
     FIELD(node, fec_counters);
+    FIELD(node, gpu_out);
+    FIELD(node, gpu_in);
+    FIELD(node, gpu_bus);
     ARRAY(process, host);
     ARRAY(process, program);
     FIELD(process, pid);

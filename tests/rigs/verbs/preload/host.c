@@ -85,11 +85,6 @@ static rlim_t memlock_bytes(void)
     return limit < 0 ? RLIM_INFINITY : (rlim_t)limit;
 }
 
-static size_t in_whole_pages(size_t bytes)
-{
-    return (bytes + 4095) & ~(size_t)4095;
-}
-
 int host_pin(size_t bytes)
 {
     rlim_t limit = memlock_bytes();

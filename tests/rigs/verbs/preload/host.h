@@ -34,6 +34,11 @@ long long host_number(const char *path);
 // 0 if an ordinary user could open this device node of the host, or else an errno.
 int host_device_access(const char *path);
 
+static inline size_t in_whole_pages(size_t bytes)
+{
+    return (bytes + 4095) & ~(size_t)4095;
+}
+
 // Counts locked memory against the host's limit. Returns 0 or an errno.
 int host_pin(size_t bytes);
 void host_unpin(size_t bytes);

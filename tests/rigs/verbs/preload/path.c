@@ -9,6 +9,8 @@ enum {
     STEERING_NS = 2000000
 };
 
+static const double FAR_GPU_SHARE = 0.4;
+
 static bool has_gid(const struct port *port, const uint8_t *gid, int type)
 {
     for (uint32_t i = 0; i < GID_SLOTS; i++)
@@ -56,21 +58,38 @@ static double queue_pair_limit(const struct queue_pair *qp, const struct send *s
     return is_capped ? node->qp_share * port->bytes_per_ns : 1e9;
 }
 
+// Adds the way between an adapter and the GPU memory that has this key. Any GPU but the adapter's
+// own is reached through the processor, far more slowly.
+static void add_gpu_link(struct flow_path *path, const struct node *adapter, uint32_t row,
+                         uint32_t key, float payload_share)
+{
+    const struct region *region = &world->regions[key % MAX_REGIONS];
+    double port_rate = port_at(adapter->first_port + 1)->bytes_per_ns;
+    if (region->key != key || !region->gpu_bus)
+        return;
+    if (region->gpu_bus == adapter->gpu_bus)
+        path->hops[path->hop_count++] = (struct hop){row, payload_share};
+    else
+        path->most_bytes_per_ns = fmin(path->most_bytes_per_ns, FAR_GPU_SHARE * port_rate);
+}
+
 void path_list_links(struct flow_path *path, const struct queue_pair *qp, const struct send *send,
                      const struct route *route, float payload_share)
 {
     const struct node *source = node_of(port_at(qp->shared->port));
     const struct node *target = node_of(port_at(route->end));
-    uint32_t count = 0;
-    path->hops[count++] = (struct hop){source->pcie_out, payload_share};
-    memcpy(path->hops + count, route->hops, route->hop_count * sizeof *route->hops);
-    count += route->hop_count;
-    if (route->end)
-        path->hops[count++] = (struct hop){target->pcie_in, payload_share};
-    path->hop_count = count;
+    path->hop_count = 0;
     path->most_bytes_per_ns = queue_pair_limit(qp, send);
+    add_gpu_link(path, source, source->gpu_out, send->lkey, payload_share);
+    path->hops[path->hop_count++] = (struct hop){source->pcie_out, payload_share};
+    memcpy(path->hops + path->hop_count, route->hops, route->hop_count * sizeof *route->hops);
+    path->hop_count += route->hop_count;
+    if (route->end)
+        path->hops[path->hop_count++] = (struct hop){target->pcie_in, payload_share};
+    if (route->end && send->opcode < IBV_WR_SEND)
+        add_gpu_link(path, target, target->gpu_in, send->rkey, payload_share);
     path->lone_bytes_per_ns = path->most_bytes_per_ns;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < path->hop_count; i++) {
         double rate = port_capacity(port_at(path->hops[i].port)) / path->hops[i].weight;
         path->lone_bytes_per_ns = fmin(path->lone_bytes_per_ns, rate);
     }

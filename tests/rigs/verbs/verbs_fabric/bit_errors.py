@@ -15,7 +15,9 @@ MOST_SOUND_BER = 1e-8
 def bad_block_share(raw_ber: float) -> float:
     bad = 1 - (1 - raw_ber) ** SYMBOL_BITS
     counts = range(CORRECTABLE_SYMBOLS + 1, BLOCK_SYMBOLS + 1)
-    terms = (math.comb(BLOCK_SYMBOLS, n) * bad**n * (1 - bad) ** (BLOCK_SYMBOLS - n) for n in counts)
+    terms = (
+        math.comb(BLOCK_SYMBOLS, n) * bad**n * (1 - bad) ** (BLOCK_SYMBOLS - n) for n in counts
+    )
     return min(sum(terms), 1) if raw_ber > MOST_SOUND_BER else 0
 
 

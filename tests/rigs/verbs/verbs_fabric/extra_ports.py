@@ -59,7 +59,8 @@ class ExtraPortLines(Lines):
         """/proc/net/route has the default route on this port's interface"""
         for port in self.topology.adapter_ports(ports):
             adapter = self.fabric.adapters[port.node]
-            hosts.set_default_route(adapter.root, adapter.interface(port).name, hosts.ipv4_address(port))
+            interface = adapter.interface(port).name
+            hosts.set_default_route(adapter.root, interface, hosts.ipv4_address(port))
 
     def nvlink_ports(self, host: str, root: str = "") -> None:
         """adds an HGX B200's four NVLink management ports; their vpd opens only with `root`"""

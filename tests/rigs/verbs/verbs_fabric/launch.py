@@ -15,9 +15,9 @@ from typing import Any
 from . import hosts
 from .fabric import PROMPT, SWEEP_DONE, Fabric, await_count
 from .topology import RigError, Topology
+from .world import BUILD
 
 RIG = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("IBMATRIX_BUILD", RIG.parents[2] / "build")).resolve()
 DAEMON, PRELOAD = BUILD / "rigs/verbs-fabricd", BUILD / "rigs/libverbs-fabric.so"
 MOST_HOSTS_BY_DEFAULT = 128
 MANAGEMENT_NETWORK = ipaddress.IPv4Address("198.18.0.0")

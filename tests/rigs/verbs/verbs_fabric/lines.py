@@ -16,6 +16,7 @@ import zlib
 from .device_lines import DeviceLines
 from .extra_ports import ExtraPortLines
 from .fabric import Fabric
+from .gpu_lines import GpuLines
 from .host_lines import HostLines
 from .line_group import Lines
 from .link_lines import LinkLines
@@ -113,7 +114,7 @@ class SubnetLines(Lines):
 
 LINES = {
     name.replace("_", "-"): (group, method)
-    for group in (LinkLines, SubnetLines, DeviceLines, HostLines, ExtraPortLines)
+    for group in (LinkLines, SubnetLines, DeviceLines, HostLines, ExtraPortLines, GpuLines)
     for name, method in vars(group).items()
     if not name.startswith("_")
 }

@@ -1,12 +1,15 @@
 """The launcher's view of the shared file that common/world.h defines."""
 import mmap
+import os
 import struct
 from pathlib import Path
 from typing import Any
 
 from .topology import Node, Port
 
-UNICAST_LIDS = 0xC000
+CHECKOUT = Path(__file__).resolve().parents[4]
+BUILD = Path(os.environ.get("IBMATRIX_BUILD", CHECKOUT / "build")).resolve()
+UNICAST_LIDS, MAX_PORTS = 0xC000, 1 << 18
 
 
 class World:
