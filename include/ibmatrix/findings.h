@@ -90,6 +90,8 @@ size_t findings_count(const struct findings *findings, enum severity severity);
 void findings_free(struct findings *findings);
 
 void finding_detail(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds a sentence to the detail. */
+void finding_append(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_number(struct finding *finding, const char *key, double number);
 void finding_text(struct finding *finding, const char *key, const char *format, ...)

@@ -15,7 +15,7 @@ const struct finding_kind finding_kinds[] = {
     {"late-link", FAULT, false, PLACES_ARE_CAUSE, FROM_LATENCY},
     {"size-dependent-link", FAULT, false, PLACES_ARE_CAUSE, FROM_TRAFFIC},
     {"flapping-link", FAULT, false, PLACES_ARE_CAUSE, FROM_COUNTER_RISE},
-    {"link-errors", WARNING, false, PLACES_ARE_CAUSE, FROM_COUNTER_RISE},
+    {"link-errors", WARNING | NOTE, false, PLACES_ARE_CAUSE, FROM_COUNTER_RISE},
     {"busy-link", WARNING, true, PLACES_ARE_CAUSE, FROM_RATES},
     {"dead-host", FAULT, false, PLACES_ARE_CAUSE, FROM_TRAFFIC},
     {"slow-host", FAULT, false, PLACES_ARE_CAUSE, FROM_RATES},
@@ -42,9 +42,9 @@ const struct finding_kind finding_kinds[] = {
     {"late-fabric", FAULT, false, PLACES_ARE_CAUSE, FROM_LATENCY},
     {"size-dependent-fabric", FAULT, false, PLACES_ARE_CAUSE, FROM_TRAFFIC},
     {"bad-route", FAULT, false, PLACES_LOCATE, FROM_TRAFFIC},
-    {"route-change", FAULT | WARNING, true, PLACES_ARE_CAUSE, FROM_RUN},
+    {"route-change", WARNING, true, PLACES_ARE_CAUSE, FROM_RUN},
     {"silent-switch", WARNING, false, PLACES_ARE_CAUSE, FROM_PORTS},
-    {"fails-under-load", FAULT, false, PLACES_SUFFER, FROM_LOAD},
+    {"fails-under-load", FAULT | WARNING, false, PLACES_SUFFER, FROM_LOAD},
     {"wrong-port", FAULT, false, PLACES_SUFFER, FROM_TRAFFIC},
     {"no-pings", WARNING, false, PLACES_ARE_CAUSE, FROM_RUN},
     {"pcie-shortfall", WARNING, false, PLACES_ARE_CAUSE, FROM_RATES},
@@ -101,6 +101,7 @@ const struct finding_kind finding_kinds[] = {
     {"unfair", WARNING | NOTE, true, PLACES_ARE_CAUSE, FROM_RUN},
     {"stuck-counters", WARNING, false, PLACES_ARE_CAUSE, FROM_COUNTERS},
     {"shared-limit", NOTE, false, PLACES_ARE_CAUSE, FROM_RATES},
+    {"queue-pair-limit", NOTE, false, PLACES_ARE_CAUSE, FROM_RATES},
     {0},
 };
 

@@ -27,6 +27,15 @@ void finding_detail(struct finding *finding, const char *format, ...)
     REPLACE_FORMATTED(finding->detail, format);
 }
 
+void finding_append(struct finding *finding, const char *format, ...)
+{
+    char *sentence = NULL;
+    REPLACE_FORMATTED(sentence, format);
+    const char *before = finding->detail ? finding->detail : "";
+    finding_detail(finding, "%s%s%s", before, *before ? " " : "", sentence);
+    free(sentence);
+}
+
 void finding_advise(struct finding *finding, const char *format, ...)
 {
     REPLACE_FORMATTED(finding->advice, format);

@@ -46,7 +46,7 @@ TEST(every_member_is_saved)
     ASSERT_ALL_SAVED(
         struct roster_port, port_fields, CLEAR(fabric_port), CLEAR_PADDING_AFTER(pcie_hop_count, 3),
         CLEAR_PADDING_AFTER(named, 3),
-        CLEAR_PADDING_AFTER(has_default_route, (4 - END_OF(has_default_route) % 4) % 4),
+        CLEAR_PADDING_AFTER(answers_arp_for_others, (4 - END_OF(answers_arp_for_others) % 4) % 4),
         CLEAR_PADDING_AFTER(name, (sizeof value - END_OF(name)) % 8));
     ASSERT_ALL_SAVED(struct roster_host, host_fields, CLEAR(address_count), CLEAR(addresses));
     ASSERT_ALL_SAVED(struct known_oddity, known_fields, (void)0);

@@ -88,7 +88,8 @@ const struct field port_fields[] = {
     {FIELD_LIST("pcie", pcie, FIELD_OBJECT, pcie_hop_count), .members = pcie_hop_fields},
     {FIELD(pcie_gbps)}, {FIELD(pcie_bottleneck)}, {FIELD(numa_node)}, {FIELD(bound_far)},
     {FIELD(interface)}, {FIELD(interface_address)}, {FIELD(interface_up)},
-    {FIELD(has_default_route)}, {FIELD(rank)}, {FIELD(named)}, {FIELD(network)}, {FIELD(rail)},
+    {FIELD(has_default_route)}, {FIELD(answers_arp_for_others)},
+    {FIELD(rank)}, {FIELD(named)}, {FIELD(network)}, {FIELD(rail)},
     {0},
 };
 #undef FIELD_OWNER
