@@ -169,6 +169,41 @@ struct fabric_path {
 enum path_end fabric_trace(const struct fabric *fabric, uint32_t from, uint32_t to,
                            unsigned lid_offset, struct fabric_path *path);
 
+/* A switch port's label on the front panel, such as 1/19/1 for port 37 of a Quantum-2. It is empty
+ * where the panel shows the port's number, or the model is not known. */
+struct panel_label {
+    char text[24];
+};
+struct panel_label fabric_panel_label(const struct fabric_node *node, unsigned number);
+/* The number of the port that has a label; 0 if there is none. */
+unsigned fabric_panel_port(const struct fabric_node *node, const char *label);
+
+/* True at one end of each cable: its host's, or else the first by name. A link to an aggregation
+ * node lies inside a switch, and is no cable. */
+bool fabric_starts_cable(const struct fabric *fabric, uint32_t port);
+/* Whether a fabric that shows no cable on a port can be believed. The port may be NONE. */
+bool fabric_shows_absence(const struct fabric *fabric, uint32_t port);
+/* partner gives each node's index in the other fabric, or NONE. It is NULL where both fabrics
+ * have the same nodes. */
+uint32_t fabric_same_port(const struct fabric *from, const struct fabric *to,
+                          const uint32_t *partner, uint32_t port);
+
+struct cable_change {
+    enum cable_change_kind {
+        CABLE_KEPT,
+        CABLE_MOVED, /* this end stayed, and the other is elsewhere */
+        CABLE_LOST,
+        CABLE_UNSEEN, /* the later fabric was not read there */
+        CABLE_ADDED
+    } kind;
+    uint32_t before, after; /* one end's port in each fabric, or NONE */
+};
+typedef ARRAY(struct cable_change) cable_change_list;
+/* Lists every cable of either fabric once. The maps of nodes are as for fabric_same_port. */
+void fabric_compare_cables(const struct fabric *before, const struct fabric *after,
+                           const uint32_t *node_after, const uint32_t *node_before,
+                           cable_change_list *changes);
+
 const char *link_speed_name(enum link_speed speed);
 const char *port_state_name(enum port_state state);
 /* Decode the width and MTU codes that PortInfo and verbs share; 0 for a code that means nothing. */

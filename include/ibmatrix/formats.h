@@ -21,6 +21,8 @@ bool formats_read_sm_log(const char *path, struct record *record, struct error *
 void formats_write_topology(FILE *stream, const struct fabric *fabric);
 void formats_write_routes(FILE *stream, const struct fabric *fabric);
 
+/* A CSV file, ibdiagnet's .topo or any topology. Replaces what the plan held. */
+bool formats_read_cabling(const char *path, cabling_plan *plan, struct error *error);
 void formats_write_cabling(FILE *stream, const cabling_plan *plan);
 
 bool formats_read_known(const char *path, known_list *known, struct error *error);

@@ -14,6 +14,7 @@ bool sources_read_files(const struct options *options, struct record *record, st
     return (!options->topology || formats_read_topology(options->topology, fabric, error)) &&
            sources_name_nodes(options, fabric, error) &&
            (!options->routes || formats_read_routes(options->routes, fabric, error)) &&
+           (!options->cabling || formats_read_cabling(options->cabling, &record->cabling, error)) &&
            (!options->known || formats_read_known(options->known, &record->known, error)) &&
            (!options->sm_log || formats_read_sm_log(options->sm_log, record, error));
 }

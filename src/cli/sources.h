@@ -4,7 +4,8 @@
 
 #include "options.h"
 
-/* Reads whichever of --topology, --routes, --node-name-map, --known and --sm-log were given.
+/* Reads whichever of --topology, --routes, --node-name-map, --cabling, --known and --sm-log were
+ * given.
  * --topology adds to the record's fabric, and --known to its oddities. */
 bool sources_read_files(const struct options *options, struct record *record, struct error *error);
 /* Applies --node-name-map, if given, to a fabric that was discovered afterwards. */

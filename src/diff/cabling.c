@@ -5,7 +5,6 @@ struct cabling {
     const struct match *match;
     struct comparison *comparison;
     const struct fabric *before, *after;
-    bool *explained; /* by later port: its cable is known from before, or has been reported */
 };
 
 static struct label label_of(const struct fabric *fabric, uint32_t port)
@@ -16,35 +15,6 @@ static struct label label_of(const struct fabric *fabric, uint32_t port)
 static uint32_t peer_of(const struct fabric *fabric, uint32_t port)
 {
     return port == NONE ? NONE : fabric->ports.items[port].peer;
-}
-
-/* Each cable is taken once: from its host's end, or else from the first by name. Those to
- * aggregation nodes lie inside a switch. */
-static bool starts_cable(const struct fabric *fabric, uint32_t port)
-{
-    uint32_t peer = peer_of(fabric, port);
-    if (peer == NONE)
-        return false;
-    if (fabric_is_host_port(fabric, port))
-        return !fabric_is_host_port(fabric, peer) || port < peer;
-    const struct fabric_node *near = fabric_node_of(fabric, port),
-                             *far = fabric_node_of(fabric, peer);
-    int order = strverscmp(near->name, far->name);
-    return near->type != NODE_ADAPTER && far->type != NODE_ADAPTER &&
-           (order ? order < 0 : port < peer);
-}
-
-/* Whether a side that shows no cable on a port can be believed. The port may be NONE. */
-static bool shows_absence(const struct fabric *fabric, uint32_t port)
-{
-    return diff_fabric_is(fabric, EXTENT_WHOLE) ||
-           (port != NONE &&
-            (peer_of(fabric, port) != NONE || fabric->ports.items[port].state == PORT_DOWN));
-}
-
-static void explain(struct cabling *cabling, uint32_t port)
-{
-    cabling->explained[port] = cabling->explained[peer_of(cabling->after, port)] = true;
 }
 
 static void compare_speed(struct cabling *cabling, uint32_t before, uint32_t after)
@@ -78,7 +48,7 @@ static void report_moved(struct cabling *cabling, uint32_t before, uint32_t afte
                  label_of(cabling->after, peer_of(cabling->after, after)).text, was.text);
     finding_text(change, "old_peer", "%s", was.text);
     places_add_link(&change->where, cabling->after, NULL, after);
-    explain(cabling, after);
+
     compare_speed(cabling, before, after);
 }
 
@@ -102,33 +72,6 @@ static void report_one_sided(struct cabling *cabling, const struct fabric *fabri
     places_add_link(&change->where, fabric, NULL, port);
 }
 
-static bool is_unchanged(const struct cabling *cabling, uint32_t port)
-{
-    uint32_t peer = peer_of(cabling->after, match_port_after(cabling->match, port));
-    return peer != NONE && peer == match_port_after(cabling->match, peer_of(cabling->before, port));
-}
-
-/* Whether a later port has a cable that could be the one that an earlier port had. */
-static bool has_other_cable(const struct cabling *cabling, uint32_t port)
-{
-    uint32_t peer = peer_of(cabling->after, port);
-    return peer != NONE && !cabling->explained[port] && !fabric_is_host_port(cabling->after, peer);
-}
-
-static void trace_changed_cable(struct cabling *cabling, uint32_t port)
-{
-    uint32_t peer = peer_of(cabling->before, port);
-    uint32_t near = match_port_after(cabling->match, port),
-             far = match_port_after(cabling->match, peer);
-    bool is_host = fabric_is_host_port(cabling->before, port);
-    if (is_host ? peer_of(cabling->after, near) != NONE : has_other_cable(cabling, near))
-        report_moved(cabling, port, near);
-    else if (!is_host && has_other_cable(cabling, far))
-        report_moved(cabling, peer, far);
-    else if (shows_absence(cabling->after, near) || shows_absence(cabling->after, far))
-        report_one_sided(cabling, cabling->before, cabling->match->node_after, port);
-}
-
 static void compare_nodes(struct cabling *cabling)
 {
     const struct match *match = cabling->match;
@@ -145,7 +88,7 @@ static void compare_nodes(struct cabling *cabling)
                             ->where,
                        is);
         } else if (cabling->before->nodes.items[node].type == NODE_SWITCH &&
-                   shows_absence(cabling->after, NONE)) {
+                   fabric_shows_absence(cabling->after, NONE)) {
             places_add(&DIFF_ADD(cabling->comparison, "switch-lost", true,
                                  "the switch %s (" GUID_FORMAT ") is missing, with its cables",
                                  was.name, was.guid)
@@ -157,7 +100,7 @@ static void compare_nodes(struct cabling *cabling)
         struct place is = place_of_node(cabling->after, node);
         if (match->node_before[node] == NONE &&
             cabling->after->nodes.items[node].type == NODE_SWITCH &&
-            shows_absence(cabling->before, NONE))
+            fabric_shows_absence(cabling->before, NONE))
             places_add(&DIFF_ADD(cabling->comparison, "switch-added", false,
                                  "the switch %s (" GUID_FORMAT ") is new, with its cables", is.name,
                                  is.guid)
@@ -169,22 +112,19 @@ static void compare_nodes(struct cabling *cabling)
 void diff_cabling(const struct match *match, struct comparison *comparison)
 {
     const struct fabric *before = &match->before->fabric, *after = &match->after->fabric;
-    struct cabling cabling = {match, comparison, before, after,
-                              memory_new(after->ports.count, sizeof(bool))};
+    struct cabling cabling = {match, comparison, before, after};
+    cable_change_list changes = {0};
     compare_nodes(&cabling);
-    for (uint32_t port = 0; port < before->ports.count; port++) {
-        if (starts_cable(before, port) && is_unchanged(&cabling, port)) {
-            explain(&cabling, match_port_after(match, port));
-            compare_speed(&cabling, port, match_port_after(match, port));
-        }
+    fabric_compare_cables(before, after, match->node_after, match->node_before, &changes);
+    ARRAY_EACH (change, changes) {
+        if (change->kind == CABLE_KEPT)
+            compare_speed(&cabling, change->before, change->after);
+        else if (change->kind == CABLE_MOVED)
+            report_moved(&cabling, change->before, change->after);
+        else if (change->kind == CABLE_LOST)
+            report_one_sided(&cabling, before, match->node_after, change->before);
+        else if (change->kind == CABLE_ADDED)
+            report_one_sided(&cabling, after, match->node_before, change->after);
     }
-    for (uint32_t port = 0; port < before->ports.count; port++)
-        if (starts_cable(before, port) && !is_unchanged(&cabling, port))
-            trace_changed_cable(&cabling, port);
-    for (uint32_t port = 0; port < after->ports.count; port++)
-        if (starts_cable(after, port) && !cabling.explained[port] &&
-            (shows_absence(before, match_port_before(match, port)) ||
-             shows_absence(before, match_port_before(match, peer_of(after, port)))))
-            report_one_sided(&cabling, after, match->node_before, port);
-    free(cabling.explained);
+    ARRAY_FREE(changes);
 }

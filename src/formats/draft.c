@@ -150,10 +150,33 @@ static bool check_both_ends(struct draft *draft, const struct draft_port *said,
                                "share a GUID, which `ibmatrix fabric` can tell on the live subnet");
 }
 
+/* The ports of a switch share its GUID and LID, as an adapter's never do. */
+static bool check_node_types(struct draft *draft)
+{
+
+    struct map port_by_node = {0};
+    ARRAY_EACH (said, draft->ports) {
+        const struct fabric_node *node = &draft->nodes.items[said->facts.node].facts;
+        if (draft->saved || node->type == NODE_SWITCH || !said->facts.guid)
+            continue;
+        uint32_t index = map_get(&port_by_node, said->facts.node);
+        const struct draft_port *previous = index == NONE ? NULL : &draft->ports.items[index];
+        if (previous && previous->facts.number != said->facts.number &&
+            previous->facts.guid == said->facts.guid && previous->facts.lid == said->facts.lid)
+            lines_fail_at(draft->lines, said->line,
+                          "%s is listed as an adapter, but its ports share one GUID and LID as a "
+                          "switch's do. The file has the wrong node types",
+                          node->name);
+        map_put(&port_by_node, said->facts.node, (uint32_t)(said - draft->ports.items));
+    }
+    map_free(&port_by_node);
+    return !draft->lines->failed;
+}
+
 bool draft_build(struct draft *draft, struct fabric *fabric)
 {
     uint32_t first_node = (uint32_t)fabric->nodes.count, first_port = (uint32_t)fabric->ports.count;
-    if (!add_nodes(draft, fabric))
+    if (!check_node_types(draft) || !add_nodes(draft, fabric))
         return false;
     ARRAY_EACH (said, draft->ports) {
         describe_ports(said, fabric, first_node + said->facts.node);

@@ -32,6 +32,7 @@ struct draft {
     struct map node_by_key;
     uint16_t subnet; /* to which nodes are being added */
     uint32_t nodes_in[SUBNETS_MAX];
+    bool saved; /* written by ibmatrix, so an impossible fabric is what it saw */
 };
 
 /* Each fails through the draft's lines. */
@@ -56,7 +57,12 @@ bool port_list_recognises(char *line);
 void port_list_read(struct draft *draft);
 bool subnet_list_recognises(char *line);
 void subnet_list_read(struct draft *draft);
+bool link_info_recognises(char *line);
+void link_info_read(struct draft *draft);
 bool slurm_recognises(char *line);
 void slurm_read(struct lines *lines, struct fabric *fabric);
+
+/* Tries them all on the current line. Returns whether one took the file, even if it then failed. */
+bool topology_read_if_recognised(struct lines *lines, struct fabric *fabric);
 
 #endif

@@ -7,7 +7,7 @@ struct reader {
     struct fabric_node coming; /* what the lines before a node's heading have said */
     uint64_t switch_port_guid;
     uint32_t node;       /* whose ports are being listed, or NONE */
-    bool saved, ended;   /* written by ibmatrix, which marks the end */
+    bool ended;          /* ibmatrix marks the end of the files that it saves */
     struct map switches; /* by GUID, across the file's dumps: the line of its heading */
 };
 
@@ -38,10 +38,30 @@ static bool scan_description(char **cursor, char *name, size_t size)
     return true;
 }
 
-static bool scan_address(char **cursor, unsigned *lid, unsigned *lmc)
+/* Older versions and other tools leave out addresses and rates. A line that stops early because the
+ * file does is cut off. */
+static bool ends_here(const struct draft *draft, const char *at)
 {
-    return scan_text(cursor, "lid") && scan_decimal(cursor, UINT16_MAX, lid) &&
-           scan_text(cursor, "lmc") && scan_decimal(cursor, 7, lmc);
+    return !*at && !draft->lines->unterminated;
+}
+
+static bool scan_address(char **cursor, struct fabric_port *port)
+{
+    unsigned lid = 0, lmc = 0;
+    port->lid_unknown = !scan_text(cursor, "lid");
+    bool read = port->lid_unknown || (scan_decimal(cursor, UINT16_MAX, &lid) &&
+                                      (!scan_text(cursor, "lmc") || scan_decimal(cursor, 7, &lmc)));
+    port->lid = (uint16_t)lid;
+    port->lmc = (uint8_t)lmc;
+    return read;
+}
+
+static bool scan_switch_address(const struct draft *draft, char *at, struct fabric_port *port)
+{
+    if (!scan_text(&at, "base"))
+        scan_text(&at, "enhanced");
+    scan_text(&at, "port 0");
+    return scan_address(&at, port) && (!port->lid_unknown || ends_here(draft, at));
 }
 
 /* The type of node that the line introduces, or 0. */
@@ -58,8 +78,8 @@ static bool read_node(struct reader *reader, char *at, enum node_type type, unsi
 {
     struct draft *draft = reader->draft;
     struct fabric_node facts = reader->coming;
-    uint64_t key, port_guid = reader->switch_port_guid;
-    unsigned lid = 0, lmc = 0;
+    uint64_t key;
+    struct draft_port own = {.facts.guid = reader->switch_port_guid};
     reader->coming = (struct fabric_node){0};
     reader->switch_port_guid = 0;
     if (port_count > NODE_PORTS_MAX)
@@ -67,8 +87,7 @@ static bool read_node(struct reader *reader, char *at, enum node_type type, unsi
                           NODE_PORTS_MAX);
     if (!scan_identity(&at, &facts.guid, &key) || !scan_text(&at, "#") ||
         !scan_description(&at, facts.name, sizeof facts.name) ||
-        (type == NODE_SWITCH && !((scan_text(&at, "base") || scan_text(&at, "enhanced")) &&
-                                  scan_text(&at, "port 0") && scan_address(&at, &lid, &lmc))))
+        (type == NODE_SWITCH && !scan_switch_address(draft, at, &own.facts)))
         return lines_fail_damaged(draft->lines);
     uint32_t twin = draft_find_node(draft, key);
     size_t first_line =
@@ -84,7 +103,9 @@ static bool read_node(struct reader *reader, char *at, enum node_type type, unsi
     if (reader->node == NONE || type != NODE_SWITCH)
         return reader->node != NONE;
     map_put(&reader->switches, key, (uint32_t)LESSER(draft->lines->number, NONE - 1));
-    return draft_address_switch(draft, reader->node, port_guid ? port_guid : facts.guid, lid, lmc);
+    own.facts.node = reader->node;
+    own.facts.guid = own.facts.guid ? own.facts.guid : facts.guid;
+    return draft_add_port(draft, own);
 }
 
 /* [3], then the chassis' own number and the port's GUID where there are any. */
@@ -109,6 +130,21 @@ static bool is_port_line(char *at)
            (scan_text(&at, "\"") || scan_text(&at, "(") || scan_text(&at, "[ext"));
 }
 
+/* What follows the far port: this port's address if it has one, the far node, and the rate. */
+static bool scan_port_comment(const struct draft *draft, char *at, bool has_address,
+                              struct fabric_port *port)
+{
+    unsigned far_lid;
+    char far_name[1];
+    port->lid_unknown = has_address;
+    if (ends_here(draft, at))
+        return true;
+    return scan_text(&at, "#") && (!has_address || scan_address(&at, port)) &&
+           scan_description(&at, far_name, sizeof far_name) &&
+           (!scan_text(&at, "lid") || scan_decimal(&at, UINT16_MAX, &far_lid)) &&
+           (ends_here(draft, at) || draft_scan_rate(&at, port));
+}
+
 static bool read_port(struct reader *reader, char *at)
 {
     struct draft *draft = reader->draft;
@@ -118,19 +154,14 @@ static bool read_port(struct reader *reader, char *at)
     const struct fabric_node *node = &draft->nodes.items[reader->node].facts;
     struct draft_port port = {.facts.node = reader->node};
     uint64_t far_guid;
-    unsigned lid = 0, lmc = 0, far_lid;
-    char far_name[1];
+
     if (!scan_port(&at, &port.facts.number, &port.facts.guid) ||
         !scan_identity(&at, &far_guid, &port.peer_key) ||
-        !scan_port(&at, &port.peer_number, &far_guid) || !scan_text(&at, "#") ||
-        (node->type != NODE_SWITCH && !scan_address(&at, &lid, &lmc)) ||
-        !scan_description(&at, far_name, sizeof far_name) || !scan_text(&at, "lid") ||
-        !scan_decimal(&at, UINT16_MAX, &far_lid) || !draft_scan_rate(&at, &port.facts))
+        !scan_port(&at, &port.peer_number, &far_guid) ||
+        !scan_port_comment(draft, at + strspn(at, " \t"), node->type != NODE_SWITCH, &port.facts))
         return lines_fail_damaged(draft->lines);
     if (port.facts.number > node->port_count)
         return lines_fail(draft->lines, "%s has only %u ports", node->name, node->port_count);
-    port.facts.lid = (uint16_t)lid;
-    port.facts.lmc = (uint8_t)lmc;
     return draft_add_port(draft, port);
 }
 
@@ -141,7 +172,7 @@ static bool read_remark(struct reader *reader, char *at)
         reader->node == NONE ? NULL : &draft->nodes.items[reader->node].facts;
     unsigned first, last;
     if (scan_text(&at, "fabric"))
-        return reader->saved = true;
+        return draft->saved = true;
     if (scan_text(&at, "end"))
         return reader->ended = true;
     if (scan_text(&at, "subnet"))
@@ -206,7 +237,7 @@ void netdiscover_read(struct draft *draft)
     const struct draft_port *last =
         draft->ports.count ? &draft->ports.items[draft->ports.count - 1] : NULL;
     bool ends_with_cable = last && last->peer_key && last->facts.node == reader.node;
-    if (reader.saved ? !reader.ended : !ends_with_cable)
+    if (draft->saved ? !reader.ended : !ends_with_cable)
         lines_fail(draft->lines, "the file is cut off here");
     map_free(&reader.switches);
 }

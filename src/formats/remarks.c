@@ -32,6 +32,7 @@ const struct remark_field remark_subnet_fields[] = {
 const struct remark_field remark_port_fields[] = {
     PORT("guid", guid, 0),
     PORT("lid", lid, UINT16_MAX),
+    PORT("lid_unknown", lid_unknown, 1),
     PORT("lmc", lmc, 7),
     PORT("sm_lid", sm_lid, UINT16_MAX),
     PORT("is_sm", is_sm, 1),

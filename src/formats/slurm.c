@@ -1,4 +1,5 @@
-/* Slurm's topology.conf for topology/tree: switches, and the switches or hosts below each. */
+/* Slurm's topology.conf: switches, and the switches or hosts below each. A block of
+ * topology/block is taken for a switch, and the blocks are joined by one more above them. */
 #include "draft.h"
 #include "hostlist.h"
 
@@ -15,6 +16,7 @@ struct listed_switch {
     char *hosts, *children; /* host lists, or NULL */
     ARRAY(uint32_t) parents;
     uint32_t node;
+    bool is_block;
 };
 
 struct reader {
@@ -23,6 +25,7 @@ struct reader {
     uint16_t subnet;
     ARRAY(struct listed_switch) switches;
     struct map by_name;
+    uint32_t above_blocks;
 };
 
 static bool is_key(const char *word, const char *key)
@@ -68,13 +71,11 @@ static bool read_switch(struct reader *reader, char *at, struct listed_switch *l
                                                      : NULL;
         if (!value)
             return lines_fail(reader->lines, "'%.60s' has no value", key);
-        if (!strcasecmp(key, "SwitchName"))
+        listed->is_block |= !strcasecmp(key, "BlockName");
+        if (!strcasecmp(key, "SwitchName") || !strcasecmp(key, "BlockName"))
             TEXT_COPY(listed->name.text, value);
         else if (list && !*list)
             *list = text_format("%s", value);
-        else if (!strcasecmp(key, "BlockName"))
-            return lines_fail(reader->lines, "blocks do not say which switch a host is on. Give "
-                                             "a tree topology, or ibnetdiscover's output");
         else if (strcasecmp(key, "LinkSpeed") != 0)
             return lines_fail(reader->lines,
                               "expected SwitchName, Nodes, Switches or LinkSpeed, once each, but "
@@ -82,7 +83,7 @@ static bool read_switch(struct reader *reader, char *at, struct listed_switch *l
                               key);
     }
     text_make_printable(listed->name.text);
-    if (!listed->hosts && !listed->children)
+    if (!listed->hosts && !listed->children && !listed->is_block)
         return lines_fail(reader->lines, "switch %s has neither Nodes nor Switches",
                           listed->name.text);
     if (map_get(&reader->by_name, text_hash(listed->name.text)) != NONE)
@@ -117,7 +118,7 @@ static void note_parent(struct reader *reader, struct listed_switch *parent)
 /* Parents first, because a switch that runs out of ports is doubled below them. */
 static bool add_switch(struct reader *reader, struct listed_switch *listed, unsigned depth)
 {
-    if (listed->node != NONE)
+    if (listed->node != NONE || (listed->is_block && !listed->hosts))
         return true;
     if (depth == LEVELS_MAX)
         return lines_fail_at(reader->lines, listed->line,
@@ -132,6 +133,12 @@ static bool add_switch(struct reader *reader, struct listed_switch *listed, unsi
     ARRAY_EACH (parent, listed->parents)
         fabric_outline_hang_switch(reader->fabric, reader->switches.items[*parent].node,
                                    listed->node);
+    if (listed->is_block && !listed->parents.count) {
+        if (reader->above_blocks == NONE)
+            reader->above_blocks =
+                fabric_outline_add_switch(reader->fabric, reader->subnet, "above the blocks");
+        fabric_outline_hang_switch(reader->fabric, reader->above_blocks, listed->node);
+    }
     return true;
 }
 
@@ -151,7 +158,8 @@ static void add_hosts(struct reader *reader)
 
 void slurm_read(struct lines *lines, struct fabric *fabric)
 {
-    struct reader reader = {.lines = lines, .fabric = fabric, .subnet = fabric->subnets.count};
+    struct reader reader = {
+        .lines = lines, .fabric = fabric, .subnet = fabric->subnets.count, .above_blocks = NONE};
     do {
         if (slurm_recognises(lines->text)) {
             struct listed_switch *listed = ARRAY_ADD(reader.switches);
@@ -160,7 +168,7 @@ void slurm_read(struct lines *lines, struct fabric *fabric)
             read_switch(&reader, joined, listed);
             free(joined);
         } else if (lists_members(lines->text) || !strncasecmp(lines->text, "Include ", 8)) {
-            lines_fail(lines, "expected a line that begins with SwitchName=");
+            lines_fail(lines, "expected a line that begins with SwitchName= or BlockName=");
         }
     } while (lines_next(lines));
     ARRAY_ADD(fabric->subnets)->extent = EXTENT_OUTLINE;

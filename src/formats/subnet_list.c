@@ -46,7 +46,7 @@ static bool scan_end(char **cursor, struct end *end)
            scan_value(cursor, "PN:", ports, &end->number) && scan_text(cursor, "}");
 }
 
-static bool scan_link(char *at, struct fabric_port *port)
+static bool scan_link(char *at, bool is_whole_line, struct fabric_port *port)
 {
     static const char *const states[] = {
         [PORT_DOWN] = "DWN", [PORT_INIT] = "INI", [PORT_ARMED] = "ARM", [PORT_ACTIVE] = "ACT"};
@@ -61,6 +61,9 @@ static bool scan_link(char *at, struct fabric_port *port)
     for (unsigned state = PORT_DOWN; state <= PORT_ACTIVE && !port->state; state++)
         if (scan_text(&at, states[state]))
             port->state = (uint8_t)state;
+    /* Older versions give no speed. */
+    if (port->state && !*at)
+        return is_whole_line;
     if (!port->state || !scan_text(&at, "SPD="))
         return false;
     for (unsigned speed = 0; speed < SPEED_COUNT; speed++) {
@@ -76,7 +79,8 @@ static bool read_cable_end(struct draft *draft, char *at)
 {
     struct end near = {0}, far = {0};
     struct draft_port port = {0};
-    if (!scan_end(&at, &near) || !scan_end(&at, &far) || !scan_link(at, &port.facts))
+    if (!scan_end(&at, &near) || !scan_end(&at, &far) ||
+        !scan_link(at, !draft->lines->unterminated, &port.facts))
         return lines_fail_damaged(draft->lines);
     /* "SPD=5" may be all that is left of "SPD=50". */
     if (draft->lines->unterminated)

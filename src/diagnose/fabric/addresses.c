@@ -141,7 +141,8 @@ static void check_duplicate_guids(struct fabric_check *check, const struct graph
 static bool lacks_lid(const struct fabric_check *check, const struct graph *graph, uint32_t index)
 {
     const struct fabric_port *port = &check->fabric->ports.items[index];
-    if (has_lid(port) || (graph->extent != EXTENT_WHOLE && port->state == PORT_UNKNOWN))
+    if (has_lid(port) || port->lid_unknown ||
+        (graph->extent != EXTENT_WHOLE && port->state == PORT_UNKNOWN))
         return false;
     if (!check_is_switch_port(check, index))
         return check_is_cable(check, index) && !(check->marks[index] & MARK_EXPLAINED);
@@ -185,5 +186,14 @@ void check_addresses(struct fabric_check *check, const struct graph *graph)
     check_duplicate_lids(check, graph);
     check_unassigned(check, graph, &ports, true);
     check_unassigned(check, graph, &ports, false);
+    size_t unknown = 0;
+    ARRAY_EACH (port, ports)
+        unknown += check->fabric->ports.items[*port].lid_unknown;
+    if (unknown)
+        findings_add(
+            check->findings, "not-checked",
+            check->summary->link_load ? SEVERITY_WARNING : SEVERITY_NOTE,
+            "The topology gives no LID for %s, so addresses and routes were not checked there",
+            words_counted(unknown, "port", "ports").text);
     ARRAY_FREE(ports);
 }

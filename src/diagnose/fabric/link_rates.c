@@ -220,9 +220,16 @@ void check_link_rates(struct fabric_check *check)
 {
     ARRAY(struct link) links = {0};
     struct histogram rates = {0}, wide_rates = {0};
+    size_t unknown = 0;
     for (uint32_t port = 0; port < check->fabric->ports.count; port++) {
-        if (!check_is_first_end(check, port) || !(fabric_link_gbps(check->fabric, port) > 0))
+        if (!check_is_first_end(check, port))
             continue;
+        if (!(fabric_link_gbps(check->fabric, port) > 0)) {
+            unknown +=
+                check->fabric->subnets.items[fabric_node_of(check->fabric, port)->subnet].extent ==
+                EXTENT_WHOLE;
+            continue;
+        }
         struct link *link = ARRAY_ADD(links);
         *link = describe(check, port);
         for (size_t i = 0; i < COUNT_OF(link->sibling_sets); i++)
@@ -259,6 +266,10 @@ void check_link_rates(struct fabric_check *check)
     }
     ARRAY_EACH (group, groups)
         report_group(check, group);
+    if (unknown)
+        findings_add(check->findings, "not-checked", SEVERITY_NOTE,
+                     "The topology gives no rate for %s",
+                     words_counted(unknown, "cable", "cables").text);
     ARRAY_FREE(groups);
     ARRAY_FREE(links);
     map_free(&group_by_key);

@@ -144,9 +144,11 @@ double roots_shortfall(const struct graph *graph)
     uint32_t *heights = memory_new(graph->vertices.count, sizeof *heights);
     struct search search = search_from_roots(graph, heights, true);
     double shortfall = 0, leaves = (double)GREATER(search.members.count, 1);
-    for (uint32_t vertex = 0; vertex < graph->vertices.count; vertex++)
+    for (uint32_t vertex = 0; vertex < graph->vertices.count; vertex++) {
+        double share = (double)size_of(search.below, vertex) / leaves;
         if (!graph->vertices.items[vertex].depth)
-            shortfall += 1 - (double)size_of(search.below, vertex) / leaves;
+            shortfall += 1 - share + (share < 0.25);
+    }
     end_search(&search);
     free(heights);
     return shortfall;

@@ -8,7 +8,8 @@
  * that joins the most leaves, which is 0 where no switch joins two. */
 uint32_t roots_find(const struct graph *graph, uint32_t *heights, uint32_t root_height,
                     bool *is_root);
-/* By the vertices' depths: the share of the leaves that a root is not above, summed over roots. */
+/* By the vertices' depths: the share of the leaves that a root is not above, summed over roots. One
+ * that is above few counts 1 more, as it is more likely an empty leaf. */
 double roots_shortfall(const struct graph *graph);
 
 /* Pairs of switches with hosts that have no switch above them both, so that no path between them

@@ -140,6 +140,12 @@ static void check_uplinks(struct shape_check *shape, const struct vertex *vertex
             add_switch(shape, finding, vertex);
         add_switch(shape, finding, &graph->vertices.items[gap->to]);
     }
+    char *counts = NULL; /* for each of the last switches that `where` names without a port */
+    ARRAY_EACH (gap, uplinks.missing)
+        check_append(&counts, " ", "%u", gap->cables);
+    if (counts)
+        finding_text(finding, "cables_missing", "%s", counts);
+    free(counts);
     if (!finding->where.count)
         add_switch(shape, finding, vertex);
     uplinks_free(&uplinks);
