@@ -180,6 +180,23 @@ def test_a_link_can_lose_packets_only_under_load(verbs_fabric):
     assert counters(fabric, leaf_lid, 3)["PortXmitDiscards"] > 0
 
 
+def test_congestion_on_ethernet_is_marked_and_reported(verbs_fabric):
+    lines = ["ethernet all", "lifespan all 0", "lossy-under-load leaf0>spine0 1"]
+    fabric = verbs_fabric("2 1 2", *lines)
+    start_stream(fabric, "node00001", "node00003", "-n", 5000, "-x", 3)()
+    harness.wait_for(lambda: any(row["bytes_sent"] for row in fabric.statistics()))
+    assert start_stream(fabric, "node00000", "node00002", "-n", 5, "-x", 3)().status == 0
+    near, far = (numbers(fabric, f"{PORT}/hw_counters", f"node0000{i}") for i in (0, 2))
+    assert far["np_ecn_marked_roce_packets"] > far["np_cnp_sent"] == near["rp_cnp_handled"] > 0
+
+
+def test_sound_links_fall_short_unless_told(verbs_fabric):
+    fabric = verbs_fabric("2 1 1", "untidy 1 60")
+    assert gbps(start_stream(fabric, "node00000", "node00001", "-n", 10)()) < 0.8 * SDR_GBPS
+    fabric.do("untidy 0 0")
+    assert gbps(start_stream(fabric, "node00000", "node00001")()) > 0.8 * SDR_GBPS
+
+
 def test_a_fault_can_wait_for_traffic(verbs_fabric):
     fabric = verbs_fabric(
         "2 1 1", "delay leaf0>spine0 2000", "after 0.3 noisy all 1 ; down leaf1=spine0"
@@ -242,10 +259,10 @@ def test_stock_tools_see_history_wide_counters_and_short_ones(verbs_fabric):
 
 
 def test_a_fault_can_come_and_go(verbs_fabric):
-    fabric = verbs_fabric("2 1 1", "flaky-slice 40", "flaky 50 dead leaf0>spine0")
-    ask = f"perfquery -t 5 {lid(fabric, 'node00001')} 1"
-    answers = fabric.run("sh", "-c", f"for i in $(seq 150); do {ask} >&2; echo $?; done").stdout
-    assert len(set(answers.split())) == 2
+    fabric = verbs_fabric("2 1 1", "flaky-slice 100", "flaky 50 dead leaf0>spine0")
+    ask = f"perfquery -t 20 {lid(fabric, 'node00001')} 1"
+    for is_answered in True, False, True:
+        harness.wait_for(lambda: (fabric.run(*ask.split()).status == 0) == is_answered)
     fabric.do("heal all", "at 0.1 dead leaf0>spine0")
     harness.wait_for(lambda: fabric.run(*ask.split()).status)
 
