@@ -56,6 +56,27 @@ function definitions(rows) {
     [make("dt", "", term), make("dd", "", ...parts)]));
 }
 
+/**
+ * Text in which a line breaks inside a name only if the name is wider than the line.
+ * @param {string} text
+ */
+function unbroken(text) {
+  return text.split(/( )/).map((word) => (/[-:;/[_\d]./.test(word) ? make("span", "name", word) : word));
+}
+
+/** @param {string} name @param {Blob} contents */
+function downloadLink(name, contents) {
+  const link = make("a", "", name);
+  link.href = URL.createObjectURL(contents);
+  link.download = name;
+  return link;
+}
+
+/** @returns {Marks} */
+function noMarks() {
+  return { links: new Set(), nodes: new Set(), gaps: [] };
+}
+
 /** @param {string} background @param {string} text */
 function legendItem(background, text) {
   const swatch = make("i");
@@ -100,7 +121,7 @@ function quantity(test, ...values) {
 
 /** @param {string} test */
 function poorWord(test) {
-  return test === "ping" ? "lossy" : "slow";
+  return test === "ping" ? "lossy" : isRate(test) ? "slow" : "high latency";
 }
 
 /** @param {number} bytes */

@@ -32,6 +32,9 @@ class Fabric {
       const key = node.guid ?? node.name;
       this.nodesByKey.set(key, [...(this.nodesByKey.get(key) ?? []), index]);
     });
+    /** @type {Map<string, number[]>} */
+    this.portsByHost = new Map();
+    data.ports.forEach(({ host }, index) => this.portsByHost.set(host, [...(this.portsByHost.get(host) ?? []), index]));
     this.tables = this.readTables(data.routes ?? "");
   }
 
@@ -126,21 +129,61 @@ class Fabric {
     return pair.every((at) => at >= 0 && at < this.data.testedPorts && this.linkOf(ports[at])) ? pair : null;
   }
 
+  /** @param {number[]} ports */
+  nodesOfPorts(ports) {
+    return [...new Set(ports.flatMap((port) => this.data.ports[port].node ?? []))];
+  }
+
   /**
-   * A place with a cable marks that link; a link's two ends mark its direction.
-   * @param {Place[]} places
+   * A host has no GUID, and stands for all its HCAs.
+   * @param {Place} place
    */
-  marksOf(places) {
-    /** @type {Marks} */
-    const marks = { links: new Set(), nodes: new Set() };
-    const groups = places.map((place) =>
-      this.nodesByKey.get(place.guid ?? "") ?? this.nodesByKey.get(place.name) ?? []);
+  nodesOf(place) {
+    return this.nodesByKey.get(place.guid ?? "") ?? this.nodesByKey.get(place.name)
+      ?? this.nodesOfPorts(this.portsByHost.get(place.host ?? "") ?? []);
+  }
+
+  /** @param {Marks} marks */
+  endsOf(marks) {
+    return [...new Set([...marks.nodes, ...[...marks.links].flatMap((link) => [link.node, link.back.node])])];
+  }
+
+  /**
+   * The cables that a finding says are missing.
+   * @param {Finding} finding @returns {Gap[]}
+   */
+  gapsOf({ kind, where, evidence }) {
+    const gap = (/** @type {Place} */ near, /** @type {Place | undefined} */ far, cables = 1) => {
+      const [from] = this.nodesOf(near), [to] = far ? this.nodesOf(far) : [];
+      return from === undefined || to === undefined ? [] : [{ from, fromPort: near.port, to, toPort: far?.port, cables }];
+    };
+    if (kind === "missing-cable" || kind === "dead-link") {
+      return where.flatMap((place, at) => (at % 2 ? [] : gap(place, where[at + 1])))
+        .filter(({ from, fromPort }) => fromPort && !this.linksOf[from][fromPort]);
+    }
+    // Each count is for one of the last switches that are named whole. An empty port may precede it.
+    const counts = evidence.cables_missing ? String(evidence.cables_missing).split(" ").map(Number) : [];
+    const far = [...where.keys()].filter((at) => at && where[at].port === null);
+    return far.slice(Math.max(0, far.length - counts.length)).flatMap((at, index) => {
+      const before = where[at - 1], isEmpty = before.guid === where[0].guid;
+      return gap(isEmpty ? before : { ...where[0], port: null }, where[at], counts[index]);
+    });
+  }
+
+  /**
+   * A place with a cable marks that link, and a link's two ends mark its direction. A finding that
+   * names only ports of hosts marks their HCAs too.
+   * @param {Finding} finding
+   */
+  marksOf(finding) {
+    const places = finding.where, marks = { ...noMarks(), gaps: this.gapsOf(finding) };
+    const groups = places.map((place) => this.nodesOf(place)), isOfHosts = places.every((place) => place.host);
     groups.forEach((nodes, index) => {
       for (const node of nodes) {
         const link = this.nodes[node].guid ? this.linksOf[node][places[index].port ?? 0]
           : this.linksOf[node].find((out) => groups[index ^ 1]?.includes(out?.back.node));
-        if (!link) marks.nodes.add(node);
-        else if (!marks.links.has(link.back)) marks.links.add(link);
+        if (!link || isOfHosts) marks.nodes.add(node);
+        if (link && !marks.links.has(link.back)) marks.links.add(link);
       }
     });
     return marks;

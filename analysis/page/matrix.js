@@ -13,6 +13,8 @@ class Matrix {
     this.groupOf = new Uint16Array(this.size);
     data.groups.forEach((group, index) => this.groupOf.fill(index, group.start, group.end));
     this.values = new DigitReader(source.values ?? "");
+    this.fastest = new DigitReader(source.fastest ?? "");
+    this.title = capital(source.test) + (source.size ? ` at ${sizeText(source.size)}` : "");
 
     const cells = data.groups.length ** 2;
     this.counts = new Uint32Array(4 * cells);
@@ -97,9 +99,9 @@ class Matrix {
   }
 
   /** @param {number} index */
-  valueAt(index) {
-    this.values.at = 3 * index;
-    return this.values.value();
+  valueAt(index, reader = this.values) {
+    reader.at = 3 * index;
+    return reader.done ? 0 : reader.value();
   }
 
   /**
@@ -107,13 +109,14 @@ class Matrix {
    * @param {number} row @param {number} column @returns {Cell}
    */
   cell(row, column) {
-    if (!this.rows) return { grade: this.groupGrade(this.groupCell(row, column)), value: 0, kind: null };
+    if (!this.rows) return { grade: this.groupGrade(this.groupCell(row, column)), value: 0, fastest: 0, kind: null };
     const runs = this.rows[row];
     let at = 0;
     while (at < runs.length && runs[at + 1] <= column) at += 4;
     const kind = runs[at] <= column ? this.source.kinds[runs[at + 2]] : null;
-    const value = kind?.valued ? this.valueAt(runs[at + 3] + column - runs[at]) : 0;
-    return { grade: kind?.grade ?? UNTESTED, value, kind };
+    const [value, fastest] = [this.values, this.fastest].map((reader) =>
+      (kind?.valued ? this.valueAt(runs[at + 3] + column - runs[at], reader) : 0));
+    return { grade: kind?.grade ?? UNTESTED, value, fastest, kind };
   }
 
   /**
@@ -164,14 +167,34 @@ class Matrix {
     return `${counted(pairs, "pair")}: ${this.troubleText(counts) || "all good"}${range}`;
   }
 
+  /**
+   * All the pairs that a port sent or received.
+   * @param {number} port @param {boolean} sent
+   */
+  describePort(port, sent) {
+    if (!this.rows) return "see pairs.csv";
+    const cells = Array.from({ length: this.size }, (_, other) => (sent ? this.cell(port, other) : this.cell(other, port)))
+      .filter(({ grade }) => grade !== UNTESTED);
+    if (!cells.length) return "not tested";
+    const counts = [0, 0, 0, 0];
+    for (const { grade } of cells) counts[grade]++;
+    const values = cells.flatMap(({ value, kind }) => (value && !kind?.unfair ? [value] : [])).sort((a, b) => a - b);
+    const onlyBad = cells.some(({ grade, value }) => grade === GOOD && !value);
+    const range = !values.length ? "" : `; ${onlyBad ? "those at " : ""}${quantity(this.test, values[0], values[values.length - 1])}`
+      + (values.length > 2 ? `, median ${quantity(this.test, values[values.length >> 1])}` : "");
+    return `${counted(cells.length, "pair")}, ${this.troubleText(counts) || "all good"}${range}`;
+  }
+
   /** @param {number} row @param {number} column */
   describePair(row, column) {
-    const { grade, value, kind } = this.cell(row, column);
+    const { grade, value, fastest, kind } = this.cell(row, column);
     const around = `Between their groups of ports: ${this.describeGroups(this.groupCell(row, column))}`;
     if (!this.rows) return [around];
     const parts = [
-      value ? quantity(this.test, value) : "",
+      fastest ? `fastest ${quantity(this.test, fastest)}` : value ? quantity(this.test, value) : "",
       kind?.expected ? `expected ${quantity(this.test, kind.expected)}` : "",
+      fastest ? `median ${quantity(this.test, value)}` : "",
+      kind?.unfair ? "its hosts were short of processors" : "",
       kind?.sent ? `${kind.answered} of ${kind.sent} pings answered` : "",
       kind?.failure.replace(/[-_]/g, " "),
       kind?.retest ? "retested alone" : "",

@@ -4,8 +4,9 @@ class PairsSection {
   /**
    * @param {Fabric} fabric @param {Matrix[]} mains One for each test.
    * @param {(source: number, destination: number) => void} onChoose
+   * @param {() => void} onShow Called when another test or size is shown.
    */
-  constructor(fabric, mains, onChoose) {
+  constructor(fabric, mains, onChoose, onShow) {
     this.fabric = fabric;
     this.data = fabric.data;
     this.mains = mains;
@@ -23,6 +24,15 @@ class PairsSection {
     byId("switch-map").hidden = !this.switchNames.some(Boolean) || this.groups.length < 2;
     const usual = mains.find((matrix) => matrix.test === "bandwidth") ?? mains[0];
     this.matrix = mains.reduce((worst, matrix) => (matrix.bad > worst.bad ? matrix : worst), usual);
+    const show = (/** @type {MatrixData} */ source) => {
+      this.show(source);
+      onShow();
+    };
+    this.tabs = mains.map((main) => button(capital(main.test), () => show(main.source)));
+    this.sizeMenu = make("select");
+    this.sizeMenu.title = "Message size";
+    this.sizeMenu.addEventListener("change", () => show(this.sizesOf(this.matrix.test)[this.sizeMenu.selectedIndex]));
+    byId("tests").append(...this.tabs, this.sizeMenu);
     this.show(this.matrix.source);
   }
 
@@ -55,7 +65,9 @@ class PairsSection {
 
   /** @param {number} index @param {string} query */
   portMatches(index, query) {
-    return contains(this.data.ports[index].name, query) || contains(this.switchNames[index], query);
+    const port = this.data.ports[index];
+    return contains(port.name, query) || contains(this.switchNames[index], query)
+      || [port.guid, port.nodeGuid].some((guid) => guid?.includes(query));
   }
 
   /** @param {Matrix} matrix @returns {Grid} */
@@ -122,26 +134,29 @@ class PairsSection {
     const hasAllValues = source.kinds.every((kind) => !kind || kind.valued || kind.grade !== GOOD);
     byId("pairs-note").textContent = "Click a cell for its path. Double-click or Ctrl+scroll to zoom, "
       + "and drag to move. A dot takes the colour of its worst pair; so does a pair of switches, paler where few are bad."
+      + (source.fastest ? " Cells show the median. The fastest round trip decides the grade, since busy hosts cannot inflate it." : "")
       + (!matrix.rows ? " There are too many differing pairs to show singly; pairs.csv has each."
         : !hasAllValues && matrix.most ? " Good pairs are shaded by the mean between their switches; pairs.csv has each figure." : "");
     this.portMap.show(this.portGrid(matrix), matrix);
     this.switchMap.show(this.switchGrid(matrix), matrix);
   }
 
-  /** @param {MatrixData} source */
+  /** @param {string} test */
+  sizesOf(test) {
+    return this.data.matrices.filter((source) => source.test === test);
+  }
+
+  /**
+   * The controls stay in the page, so that the keyboard's focus stays on them.
+   * @param {MatrixData} source
+   */
   showTabs(source) {
-    const tabs = this.mains.map((main) => {
-      const tab = button(capital(main.test), () => this.show(main.source));
-      tab.setAttribute("aria-pressed", String(main.test === source.test));
-      return tab;
-    });
-    const sizes = this.data.matrices.filter((other) => other.test === source.test);
-    const choice = make("select", "", ...sizes.map((other) => make("option", "", sizeText(other.size))));
-    choice.selectedIndex = sizes.indexOf(source);
-    choice.hidden = sizes.length < 2;
-    choice.title = "Message size";
-    choice.addEventListener("change", () => this.show(sizes[choice.selectedIndex]));
-    byId("tests").replaceChildren(...tabs, choice);
+    this.tabs.forEach((tab, index) => tab.setAttribute("aria-pressed", String(this.mains[index].test === source.test)));
+    const sizes = this.sizesOf(source.test), menu = this.sizeMenu;
+    if (menu.name !== source.test) menu.replaceChildren(...sizes.map((other) => make("option", "", sizeText(other.size))));
+    menu.name = source.test;
+    menu.selectedIndex = sizes.indexOf(source);
+    menu.hidden = sizes.length < 2;
   }
 
   /** @param {number[] | null} pair */
@@ -157,6 +172,5 @@ class PairsSection {
     this.portMap.query = this.switchMap.query = query;
     const first = this.data.ports.findIndex((_, at) => at < this.matrix.size && this.portMatches(at, query));
     if (zoomIn && query && first >= 0) this.portMap.moveTo(first - 12, first - 12, 25);
-    this.mark(this.portMap.chosen);
   }
 }

@@ -1,4 +1,4 @@
-// The verdict, the headline figures and the findings.
+// The verdict and the headline figures.
 
 /** @param {ReportJson} report @param {PageData} data */
 function showVerdict(report, data) {
@@ -8,13 +8,15 @@ function showVerdict(report, data) {
   });
   const opening = { pass: "No faults found", fail: "", incomplete: "Not everything could be checked" }[report.verdict];
   const headline = [opening, ...counts].filter(Boolean).join(", ");
-  const { run } = data, started = run.started.replace("T", " ").replace("Z", " UTC");
+  const { run } = data, { missed } = report, started = run.started.replace("T", " ").replace("Z", " UTC");
   const kind = !run.sendsTraffic ? "Check of topology and routes, without test traffic"
     : `${run.quick ? "Quick scan" : "Scan"} of ${counted(data.testedPorts, "port")}`;
   const duration = run.seconds >= 120 ? `${figure(run.seconds / 60)} min` : `${figure(run.seconds)} s`;
   byId("verdict").className = report.verdict;
   byId("verdict").append(make("h1", "", report.verdict), make("div", "", make("strong", "", headline),
-    make("p", "", [kind, started, run.seconds ? duration : ""].filter(Boolean).join(" · "))));
+    make("p", "", [kind, started, run.seconds ? duration : ""].filter(Boolean).join(" · ")),
+    report.verdict === "pass" && report.scope ? make("p", "", `${report.scope}.`) : "",
+    missed.length ? make("p", "", ...unbroken(`Missed: ${missed.slice(0, 2).join("; ")}${missed.length > 2 ? `; and ${whole(missed.length - 2)} more` : ""}.`)) : ""));
   document.title = `${report.verdict.toUpperCase()}: ibmatrix report ${started}`;
 }
 
@@ -49,48 +51,4 @@ function showTiles(fabric, mains) {
     tile(["Bisection", quantity("load", run.bisectionGbps),
       run.bisectionExpectedGbps ? `The routes predict ${quantity("load", run.bisectionExpectedGbps)}` : ""]);
   }
-}
-
-/** @param {Place[]} places */
-function placeElements(places) {
-  return places.map((place) => {
-    const hasPort = typeof place.port === "number" && place.port >= 0;
-    const name = place.device ? `${place.host}:${place.device}${hasPort ? `:${place.port}` : ""}`
-      : `${place.name}${hasPort ? ` port ${place.port}` : ""}`;
-    return make("span", "fact", name, " ", make("code", "", Number(place.guid) ? place.guid ?? "" : ""));
-  });
-}
-
-/** @param {Finding} finding @param {(() => void) | null} onShow */
-function findingElement(finding, onShow) {
-  const evidence = Object.entries(finding.evidence).map(([key, value]) => make("span", "fact",
-    `${key.replace(/_/g, " ")}: `, make("b", "", typeof value !== "number" ? value ?? ""
-      : Number.isInteger(value) ? String(value) : figure(value))));
-  return make("article", `finding ${finding.severity}`,
-    make("div", "bar", make("span", "badge", finding.severity), make("h3", "", finding.message),
-      onShow ? button("Show in fabric", onShow) : ""),
-    finding.detail ? make("p", "", finding.detail) : "",
-    definitions([
-      ["Next step", finding.advice ? [make("b", "", finding.advice)] : []],
-      ["Where", placeElements(finding.where)],
-      ["Or equally", finding.alternatives.map((places) => make("div", "", ...placeElements(places)))],
-      ["Evidence", [make("span", "fact", make("code", "", finding.kind)), ...evidence]],
-    ]));
-}
-
-/** @param {Finding[]} findings @param {Fabric} fabric @param {(finding: Finding) => void} onShow */
-function showFindings(findings, fabric, onShow) {
-  const shown = clamp(findings.filter(({ severity }) => severity !== "note").length, 4, 12);
-  const elements = (/** @type {Finding[]} */ some) => some.map((finding) => {
-    const marks = fabric.marksOf(finding.where);
-    const canShow = marks.links.size + marks.nodes.size > 0 || fabric.witnessOf(finding);
-    return findingElement(finding, canShow ? () => onShow(finding) : null);
-  });
-  const section = byId("findings");
-  section.hidden = !findings.length;
-  section.append(...elements(findings.slice(0, shown)));
-  if (findings.length <= shown) return;
-  const more = button(`Show ${whole(findings.length - shown)} more`, () =>
-    more.replaceWith(...elements(findings.slice(shown))));
-  section.append(more);
 }

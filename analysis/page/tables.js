@@ -1,6 +1,6 @@
 // The table of ports and the account of coverage.
 
-/** @typedef {{text: string, key?: number, className?: string}} TableCell */
+/** @typedef {{text: string, key?: number, className?: string, also?: string, action?: () => void}} TableCell */
 
 /** Sorts by any column, filters, and shows a page of rows until asked for all. */
 class Table {
@@ -31,10 +31,14 @@ class Table {
   }
 
   fill() {
-    const found = this.rows.filter((row) => row.some((cell) => contains(cell.text, this.query)));
+    const found = this.rows.filter((row) => row.some((cell) => contains(`${cell.text} ${cell.also ?? ""}`, this.query)));
     this.body.replaceChildren();
-    for (const row of found.slice(0, this.limit))
-      this.body.append(make("tr", "", ...this.columns.map((column) => make("td", row[column].className, row[column].text))));
+    for (const row of found.slice(0, this.limit)) {
+      this.body.append(make("tr", "", ...this.columns.map((column) => {
+        const { className, text, action } = row[column];
+        return make("td", className, action ? button(text, action) : text);
+      })));
+    }
     this.more.hidden = found.length <= this.limit;
     this.more.textContent = `Show all ${whole(found.length)}`;
   }
@@ -57,20 +61,21 @@ function badPairsByPort(matrix) {
 
 /**
  * Ports with the most bad pairs come first.
- * @param {Fabric} fabric @param {Matrix[]} mains
+ * @param {Fabric} fabric @param {Matrix[]} mains @param {(port: number) => void} onChoose
  */
-function showPorts(fabric, mains) {
+function showPorts(fabric, mains, onChoose) {
   const { data } = fabric, detailed = mains.filter((matrix) => matrix.rows), bad = detailed.map(badPairsByPort);
   const badness = (/** @type {number} */ index) => bad.reduce((sum, counts) => sum + (counts[index] ?? 0), 0);
   const order = [...data.ports.keys()].sort((a, b) => badness(b) - badness(a));
   const rows = order.map((index) => {
     const port = data.ports[index], link = fabric.linkOf(port), isTested = index < data.testedPorts;
     return [
-      { text: port.name }, { text: port.guid ?? "" }, { text: port.lid ? String(port.lid) : "" },
+      { text: port.name, action: () => onChoose(index) }, { text: port.guid ?? "", also: port.nodeGuid ?? "" },
+      { text: port.lid ? String(port.lid) : "" },
       { text: [port.state, isTested ? "" : "not tested"].filter(Boolean).join(", "), className: isTested ? "" : "warning" },
       { text: [port.link, port.gbps ? quantity("load", port.gbps) : ""].filter(Boolean).join(", "), key: port.gbps },
       { text: port.mtu ? String(port.mtu) : "" }, { text: port.firmware },
-      { text: link ? fabric.endName(link.back) : "" },
+      { text: link ? fabric.endName(link.back) : "", also: (link && fabric.nodes[link.back.node].guid) ?? "" },
       ...bad.map((counts) => ({
         text: isTested ? whole(counts[index]) : "", key: -(counts[index] ?? 0),
       })),
@@ -93,12 +98,12 @@ function coverageText(data, link) {
 const ROUTING_TEXTS = {
   static: "Static: traffic followed the forwarding tables.",
   assumed: "Assumed static: nothing confirmed that traffic followed the forwarding tables.",
-  adaptive: "Adaptive: the paths shown are only nominal, and trunks do not count as rate tested.",
-  unknown: "Unknown: there were no forwarding tables, so trunks do not count as rate tested.",
+  adaptive: "Adaptive: the paths shown are only nominal, and inter-switch links do not count as rate tested.",
+  unknown: "Unknown: there were no forwarding tables, so inter-switch links do not count as rate tested.",
 };
 
-/** @param {Fabric} fabric @param {Matrix[]} mains */
-function showCoverage(fabric, mains) {
+/** @param {ReportJson} report @param {Fabric} fabric @param {Matrix[]} mains */
+function showCoverage(report, fabric, mains) {
   const { data } = fabric, { run } = data, section = byId("coverage");
   section.hidden = !run.sendsTraffic;
   const states = data.coverage.filter((state) => state.meaning && state.directions).reverse();
@@ -111,6 +116,8 @@ function showCoverage(fabric, mains) {
     ["Routing", [ROUTING_TEXTS[run.routing] ?? ""]],
     ["Slow means", [`Below ${run.thresholdPercent}% of ${run.judgedByPeers ? "what like pairs reach, since no link rate is known" : "the expected rate"}.`]],
     ["Packet loss", [run.leastLossRate ? `A link that loses less than 1 packet in ${whole(Math.round(1 / run.leastLossRate))} may have passed.` : ""]],
+    ["Payload checked", [report.checked_bytes ? `${figure(report.checked_bytes / 1e6)} MB` : ""]],
+    ["Unfair results", [report.unfair_results ? `${whole(report.unfair_results)} not judged, as hosts were short of processors.` : ""]],
     ["Traffic", [`Over ${run.transport}${run.bidirectional ? ", both ways at once" : ""}. Rates are payload. Latency is half the round trip, and ping the whole.`]],
   ]));
   const links = fabric.cables.flatMap((link) => [link, link.back]).filter((link) => link.coverage);

@@ -1,91 +1,56 @@
-// Draws the fabric level by level, with hosts at the bottom. It zooms sideways only.
+// Draws the fabric with its faults and with what is chosen.
 
-const TREE_PADDING = 14, TREE_ROW_PIXELS = 112, TREE_LABEL_PIXELS = 116;
+const TREE_LABEL_PIXELS = 116;
+/** The opacity of other findings while one is chosen. */
+const FADED = 0.25;
 /** @type {Record<string, string>} */
 const SEVERITY_COLOURS = { fault: "#b00030", warning: "#f5a623" };
 
-class Tree {
-  /** @param {Fabric} fabric @param {Finding[]} findings @param {(finding: Finding) => void} onChoose */
-  constructor(fabric, findings, onChoose) {
-    this.fabric = fabric;
+class Tree extends TreeLayout {
+  /**
+   * @param {Fabric} fabric @param {Finding[]} findings
+   * @param {(finding: Finding) => void} onChoose @param {(node: number) => void} onChooseNode
+   */
+  constructor(fabric, findings, onChoose, onChooseNode) {
+    super(fabric);
     this.onChoose = onChoose;
+    this.onChooseNode = onChooseNode;
+    this.blamed = this.blameOf(findings);
+    /** What is drawn at full strength: all of that, or only what the chosen findings name. */
+    this.stressed = this.blamed;
+    this.lit = noMarks();
     /**
-     * The worst finding that names each.
-     * @type {Map<Link | number, Finding>}
+     * The nodes that match the search.
+     * @type {number[]}
      */
-    this.blamed = new Map();
-    for (const finding of findings.filter(({ severity }) => severity !== "note").reverse()) {
-      const marks = fabric.marksOf(finding.where);
-      for (const part of [...marks.links, ...marks.nodes]) this.blamed.set(part, finding);
-    }
-    /** @type {Marks} */
-    this.lit = { links: new Set(), nodes: new Set() };
-    this.query = "";
-    this.scale = 1;
-    this.left = 0;
-    /** By node, from 0 to 1. */
-    this.place = new Float64Array(fabric.nodes.length);
-    this.rowOf = new Uint8Array(fabric.nodes.length);
-    this.rows = this.arrange();
-    /** @type {string[]} */
-    this.labels = [];
-    for (const row of this.rows)
-      withoutCommonEnds(row.map((node) => fabric.nodes[node].name)).forEach((label, at) => (this.labels[row[at]] = label));
+    this.found = [];
+    /**
+     * The nodes whose names were last drawn.
+     * @type {Set<number>}
+     */
+    this.labelled = new Set();
     this.canvas = zoomableCanvas(byId("tree"), this);
     this.draw();
   }
 
-  /** Leaves go by name, as in the heatmaps; the other nodes by where their neighbours are. */
-  arrange() {
-    const { nodes, linksOf } = this.fabric;
-    const cabled = [...nodes.keys()].filter((node) => nodes[node].level || linksOf[node].length);
-    const levels = [...new Set(cabled.map((node) => nodes[node].level))].sort((a, b) => a - b);
-    const rows = levels.map((level) => cabled.filter((node) => nodes[node].level === level));
-    rows.forEach((row, index) => row.forEach((node) => (this.rowOf[node] = index)));
-    const hasHosts = levels[0] === 0;
-    for (const row of hasHosts ? [...rows.slice(1), rows[0]] : rows) {
-      for (const node of row) {
-        const level = nodes[node].level;
-        const guides = linksOf[node].map((link) => link.back).filter((end) =>
-          nodes[end.node].level && (!level || nodes[end.node].level < level));
-        const sum = guides.reduce((total, end) => total + this.place[end.node] + (level ? 0 : end.number * 1e-8), 0);
-        this.place[node] = guides.length ? Number((sum / guides.length).toFixed(level ? 3 : 10)) : 0;
-      }
-      row.sort((a, b) => this.place[a] - this.place[b] || naturalOrder(nodes[a].name, nodes[b].name));
-      row.forEach((node, index) => (this.place[node] = (index + 0.5) / row.length));
-    }
-    return rows;
-  }
-
-  get width() {
-    return (this.canvas.clientWidth - 2 * TREE_PADDING) * this.scale;
-  }
-
-  /** @param {number} node */
-  position(node) {
-    return [TREE_PADDING + (this.place[node] - this.left) * this.width,
-      24 + (this.rows.length - 1 - this.rowOf[node]) * TREE_ROW_PIXELS];
-  }
-
   /**
-   * From the edge of one box to the edge of the other.
-   * @param {Link} link
+   * The worst finding that names each link and node.
+   * @param {Finding[]} findings
    */
-  endsOf(link) {
-    const [x0, y0] = this.position(link.node), [x1, y1] = this.position(link.back.node);
-    const inset = (/** @type {number} */ node) => Math.sign(y1 - y0) * this.boxHeight(node) / 2;
-    return [x0, y0 + inset(link.node), x1, y1 - inset(link.back.node)];
-  }
-
-  /** @param {number} node */
-  boxHeight(node) {
-    return this.fabric.nodes[node].level ? 20 : 10;
+  blameOf(findings) {
+    /** @type {Map<Link | number, Finding>} */
+    const blamed = new Map();
+    for (const finding of findings.filter(({ severity }) => severity !== "note").reverse()) {
+      const marks = this.fabric.marksOf(finding);
+      for (const part of [...marks.links, ...marks.nodes]) blamed.set(part, finding);
+    }
+    return blamed;
   }
 
   /** @param {number} factor @param {number} x */
   zoom(factor, x) {
     const before = this.width;
-    this.scale = clamp(this.scale * factor, 1, Math.max(1, ...this.rows.map((row) => row.length / 8)));
+    this.scale = clamp(this.scale * factor, 1, this.scaleMax);
     this.pan((x - TREE_PADDING) * (1 - this.width / before), 0);
   }
 
@@ -138,20 +103,21 @@ class Tree {
 
   /** @param {number} x @param {number} y */
   choose(x, y) {
-    const finding = this.findingOf(this.partAt(x, y));
-    if (finding) this.onChoose(finding);
+    const part = this.partAt(x, y), finding = this.findingOf(part);
+    if (typeof part === "number") this.onChooseNode(part);
+    else if (finding) this.onChoose(finding);
   }
 
-  /** @param {Marks} marks */
-  light(marks) {
+  /** @param {Marks} marks @param {Finding[] | undefined} findings @param {boolean} reveal */
+  light(marks, findings, reveal) {
     this.lit = marks;
+    this.stressed = findings ? this.blameOf(findings) : this.blamed;
+    if (reveal) this.reveal([...this.focus, ...marks.gaps.flatMap(({ from, to }) => [from, to])]);
     this.draw();
   }
 
-  /** @param {number} node */
-  boxWidth(node) {
-    const room = this.width / this.rows[this.rowOf[node]].length;
-    return clamp(room * 0.8, 1, this.fabric.nodes[node].level ? 130 : 10);
+  get focus() {
+    return this.lit.focus ?? this.fabric.endsOf(this.lit);
   }
 
   /**
@@ -185,7 +151,7 @@ class Tree {
    */
   isDirected(link) {
     const finding = this.blamed.get(link);
-    return !finding || finding.evidence.direction === "one" || /loop|hole/.test(finding.kind);
+    return finding ? finding.evidence.direction === "one" || /loop|hole/.test(finding.kind) : !this.lit.undirected;
   }
 
   draw() {
@@ -200,9 +166,16 @@ class Tree {
     context.setLineDash(cables.length < 2000 ? [3, 4] : []);
     this.drawLinks(context, cables.filter((link) => !isTested(link)), "#aeb7c2", 1);
     context.setLineDash([]);
+    context.globalAlpha = FADED;
+    for (const [part, finding] of this.blamed)
+      if (typeof part !== "number" && !this.stressed.has(part)) this.drawLinks(context, [part], SEVERITY_COLOURS[finding.severity], 1.5);
     context.globalAlpha = 1;
     this.drawLinks(context, this.lit.links, COLOURS.path, this.lit.links.size > 40 ? 1 : 2.5);
-    for (const [part, finding] of this.blamed) {
+    context.setLineDash([6, 4]);
+    for (const { from, to } of this.lit.gaps)
+      this.drawLinks(context, [/** @type {Link} */ ({ node: from, back: { node: to } })], SEVERITY_COLOURS.fault, 1.5);
+    context.setLineDash([]);
+    for (const [part, finding] of this.stressed) {
       if (typeof part === "number") continue;
       if (this.lit.links.has(part) || this.lit.links.has(part.back)) this.drawLinks(context, [part], COLOURS.path, 8);
       this.drawLinks(context, [part], SEVERITY_COLOURS[finding.severity], 3);
@@ -211,23 +184,26 @@ class Tree {
   }
 
   /**
-   * Nodes that matter now are drawn last, and named first where there is no room for all names.
+   * Marked nodes are drawn last. Where there is no room for all names, the chosen ones get theirs first.
    * @param {CanvasRenderingContext2D} context
    */
   drawNodes(context) {
     const nodes = this.fabric.nodes;
     const ends = (/** @type {Link | number} */ part) => (typeof part === "number" ? [part] : [part.node, part.back.node]);
-    const found = this.query ? this.rows.flat().filter((node) => contains(nodes[node].name, this.query)) : [];
-    const lit = new Set([...this.lit.nodes, ...this.lit.links, ...found].flatMap(ends));
-    const notable = new Set([...[...this.blamed.keys()].flatMap(ends), ...lit]);
+    const focus = this.focus, gapEnds = this.lit.gaps.flatMap(({ from, to }) => [from, to]);
+    const lit = new Set([...focus, ...gapEnds, ...(this.lit.undirected ? [] : this.fabric.endsOf(this.lit)), ...this.found]);
+    const notable = new Set([...lit, ...[...this.stressed.keys()].flatMap(ends)].filter((node) => this.labels[node] !== undefined));
+    this.labelled.clear();
     const isRoomy = (/** @type {number} */ node) => this.boxWidth(node) >= (nodes[node].level ? 48 : 10);
-    for (const node of [...this.rows.flat().filter((other) => !notable.has(other)), ...notable]) {
-      const [x, y] = this.position(node), finding = this.blamed.get(node), isSwitch = nodes[node].level > 0;
+    for (const node of [...this.rows.flat().filter((other) => !notable.has(other)), ...[...notable].reverse()]) {
+      const [x, y] = this.position(node), finding = this.stressed.get(node), isSwitch = nodes[node].level > 0;
       if (x < -100 || x > this.canvas.clientWidth + 100) continue;
       const width = Math.max(this.boxWidth(node), notable.has(node) ? 5 : 0), height = this.boxHeight(node);
-      context.fillStyle = finding ? SEVERITY_COLOURS[finding.severity] : lit.has(node) ? COLOURS.path : "#566373";
+      context.fillStyle = finding ? SEVERITY_COLOURS[finding.severity] : lit.has(node) ? COLOURS.path
+        : this.blamed.has(node) ? "#a8808a" : "#566373";
       context.fillRect(x - width / 2, y - height / 2, width, height);
       if (!isRoomy(node)) continue;
+      if (x >= 0 && x <= this.canvas.clientWidth) this.labelled.add(node);
       context.save();
       context.translate(x, y);
       const slanted = !isSwitch && this.width / this.rows[0].length < 110;
@@ -238,7 +214,8 @@ class Tree {
       context.fillText(shortened(context, this.labels[node], room), slanted ? -9 : 0, isSwitch || slanted ? 1 : 18);
       context.restore();
     }
-    this.drawTags(context, [...notable].filter((node) => !isRoomy(node)).slice(0, 200));
+    const isCut = (/** @type {number} */ node) => nodes[node].level && context.measureText(this.labels[node]).width > this.boxWidth(node) - 6;
+    this.drawTags(context, [...notable].filter((node) => !isRoomy(node) || (focus.includes(node) && isCut(node))).slice(0, 200));
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number[]} nodes */
@@ -252,6 +229,7 @@ class Tree {
       const x = clamp(nodeX, half, this.canvas.clientWidth - half);
       if (Math.abs(x - nodeX) > half || taken.some((tag) => tag[1] === y && Math.abs(tag[0] - x) < tag[2] + half)) continue;
       taken.push([x, y, half]);
+      this.labelled.add(node);
       context.fillStyle = "#fffffff0";
       context.fillRect(x - half, y - 7, 2 * half, 14);
       context.fillStyle = COLOURS.ink;

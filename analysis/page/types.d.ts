@@ -12,17 +12,18 @@ interface Finding {
   alternatives: Place[][];
 }
 /** The part of report.json that the page shows. */
-interface ReportJson { verdict: "pass" | "fail" | "incomplete"; findings: Finding[] }
+interface ReportJson { verdict: "pass" | "fail" | "incomplete"; findings: Finding[]; missed: string[]; scope: string | null;
+  checked_bytes?: number; unfair_results?: number }
 
 interface Port {
-  name: string; guid: string | null; lid: number; state: string; link: string; gbps: number; mtu: number;
-  firmware: string;
+  name: string; host: string; guid: string | null; nodeGuid: string | null; lid: number; state: string;
+  link: string; gbps: number; mtu: number; firmware: string; rail: number;
   /** Where it is in the fabric, if that is known. */
   node?: number; number?: number;
 }
 /** What the pairs of a run have in common. */
 interface Kind {
-  grade: number; valued: boolean; retest: boolean; skipped: boolean; failure: string;
+  grade: number; valued: boolean; retest: boolean; unfair: boolean; skipped: boolean; failure: string;
   expected: number; sent: number; answered: number;
 }
 interface MatrixData {
@@ -33,6 +34,8 @@ interface MatrixData {
   runs?: string;
   /** One for each pair of a valued kind. */
   values?: string;
+  /** Latency only: the fastest round trip of each of those, by which it is graded. */
+  fastest?: string;
   /** For each with measurements: how many to skip, a count for each grade, least, mean and most. */
   groupPairs: string;
 }
@@ -66,8 +69,13 @@ interface PageData {
 
 /** One direction of a cable, named by the port that sends. */
 interface Link { node: number; number: number; rate: string; coverage: number; gbps: number; back: Link }
-interface Marks { links: Set<Link>; nodes: Set<number> }
-interface Cell { grade: number; value: number; kind: Kind | null }
+/** Cables that should join two nodes, and do not. */
+interface Gap { from: number; fromPort?: number | null; to: number; toPort?: number | null; cables: number }
+/** The focus is brought into view and labelled first. By default it is every node that is marked. */
+interface Marks { links: Set<Link>; nodes: Set<number>; gaps: Gap[]; focus?: number[]; undirected?: boolean }
+/** A host with its ports and HCAs, or a switch. */
+interface Subject { name: string; ports: number[]; nodes: number[] }
+interface Cell { grade: number; value: number; fastest: number; kind: Kind | null }
 type Paint = (start: number, end: number, grade: number, value: number) => void;
 /** A square of cells that a Heatmap can show. */
 interface Grid {

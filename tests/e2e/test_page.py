@@ -1,5 +1,7 @@
 """report.html in headless Chromium."""
 import contextlib
+import csv
+import io
 import subprocess
 from pathlib import Path
 
@@ -8,8 +10,10 @@ import pytest
 
 pytest.importorskip("selenium")
 import browser
+import page_runs
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
 SLOW, FAILED = [245, 158, 11], [104, 0, 30]
 
@@ -57,6 +61,21 @@ class Page:
     def lit(self):
         return set(self.run("return [...page.tree.lit.links].map(l => page.fabric.linkName(l))"))
 
+    def type(self, selector, *keys):
+        self.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, *keys)
+
+    def count(self, selector):
+        return self.run("return document.querySelectorAll(arguments[0]).length", selector)
+
+    def on_screen(self, selector):
+        """Whether its top lies in the window, with nothing over it."""
+        script = """const box = arguments[0].getBoundingClientRect();
+            return arguments[0].contains(document.elementFromPoint(box.left + box.width / 2, box.top + 5))"""
+        return self.run(script, self.find(selector))
+
+    def labelled(self):
+        return set(self.run("return [...page.tree.labelled].map(node => page.data.nodes[node].name)"))
+
     def position(self, name):
         return self.run("return page.data.ports.map(port => port.name)").index(name)
 
@@ -71,6 +90,8 @@ def driver():
 @pytest.fixture
 def page(driver):
     yield Page(driver)
+    driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
     assert driver.get_log("browser") == []
 
 
@@ -81,6 +102,23 @@ def faulty(tmp_path_factory):
         lines = "slow leaf1>spine0 25", "dead node00005"
         fabric = harness.VerbsFabric(stack, tmp_path_factory.mktemp("page"), "3 2 2", *lines)
         return fabric.ibmatrix("--size", "8,64K")
+
+
+@pytest.fixture(scope="module")
+def made_runs(tmp_path_factory):
+    shapes = {32: (8, 3, 4), 3456: (108, 10, 32)}
+    return {ports: page_runs.make(tmp_path_factory.mktemp("page"), page_runs.Tree(*shapes[ports])) for ports in shapes}
+
+
+@pytest.fixture(params=[(32, 0), (3456, 0), (3456, 360)], ids=["32", "3456", "phone"])
+def made(request, page, made_runs):
+    """A run with 280 faults and a leaf that lacks cables, open in the page."""
+    ports, width = request.param
+    if width:
+        metrics = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+        page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    page.open(made_runs[ports].folder / "report.html")
+    return made_runs[ports]
 
 
 def offline(tmp_path, *arguments):
@@ -109,9 +147,12 @@ def test_every_cell_agrees_with_pairs_csv(page, faulty):
             [`${from.name} ${to.name}`, matrix.cell(row, column).value])))"""
     )
     rows = faulty.rows(test="bandwidth", size="65536")
-    standing = {f"{row['src']} {row['dst']}": float(row["gbps"] or 0) for row in rows}
-    assert len(standing) == 30
-    assert cells == pytest.approx(dict.fromkeys(cells, 0) | standing, rel=1e-4)
+    rates = faulty.rows("bandwidth.csv")
+    standing = {f"{row['src']} {dst}": cell for row in rates for dst, cell in row.items() if dst != "src" and cell}
+    measured = {(f"{row['src']} {row['dst']}", row["gbps"] or "failed") for row in rows}
+    assert len(standing) >= 20 and set(standing.items()) <= measured
+    figures = {pair: 0 if cell == "failed" else float(cell) for pair, cell in standing.items()}
+    assert cells == pytest.approx(dict.fromkeys(cells, 0) | figures, rel=1e-4)
 
 
 def test_a_cell_shows_its_details_and_lights_its_path(page, faulty):
@@ -193,3 +234,105 @@ def test_a_large_run_keeps_its_bad_pairs_exact(page, tmp_path):
     assert red < green < blue
     page.point_at(8, 500).perform()
     assert "400 pairs: 1 slow; 12.5 to 96.0 Gb/s" in page.text("#tooltip")
+
+
+def test_findings_can_be_narrowed_saved_and_printed(page, made):
+    assert {"209 lossy-link faults", "70 flapping-link faults", "1 host-setup fault"} <= set(page.texts("#kinds button"))
+    page.press("#kinds", "70 flapping-link faults")
+    assert (page.count(".finding"), page.text("#finding-count")) == (12, f"70 of {len(made.findings())} findings")
+    saved = page.run(
+        """let blob;
+        URL.createObjectURL = (made) => ((blob = made), '#');
+        HTMLAnchorElement.prototype.click = () => {};
+        page.findings.save();
+        return blob.text()"""
+    )
+    rows = list(csv.DictReader(io.StringIO(saved)))
+    assert [row["message"] for row in rows] == [finding["message"] for finding in made.findings(kind="flapping-link")]
+    assert rows[0]["advice"] == "'=Repair it."
+    page.press("#kinds", "70 flapping-link faults")
+    guid = made.faults[1]["where"][1]["guid"]
+    page.type("#search", guid.upper())
+    wanted = [f["message"] for f in made.findings() if guid in (place["guid"] for place in f["where"])]
+    assert page.texts(".finding h3") == wanted[:12] and page.count("#ports tbody tr") == 1
+    page.type("#search", Keys.DELETE)
+    page.run("dispatchEvent(new Event('beforeprint'))")
+    assert page.count(".finding") == len(made.findings())
+    page.run("dispatchEvent(new Event('afterprint'))")
+    a4 = {"width": 718, "height": 1000, "deviceScaleFactor": 1, "mobile": False}
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", a4)
+    page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    assert page.run("return document.querySelector('#ports table').getBoundingClientRect().right <= innerWidth")
+
+
+def test_the_picture_goes_to_what_is_chosen(page, made):
+    tree, leaf = made.tree, made.tree.names[page_runs.LEAF + 1]
+    page.run("page.tree.zoom(1000, 5000)")
+    page.type("#search", "leaf-001", Keys.ENTER)
+    missing = 2 * (tree.spines - 1)
+    assert page.on_screen("#tree canvas") and leaf in page.labelled()
+    assert page.text("#selection h3") == leaf and f"{missing} missing cables" in page.text("#selection")
+    assert page.run("return page.tree.lit.gaps.map(gap => gap.cables)") == [2] * (tree.spines - 1)
+    assert page.text("#selection").count("2 × ") == tree.spines - 1
+
+    page.type("#search", Keys.DELETE)
+    page.run("page.tree.zoom(1000, 0)")
+    page.press(".finding:nth-of-type(2)", "Show in fabric")
+    assert page.on_screen("#tree canvas") and {place["name"] for place in made.faults[1]["where"]} <= page.labelled()
+    stressed = "return [...new Set([...page.tree.stressed.values()].map(finding => finding.message))]"
+    assert page.run(stressed) == [made.faults[1]["message"]]
+    page.press(".finding:nth-of-type(1)", "Show in fabric")
+    assert page.run(stressed) == [made.faults[0]["message"]] and f"{page_runs.host(2)} mlx5_0" in page.labelled()
+
+
+def test_a_cell_shows_the_chosen_size_and_the_figure_that_was_graded(page, made):
+    page.press("#tests", "Latency")
+    page.run("document.activeElement.nextSibling.focus()")
+    ActionChains(page.driver, 0).send_keys(Keys.ENTER, Keys.TAB, Keys.ARROW_UP).perform()
+    assert page.driver.switch_to.active_element == page.find("#tests select")
+    assert Select(page.find("#tests select")).first_selected_option.text == "256 B"
+    page.run("page.pairs.portMap.moveTo(0, 0, 4)")
+    page.point_at(0, 1).click().perform()
+    panel = page.text("#selection")
+    assert page.on_screen("#selection") and "Way back" in panel
+    assert "Bandwidth at 256 B\nGood: 20.0 Gb/s" in panel and "98.0" not in panel
+    assert "Good: fastest 1.20 µs" in panel and "median 4.07 ms" in panel
+
+
+def test_a_search_keeps_the_page_still_and_leads_to_a_hosts_figures(page, made):
+    name = page_runs.host(2)
+    for section in "#ports", "#pairs":
+        top = f"return Math.round(document.querySelector('{section}').getBoundingClientRect().top)"
+        page.type("#search", Keys.DELETE)
+        page.run(f"document.querySelector('{section}').scrollIntoView(); scrollBy(0, 20)")
+        before = page.run(top)
+        ActionChains(page.driver, 0).send_keys(name[-9:]).perform()
+        assert page.run(top) == pytest.approx(before, abs=1) and page.on_screen("#selection")
+    page.press("#selection", name)
+    panel = page.text("#selection")
+    assert "cannot lock enough memory" in panel and "cabled to MF0;leaf-000:QM8700/U1[3]" in panel
+    assert "Sent: 3 pairs, all good; 98.0 Gb/s" in panel and "Received: 3 pairs" in panel
+
+
+def test_a_path_takes_host_names_and_is_never_stale(page, made):
+    page.type("#from", page_runs.host(0))
+    page.type("#to", page_runs.host(1).upper())
+    assert len(page.lit()) == 2 and page.text("#selection h3").startswith(page_runs.host(0))
+    page.find("#to").send_keys("x")
+    assert page.lit() == set() and not page.find("#selection").is_displayed()
+    assert "No tested host or port" in page.text("#tracer")
+
+
+def test_names_stay_whole_and_the_page_fits_the_window(page, made):
+    broken = page.run(
+        """const broken = [], range = document.createRange();
+        const texts = document.createTreeWalker(document.querySelector('#findings'), NodeFilter.SHOW_TEXT);
+        while (texts.nextNode())
+          for (const word of texts.currentNode.data.matchAll(/\\S+/g)) {
+            range.setStart(texts.currentNode, word.index);
+            range.setEnd(texts.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+          }
+        return broken"""
+    )
+    assert broken == [] and page.run("return document.documentElement.scrollWidth <= innerWidth")

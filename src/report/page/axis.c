@@ -30,7 +30,10 @@ static void add_port(cJSON *ports, const struct roster_port *port, const struct 
 {
     cJSON *object = json_append(ports, cJSON_CreateObject());
     cJSON_AddStringToObject(object, "name", port->name);
+    cJSON_AddStringToObject(object, "host", port->host);
     json_add(object, "guid", json_guid(port->guid));
+    json_add(object, "nodeGuid", json_guid(port->node_guid));
+    cJSON_AddNumberToObject(object, "rail", port->rail);
     cJSON_AddNumberToObject(object, "lid", port->lid);
     cJSON_AddStringToObject(object, "state", port->state ? port_state_name(port->state) : "");
     char link[32] = "";

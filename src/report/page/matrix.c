@@ -20,7 +20,8 @@ struct group_pair {
 
 struct cell {
     uint32_t kind;
-    float value; /* negative when it is not kept */
+    float value;   /* negative when it is not kept */
+    float fastest; /* of latency */
 };
 
 struct matrix {
@@ -31,7 +32,8 @@ struct matrix {
     struct map kind_by_key;
     bool keeps_good_values;
     size_t poor_values;
-    html_digits runs, values;
+    html_digits runs, values, fastest;
+    bool is_latency;
     struct cell *row;
     uint64_t *measured; /* a bit for each cell of the row */
 };
@@ -84,7 +86,8 @@ static void add_cell(struct matrix *matrix, const struct measurement *measuremen
     bool valued = value > 0 && (matrix->keeps_good_values ||
                                 (grade != GRADE_GOOD && matrix->poor_values++ < POOR_VALUES_MAX));
     matrix->row[column] =
-        (struct cell){kind_of(matrix, measurement, grade, valued), valued ? value : -1};
+        (struct cell){kind_of(matrix, measurement, grade, valued), valued ? value : -1,
+                      valued && matrix->is_latency ? (float)measurement_min_usec(measurement) : 0};
     matrix->measured[column / 64] |= UINT64_C(1) << column % 64;
 }
 
@@ -113,6 +116,8 @@ static void put_row(struct matrix *matrix)
             end = column + 1;
             if (cell.value >= 0)
                 html_put_value(&matrix->values, cell.value);
+            if (cell.value >= 0 && matrix->is_latency)
+                html_put_value(&matrix->fastest, cell.fastest);
         }
     }
     put_run(matrix, kind, start, end);
@@ -163,6 +168,7 @@ cJSON *html_matrix(struct measurement_span span, const struct diagnosis *diagnos
                             .axis = axis,
                             .group_pairs = memory_new(group_pairs, sizeof *matrix.group_pairs),
                             .kinds = cJSON_AddArrayToObject(object, "kinds"),
+                            .is_latency = span.count && span.items->test == TEST_LATENCY,
                             .keeps_good_values = span.count <= GOOD_VALUES_MAX,
                             .row = memory_new(axis->count, sizeof *matrix.row),
                             .measured = memory_new(axis->count / 64 + 1, sizeof *matrix.measured)};
@@ -172,9 +178,12 @@ cJSON *html_matrix(struct measurement_span span, const struct diagnosis *diagnos
     if (matrix.runs.count <= RUN_DIGITS_MAX) {
         html_add_digits(object, "runs", &matrix.runs);
         html_add_digits(object, "values", &matrix.values);
+        if (matrix.is_latency)
+            html_add_digits(object, "fastest", &matrix.fastest);
     }
     ARRAY_FREE(matrix.runs);
     ARRAY_FREE(matrix.values);
+    ARRAY_FREE(matrix.fastest);
     map_free(&matrix.kind_by_key);
     free(matrix.group_pairs);
     free(matrix.row);
