@@ -19,6 +19,7 @@ enum {
 struct network {
     uint32_t number;
     const struct roster_port *first;
+    bool began_alone; /* its first set was a single port */
     struct map tallies;
     uint32_t hosts_with_more_than[HOST_PORTS_MAX + 1]; /* by a number of ports */
     uint16_t lowest_lid, highest_lid;
@@ -132,7 +133,11 @@ static enum relation relate(const struct assignment *assignment, const struct ne
             on_host < HOST_PORTS_MAX && 2 * network->hosts_with_more_than[on_host] >= set->count;
         in_ip_network += ports_like(network, port, TRAIT_IP_NETWORK) > 0;
     }
-    if (set->count == 2 && map_get(&assignment->switchless, networks_family(first)) == true)
+    /* Without switches, the ports that reach nobody are the ends of dead cables. */
+    bool is_switchless = map_get(&assignment->switchless, networks_family(first)) == true;
+    if (is_switchless && set->count == 1)
+        return network->began_alone ? PART_LONE_PORT : PROVEN_APART;
+    if (is_switchless)
         return first->layer == LAYER_ETHERNET ? ANOTHER_RAIL : PERHAPS_ANOTHER_RAIL;
     if (in_ip_network)
         return PART_BY_ADDRESS;
@@ -171,6 +176,7 @@ static bool assign(struct assignment *assignment, const port_set *set, bool may_
         closest = ARRAY_ADD(assignment->networks);
         closest->number = first->network == NONE ? assignment->first_free++ : first->network;
         closest->first = first;
+        closest->began_alone = set->count == 1;
         closest->lowest_lid = UINT16_MAX;
     }
     add_set(closest, assignment->roster, set);

@@ -169,13 +169,7 @@ TEST(each_cable_of_a_switchless_ring_is_a_network)
 
 TEST(a_dead_cable_in_a_ring_is_still_tested)
 {
-    struct outcome outcome = sort_out("a-ba-b", one_ip_network);
-    for (unsigned dead = 1; dead < 6; dead += 3) {
-        unsigned on_its_network = 0;
-        for (unsigned i = 0; i < 6; i++)
-            on_its_network += outcome.network[i] == outcome.network[dead];
-        assert_true(on_its_network > 1);
-    }
+    assert_networks(sort_out("a-ba-b", one_ip_network), "acbacb");
 }
 
 static void arbitrary_names(struct roster_port *port, unsigned index)
