@@ -100,23 +100,16 @@ void match_free(struct match *match)
     free(match->roster_before);
 }
 
-static uint32_t same_port(const struct fabric *from, const struct fabric *to,
-                          const uint32_t *partner, uint32_t port)
-{
-    if (port == NONE)
-        return NONE;
-    return fabric_port_of(to, partner[from->ports.items[port].node],
-                          from->ports.items[port].number);
-}
-
 uint32_t match_port_after(const struct match *match, uint32_t port_before)
 {
-    return same_port(&match->before->fabric, &match->after->fabric, match->node_after, port_before);
+    return fabric_same_port(&match->before->fabric, &match->after->fabric, match->node_after,
+                            port_before);
 }
 
 uint32_t match_port_before(const struct match *match, uint32_t port_after)
 {
-    return same_port(&match->after->fabric, &match->before->fabric, match->node_before, port_after);
+    return fabric_same_port(&match->after->fabric, &match->before->fabric, match->node_before,
+                            port_after);
 }
 
 bool diff_fabric_is(const struct fabric *fabric, enum subnet_extent extent)

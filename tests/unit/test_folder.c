@@ -102,6 +102,9 @@ static void add_details(struct record *record)
     *ARRAY_ADD(record->changes) = (struct change){CHANGE_HOST_LID, 0, 2, 3, 99};
     *ARRAY_ADD(record->known) = (struct known_oddity){
         .kind = "slow-link", .guid = UINT64_MAX, .port = -1, .reason = "old", .name = "leaf1"};
+    *ARRAY_ADD(record->cabling) = (struct planned_cable){
+        .ends = {{.device = "leaf1", .port = "3"}, {.device = "spine0", .port = "2"}},
+        .label = "=A,7"};
     struct finding *remark = findings_add(&record->remarks, "silent-rank", SEVERITY_FAULT, "gone");
     finding_number(remark, "rank", 3);
     remark->spares_hosts = true;
@@ -184,6 +187,8 @@ TEST(a_folder_reads_back_the_same)
                     is->seconds == was->seconds);
         assert_memory_equal(was->values, is->values, sizeof was->values);
     }
+    assert_int_equal(loaded.cabling.count, 1);
+    assert_string_equal(loaded.cabling.items->label, "=A,7");
     assert_true(loaded.remarks.all.items->spares_hosts);
     char *texts[] = {findings_text(&saved), findings_text(&loaded)};
     assert_string_equal(texts[0], texts[1]);

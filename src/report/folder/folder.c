@@ -25,7 +25,8 @@ enum need {
     NEEDS_FABRIC = NEEDS_TESTS << 2,
     NEEDS_ROUTES = NEEDS_TESTS << 3,
     NEEDS_GUIDS = NEEDS_TESTS << 4,
-    NEEDS_COUNTERS = NEEDS_TESTS << 5
+    NEEDS_COUNTERS = NEEDS_TESTS << 5,
+    NEEDS_CABLING = NEEDS_TESTS << 6
 };
 enum stage {
     AT_BEGIN,
@@ -44,6 +45,11 @@ static void write_routes(FILE *stream, const struct report *report)
     formats_write_routes(stream, &report->record->fabric);
 }
 
+static void write_cabling(FILE *stream, const struct report *report)
+{
+    formats_write_cabling(stream, &report->record->cabling);
+}
+
 static void write_counters(FILE *stream, const struct report *report)
 {
     counters_csv_write(stream, report->record);
@@ -57,6 +63,7 @@ static const struct {
 } files[] = {
     {"fabric.topo", AT_BEGIN, NEEDS_FABRIC, write_topology},
     {"fabric.routes", AT_BEGIN, NEEDS_ROUTES, write_routes},
+    {"cabling.csv", AT_BEGIN, NEEDS_CABLING, write_cabling},
     {"ports.csv", AT_BEGIN, 0, write_ports_csv},
     {"counters.csv", AT_UPDATE, NEEDS_COUNTERS, write_counters},
     {"links.csv", AT_FINISH, NEEDS_FABRIC, write_links_csv},
@@ -82,6 +89,7 @@ static unsigned needs_met(const struct run_folder *folder, const struct report *
     return record->settings.tests | (record->settings.tests ? NEEDS_TESTS : 0) |
            (small || folder->options.large_matrices ? NEEDS_MATRICES : 0) |
            (record->settings.tests || record->counters.count ? NEEDS_COUNTERS : 0) |
+           (record->cabling.count ? NEEDS_CABLING : 0) |
            (record->fabric.nodes.count ? NEEDS_FABRIC : 0) |
            (fabric_has_routes(&record->fabric) ? NEEDS_ROUTES : 0) |
            (report->diagnosis && report->diagnosis->fabric.root_guids.count ? NEEDS_GUIDS : 0);
@@ -235,9 +243,9 @@ bool run_folder_update(struct run_folder *folder, const struct record *record, s
         !output_open(&output, folder->path, "run.json", error))
         return false;
     run_json_write(output.stream, record,
-                   (struct folder_contents){record->fabric.nodes.count,
-                                            fabric_has_routes(&record->fabric),
-                                            folder->measurements, record->counters.count});
+                   (struct folder_contents){
+                       record->fabric.nodes.count, fabric_has_routes(&record->fabric),
+                       record->cabling.count, folder->measurements, record->counters.count});
     return output_commit(&output, error);
 }
 

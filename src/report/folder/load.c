@@ -17,6 +17,11 @@ static bool read_routes(const char *path, struct record *record, struct error *e
     return formats_read_routes(path, &record->fabric, error);
 }
 
+static bool read_cabling(const char *path, struct record *record, struct error *error)
+{
+    return formats_read_cabling(path, &record->cabling, error);
+}
+
 static bool read_file(const char *folder, const char *name, record_reader *reader,
                       struct record *record, struct error *error)
 {
@@ -54,6 +59,8 @@ static bool load(const char *folder, const cJSON *run, struct record *record, st
     if (wants_fabric &&
         !(read_file(folder, "fabric.topo", read_topology, record, error) &&
           (!contents.has_routes || read_file(folder, "fabric.routes", read_routes, record, error))))
+        return false;
+    if (contents.has_cabling && !read_file(folder, "cabling.csv", read_cabling, record, error))
         return false;
     if (!run_json_read(run, record, error))
         return error_set(error, "%s/run.json is damaged: %s", folder, error->text);
