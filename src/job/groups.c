@@ -97,7 +97,8 @@ static bool ready_connections(struct rounds *rounds, const struct group *group)
     return done;
 }
 
-static bool measure_turn(struct rounds *rounds, struct group *group, const index_list *turn)
+static bool measure_turn(struct rounds *rounds, struct group *group, const index_list *turn,
+                         unsigned try)
 {
     const struct run *run = rounds->run;
     struct job *job = run->job;
@@ -106,6 +107,8 @@ static bool measure_turn(struct rounds *rounds, struct group *group, const index
         test_kinds[settings.test].is_stream && resends_are_counted(job) && !run->skips_resends;
     bool is_rising = counts && resends_are_rising(job);
     bool reads_around = is_rising || (counts && (run->is_retest || settings.test == TEST_LOAD));
+    /* A stream of a set length cannot go on until it is fair, so its retakes are longer. */
+    settings.hold_ns <<= LESSER(try, 3);
     settings.least_ns = is_rising ? least_ns_for_resends : 0;
     if (!ready_connections(rounds, group) ||
         (reads_around && !resends_before_step(job, &group->samples, turn)))
@@ -134,7 +137,7 @@ static bool measure_in_turns(struct rounds *rounds, struct group *group, unsigne
     bool done = true;
     while (done && waiting.count) {
         turns_take(job, settings, &group->samples, try, &waiting, &turn);
-        done = measure_turn(rounds, group, &turn);
+        done = measure_turn(rounds, group, &turn, try);
         if (done && !try && settings->test != TEST_LOAD)
             turns_learn(job, settings, &group->samples, &turn);
     }

@@ -154,10 +154,11 @@ static void stream_until_steady(struct flow *flow, double goal_gbps, struct burs
             continue;
         double best = so_far.best_stretch, goal = trusted_goal(flow, goal_gbps, best);
         int64_t elapsed_ns = flow->now_ns() - start;
-        fair = is_fair(flow, goal_gbps, best, upper_gbps_of(flow, so_far.surest));
+        double upper = upper_gbps_of(flow, so_far.surest);
+        fair = is_fair(flow, goal_gbps, best, upper);
         bool at_goal = best >= near_goal * (goal ? goal : so_far.fastest);
         /* Sound links fall a few percent short of the goal, and need no long proof of that. */
-        bool passes = goal && best >= pass_share(flow) * goal;
+        bool passes = goal && best >= pass_share(flow) * goal && upper <= slack_when_slow * best;
         bool is_settled = fair && (at_goal || so_far.agreeing >= (passes ? 2 : AGREEING_BURSTS));
         bool out_of_time = elapsed_ns > budget_ns(flow, guess) && counted > 2;
         bool has_enough =
@@ -180,7 +181,7 @@ static void stream_for_a_time(struct flow *flow, double goal_gbps, struct burst 
     int64_t start = flow->now_ns(), hold_ns = flow->step->hold_ns;
     /* The end of a burst is uncertain by a message, so even a short stream needs long bursts. */
     int64_t wanted_ns =
-        LESSER(GREATER(hold_ns / 16, LESSER(hold_ns / 4, 5 * NS_PER_MS)), longest_burst_ns);
+        LESSER(GREATER(hold_ns / 8, LESSER(hold_ns / 3, 30 * NS_PER_MS)), longest_burst_ns);
     struct progress_so_far so_far = {0};
     struct burst counted = {0};
     double fastest = 0;
