@@ -3,8 +3,10 @@
 enum {
     /* A round is split no further than this, so that a large job ends even if splitting is no help.
      */
-    MOST_TURNS = 64,
-    /* After this many turns that lowered no limit, the limits are doubled. */
+    MOST_TURNS = 128,
+    /* A job starts with this many pairs at once, and doubles that while the results are fair. */
+    FIRST_LIMIT = 16,
+    /* After this many turns that lowered no limit, higher ones are tried. */
     CALM_TURNS = 256,
     FIRST_TRY_ALONE = MOST_TRIES - 3
 };
@@ -21,6 +23,7 @@ struct pacing {
     struct pacing_port *ports;
     /* For the whole job, since hosts may share processors, as virtual machines do. */
     uint32_t limit, calm_turns;
+    bool is_starting;
 };
 
 static struct pacing *pacing_for(struct job *job, const struct probe_step *settings)
@@ -31,7 +34,9 @@ static struct pacing *pacing_for(struct job *job, const struct probe_step *setti
     uint32_t count = (uint32_t)job->record->roster.ports.count;
     if (pacing->ports)
         return pacing;
-    *pacing = (struct pacing){.ports = memory_new(count, sizeof *pacing->ports), .limit = count};
+    *pacing = (struct pacing){.ports = memory_new(count, sizeof *pacing->ports),
+                              .limit = FIRST_LIMIT,
+                              .is_starting = true};
     for (uint32_t i = 0, host = 0; i < count; i++) {
         if (strcmp(leader_port(job, i)->host, leader_port(job, host)->host) != 0)
             host = i;
@@ -151,37 +156,56 @@ static bool is_many(size_t unfair, size_t active)
 
 static void raise_limits(struct pacing *pacing, uint32_t port_count)
 {
-    pacing->limit = LESSER(2 * pacing->limit, port_count);
+    pacing->is_starting = true;
     for (uint32_t i = 0; i < port_count; i++)
         pacing->ports[i].limit = LESSER(2 * pacing->ports[i].limit, port_count);
     pacing->calm_turns = 0;
+}
+
+/* Halves the limit of each host with many unfair results. Returns the lowest such limit, or 0, and
+ * counts the unfair results on other hosts. */
+static uint32_t lower_host_limits(struct pacing *pacing, const sample_list *samples,
+                                  const index_list *turn, size_t *elsewhere)
+{
+    uint32_t lowest = 0;
+    ARRAY_EACH (index, *turn) {
+        struct pacing_port *hosts[2];
+        bool is_elsewhere = samples->items[*index].unfair;
+        for (unsigned i = hosts_of(pacing, &samples->items[*index], hosts); i--;) {
+            if (!is_many(hosts[i]->unfair, hosts[i]->active))
+                continue;
+            hosts[i]->limit = hosts[i]->active / 2;
+            lowest = lowest ? LESSER(lowest, hosts[i]->limit) : hosts[i]->limit;
+            is_elsewhere = false;
+        }
+        *elsewhere += is_elsewhere;
+    }
+    return lowest;
 }
 
 void turns_learn(struct job *job, const struct probe_step *settings, const sample_list *samples,
                  const index_list *turn)
 {
     struct pacing *pacing = pacing_for(job, settings);
-    size_t unexplained = 0;
-    ARRAY_EACH (index, *turn)
-        count_in(pacing, &samples->items[*index]);
-    pacing->calm_turns++;
+    uint32_t port_count = (uint32_t)job->record->roster.ports.count;
+    size_t unfair = 0, elsewhere = 0;
     ARRAY_EACH (index, *turn) {
-        struct pacing_port *hosts[2];
-        bool is_explained = !samples->items[*index].unfair;
-        for (unsigned i = hosts_of(pacing, &samples->items[*index], hosts); i--;) {
-            if (!is_many(hosts[i]->unfair, hosts[i]->active))
-                continue;
-            hosts[i]->limit = hosts[i]->active / 2;
-            pacing->calm_turns = 0;
-            is_explained = true;
-        }
-        unexplained += !is_explained;
+        count_in(pacing, &samples->items[*index]);
+        unfair += samples->items[*index].unfair != UNFAIR_NOT;
     }
-    if (is_many(unexplained, turn->count)) {
-        pacing->limit = (uint32_t)turn->count / 2;
-        pacing->calm_turns = 0;
-    }
-    if (pacing->calm_turns == CALM_TURNS)
-        raise_limits(pacing, (uint32_t)job->record->roster.ports.count);
+    uint32_t host_limit = lower_host_limits(pacing, samples, turn, &elsewhere);
     clear_counts(pacing, samples, turn);
+    bool is_widespread = is_many(unfair, turn->count);
+    /* A cluster's hosts tend to be alike, so the others need not find this out one by one. */
+    for (uint32_t i = 0; is_widespread && host_limit && i < port_count; i++)
+        pacing->ports[i].limit = LESSER(pacing->ports[i].limit, host_limit);
+    if (is_many(elsewhere, turn->count)) {
+        pacing->limit = (uint32_t)turn->count / 2;
+        pacing->is_starting = false;
+    } else if (pacing->is_starting && !is_widespread && turn->count >= pacing->limit) {
+        pacing->limit = 2 * (uint32_t)turn->count;
+    }
+    pacing->calm_turns = is_widespread || host_limit ? 0 : pacing->calm_turns + 1;
+    if (pacing->calm_turns == CALM_TURNS)
+        raise_limits(pacing, port_count);
 }

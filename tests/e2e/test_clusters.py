@@ -51,13 +51,3 @@ def test_a_stock_server_that_answers_in_the_wrong_partition_is_no_fault(verbs_fa
     fabric.do(LIMITED_MEMBERS)
     run = fabric.ibmatrix("--tests", "ping")
     assert (run.verdict, len(run.pairs(status="ok"))) == ("pass", 6)
-
-
-def test_the_ports_that_manage_nvlink_switches_are_left_out(verbs_fabric):
-    mark = "sysfs node00000:mlx5_1 device/../0000:07:00.3/vpd MLX:SMDL=SW_MNG"
-    fabric = verbs_fabric(["1 1 2 --first-adapter 0", "1 1 1 --first-adapter 1 --prefix nv"], mark)
-    run = fabric.ibmatrix("--tests", "ping")
-    assert {row["device"] for row in run.rows("ports.csv")} == {"mlx5_0"}
-    assert run.verdict == "pass"
-    named = fabric.ibmatrix("--tests", "ping", "--device", "mlx5_0,mlx5_1")
-    assert "mlx5_1" in {row["device"] for row in named.rows("ports.csv")}

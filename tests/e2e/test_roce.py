@@ -11,7 +11,9 @@ mpiexec --mca plm_rsh_agent {harness.RIGS}/soft-roce/guest-ssh.sh \\
     -host n0 "$IBMATRIX" --device rxe0 $options : -host n1 "$IBMATRIX" --device rxe3 $options
 for i in 0 1 2 3 4 5 6 7; do shape eth$i 20; done
 "$IBMATRIX" --expect 20Mb/s --threshold 10 --tests bandwidth --out shaped
-tc qdisc add dev leaf0-spine1 root netem loss 100%
+tc qdisc add dev leaf0-spine1 root netem loss 3%
+"$IBMATRIX" --expect 1Mb/s --tests bandwidth --device rxe0,rxe2,rxe3 --out lossy
+tc qdisc replace dev leaf0-spine1 root netem loss 100%
 "$IBMATRIX" --expect 20Mb/s --threshold 10 --out cut
 """
 PORTS = [f"guest:rxe{i}:1" for i in range(8)]
@@ -26,7 +28,7 @@ def runs(tmp_path_factory):
 
 def test_two_hosts_measure_every_size(runs):
     rows = runs("ranks").rows(retest="0")
-    assert len(rows) == 2 * (1 + 3 + 3)
+    assert len({(row["src"], row["test"], row["size"]) for row in rows}) == 2 * (1 + 3 + 3)
     assert {row["status"] for row in rows} == {"ok"}
 
 
@@ -42,6 +44,14 @@ def test_shaped_ports_read_their_rate(runs):
     # A busy machine can only lower a rate. The benchmarks hold each cell to 5%.
     assert 0.010 < statistics.median(rates.values()) and max(rates.values()) <= 0.021
     assert run.verdict == "pass"
+
+
+def test_the_kernels_counters_show_which_pair_had_to_resend(runs):
+    known = [row for row in runs("lossy").rows(retest="0") if row["resends"]]
+    resent = {(row["src"], row["dst"]) for row in known if int(row["resends"])}
+    # The way back needs that link for its acknowledgements.
+    assert (PORTS[0], PORTS[3]) in resent <= {(PORTS[0], PORTS[3]), (PORTS[3], PORTS[0])}
+    assert (PORTS[0], PORTS[2]) in {(row["src"], row["dst"]) for row in known}
 
 
 def test_a_dead_link_fails_exactly_the_pairs_that_need_it(runs):

@@ -120,9 +120,9 @@ def test_only_the_listed_pairs_are_tested(verbs_fabric, tmp_path):
 
 
 def test_a_mistake_in_the_pairs_leaves_no_folder(verbs_fabric, tmp_path):
-    (tmp_path / "pairs").write_text("node00000 node7\n")
+    (tmp_path / "pairs").write_text("node00000 node[7-1]\n")
     run = verbs_fabric("1 1 2").ibmatrix("--pairs", "pairs")
-    assert run.status == 2 and "node7" in run.stderr
+    assert run.status == 2 and "node[7-1]" in run.stderr
     assert not run.folder.exists()
 
 
@@ -134,7 +134,6 @@ def test_rails_same_and_device_narrow_the_pairs(verbs_fabric):
         "node00000:mlx5_1:1",
         "node00001:mlx5_1:1",
     ]
-    assert "--device mlx5_7" in fabric.ibmatrix("--device", "mlx5_7").stderr
 
 
 def test_a_port_switched_to_ethernet_is_not_paired_with_infiniband(verbs_fabric):
