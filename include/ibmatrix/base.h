@@ -32,6 +32,8 @@ bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* These end the process with exit status 2 when memory runs out. memory_new zeroes. */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+/* So many indices, each NONE. */
+uint32_t *indices_new(size_t count) __attribute__((returns_nonnull));
 
 /* A growing array, empty when zeroed. Growth moves the items. */
 #define ARRAY(type)                                                                                \

@@ -62,7 +62,7 @@ struct diagnosis {
     struct load_summary load;
     bool judged_by_peers;   /* no rate was known, so pairs were held against each other */
     bool covers_pairs_only; /* the switches could not be seen, so no link can count as untested */
-    struct judge *judge;
+    struct inference *inference;
 };
 
 /* The results must be sorted. The record must outlive the diagnosis. */

@@ -6,8 +6,9 @@
 
 /* Returned by value so that it can stand in an argument list. */
 struct words {
-    char text[64];
+    char text[400];
 };
+struct words words_format(const char *format, ...) PRINTF_LIKE(1, 2);
 /* 11,940,480 */
 struct words words_count(uint64_t count);
 /* 1 leaf, 2 leaves */

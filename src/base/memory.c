@@ -35,3 +35,8 @@ void *array_extend(void *items_address, size_t *count, size_t *capacity, size_t 
     *count += n;
     return memset(added, 0, n * size);
 }
+
+uint32_t *indices_new(size_t count)
+{
+    return memset(memory_new(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}

@@ -9,10 +9,10 @@
 void diagnose_fabric(const struct record *record, struct diagnosis *diagnosis);
 /* Set-up, a split fabric, and host ports that changed during the run. */
 void diagnose_hosts(const struct record *record, struct diagnosis *diagnosis);
-/* The measurements and counters. It leaves out pairs whose path the tables break, and pairs of a
- * port that an earlier fault names in `where`, so that one cause stays one finding. Returns
- * whether all that was planned was measured or is explained. */
-bool diagnose_traffic(const struct record *record, struct diagnosis *diagnosis);
+/* The measurements, the counters and what they left untested. It leaves out pairs whose path the
+ * tables break, and pairs of a port that an earlier fault names in `where`, so that one cause stays
+ * one finding. */
+void diagnose_traffic(const struct record *record, struct diagnosis *diagnosis);
 void diagnose_traffic_free(struct diagnosis *diagnosis);
 
 #endif

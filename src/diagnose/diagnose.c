@@ -1,27 +1,13 @@
 #include "checks.h"
+#include "ibmatrix/known.h"
 
 const char *const verdict_names[] = {"pass", "fail", "incomplete", NULL};
-
-static bool names_oddity(const place_list *places, const struct known_oddity *oddity)
-{
-    ARRAY_EACH (place, *places)
-        if (place->guid == oddity->guid && (oddity->port < 0 || place->port == oddity->port))
-            return true;
-    return false;
-}
-
-/* A finding that names no place, such as one about the whole fabric, is accepted by GUID 0. */
-static bool is_accepted(const struct finding *finding, const struct known_oddity *oddity)
-{
-    return strcmp(finding->kind, oddity->kind) == 0 &&
-           (finding->where.count ? names_oddity(&finding->where, oddity) : !oddity->guid);
-}
 
 static void accept_known(const known_list *known, struct findings *findings)
 {
     ARRAY_EACH (finding, findings->all) {
         ARRAY_EACH (oddity, *known) {
-            if (finding->severity == SEVERITY_NOTE || !is_accepted(finding, oddity))
+            if (finding->severity == SEVERITY_NOTE || !known_accepts(oddity, finding))
                 continue;
             finding->severity = SEVERITY_NOTE;
             finding_text(finding, "known", "%s", oddity->reason);
@@ -45,12 +31,15 @@ static void sort_by_severity(struct findings *findings)
     *findings = sorted;
 }
 
-static bool fabric_is_whole(const struct fabric *fabric)
+/* The one place where a verdict is decided. Whatever was not tested has a finding that says so. */
+static enum verdict verdict_of(const struct findings *findings)
 {
-    ARRAY_EACH (subnet, fabric->subnets)
-        if (subnet->extent == EXTENT_PARTIAL)
-            return false;
-    return fabric->nodes.count > 0;
+    if (findings_count(findings, SEVERITY_FAULT))
+        return VERDICT_FAIL;
+    ARRAY_EACH (finding, findings->all)
+        if (finding_leaves_untested(finding))
+            return VERDICT_INCOMPLETE;
+    return VERDICT_PASS;
 }
 
 void diagnose(const struct record *record, struct diagnosis *diagnosis)
@@ -59,18 +48,10 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
     findings_append_copies(&diagnosis->findings, &record->remarks);
     diagnose_fabric(record, diagnosis);
     diagnose_hosts(record, diagnosis);
-
-    bool complete = diagnose_traffic(record, diagnosis);
-    if (!record->settings.tests)
-        complete = fabric_is_whole(&record->fabric);
+    diagnose_traffic(record, diagnosis);
     accept_known(&record->known, &diagnosis->findings);
     sort_by_severity(&diagnosis->findings);
-    ARRAY_EACH (finding, diagnosis->findings.all)
-        complete &= !finding_leaves_untested(finding);
-    if (findings_count(&diagnosis->findings, SEVERITY_FAULT))
-        diagnosis->verdict = VERDICT_FAIL;
-    else
-        diagnosis->verdict = complete ? VERDICT_PASS : VERDICT_INCOMPLETE;
+    diagnosis->verdict = verdict_of(&diagnosis->findings);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)

@@ -55,15 +55,16 @@ static bool is_open(const struct cover *cover, uint32_t link)
 
 static uint32_t next_link(const struct cover *cover, uint32_t node, uint16_t dst)
 {
-    uint16_t lid = cover->fabric->ports.items[cover->quick->network->ports[dst].fabric_port].lid +
-                   cover->quick->network->input->variant.lid_offset;
+    const struct network *network = cover->quick->network;
+    uint16_t lid = cover->fabric->ports.items[network->paths.ports[dst].send].lid +
+                   network->input->variant.lid_offset;
     return fabric_port_of(cover->fabric, node, fabric_route(cover->fabric, node, lid));
 }
 
 /* dst must be one of the link's destinations, so that the walk ends. */
 static bool is_open_onward(const struct cover *cover, uint32_t link, uint16_t dst)
 {
-    for (uint32_t last = cover->quick->network->ports[dst].receive; link != last;
+    for (uint32_t last = cover->quick->network->paths.ports[dst].receive; link != last;
          link = next_link(cover, fabric_switch_of(cover->fabric, link), dst))
         if (!is_open(cover, link))
             return false;
@@ -117,7 +118,8 @@ static bool find_pair(struct cover *cover, uint32_t link, struct flow *best)
     for (size_t i = 0; i < count && tries < TRIES && candidates < CANDIDATES; i++) {
         size_t at = (start + i) % count;
         uint16_t dst = from_host ? (uint16_t)at : usage->destinations.items[at];
-        if (network->ports[dst].gbps < usage->gbps || !is_open(cover, network->ports[dst].receive))
+        if (network->ports[dst].gbps < usage->gbps ||
+            !is_open(cover, network->paths.ports[dst].receive))
             continue;
         /* A first crossing is owed, so its search is not cut short. */
         tries += cover->crossings[link] > 0;
@@ -181,8 +183,8 @@ static void prepare(struct cover *cover, const bool *crossed)
     cover->roster_port = memory_new(links, sizeof *cover->roster_port);
     memset(cover->roster_port, 0xff, links * sizeof *cover->roster_port);
     for (uint32_t i = 0; i < network->input->roster->ports.count; i++)
-        if (network->ports[i].leaf != NONE && cover->quick->layout->rail_size[i])
-            cover->roster_port[network->ports[i].fabric_port] = i;
+        if (network->paths.ports[i].leaf != NONE && cover->quick->layout->rail_size[i])
+            cover->roster_port[network->paths.ports[i].send] = i;
     for (uint32_t link = 0; link < links; link++) {
         if (crossed && crossed[link])
             cover->crossings[link] = CROSSINGS_WANTED;

@@ -7,55 +7,21 @@ static uint32_t add_both_ways(struct network *network, float gbps)
     return (uint32_t)network->gbps.count - 2;
 }
 
-static void share_pcie_links(struct network *network)
+static void add_port(struct network *network, uint32_t index, float usual_gbps)
 {
-    const struct roster *roster = network->input->roster;
-    struct map first_on_link = {0};
-    for (uint32_t i = 0; i < roster->ports.count; i++) {
-        const struct roster_port *port = &roster->ports.items[i];
-        if (!*port->pcie_bottleneck || port->pcie_gbps <= 0 || port->rail == NONE)
-            continue;
-        uint64_t link = text_hash(port->host) * 31 + text_hash(port->pcie_bottleneck);
-        uint32_t first = map_get(&first_on_link, link);
-        if (first == NONE) {
-            map_put(&first_on_link, link, i);
-            continue;
-        }
-        if (network->ports[first].pcie == NONE)
-            network->ports[first].pcie = add_both_ways(network, port->pcie_gbps);
-        network->ports[i].pcie = network->ports[first].pcie;
-    }
-    map_free(&first_on_link);
-}
-
-static void add_ports(struct network *network, float usual_gbps)
-{
-    const struct fabric *fabric = network->input->fabric;
-    struct map networks = {0};
-    struct network_port *added = network->ports;
-    ARRAY_EACH (port, network->input->roster->ports) {
-        uint32_t out = port->fabric_port, in = out == NONE ? NONE : fabric->ports.items[out].peer;
-        float gbps = port->link_gbps > 0 ? port->link_gbps
-                     : out != NONE       ? network->gbps.items[out]
-                                         : usual_gbps;
-        if (in == NONE) {
-            out = add_both_ways(network, 0);
-            in = out + 1;
-        }
-        if (map_get(&networks, port->network) == NONE)
-            map_put(&networks, port->network, add_both_ways(network, 0));
-        *added++ = (struct network_port){
-            .fabric_port = port->fabric_port,
-            .leaf = fabric_switch_of(fabric, port->fabric_port),
-            .send = out,
-            .receive = in,
-            .pcie = NONE,
-            .recent = {{.leaf = NONE}, {.leaf = NONE}},
-            .network = map_get(&networks, port->network),
-            .gbps = port->pcie_gbps > 0 ? LESSER(gbps, port->pcie_gbps) : gbps,
-        };
-    }
-    map_free(&networks);
+    const struct roster_port *source = &network->input->roster->ports.items[index];
+    const struct path_port *placed = &network->paths.ports[index];
+    struct network_port *ports = network->ports, *port = &ports[index];
+    float gbps = source->link_gbps > 0         ? source->link_gbps
+                 : source->fabric_port != NONE ? network->gbps.items[source->fabric_port]
+                                               : usual_gbps;
+    port->gbps = (float)lesser_known(gbps, source->pcie_gbps);
+    port->pcie = !placed->pcie_has_others ? NONE
+                 : placed->pcie == index  ? add_both_ways(network, source->pcie_gbps)
+                                          : ports[placed->pcie].pcie;
+    port->host = placed->host == index ? add_both_ways(network, 0) : ports[placed->host].host;
+    port->network =
+        placed->network == index ? add_both_ways(network, 0) : ports[placed->network].network;
 }
 
 void network_build(const struct plan_input *input, struct network *network)
@@ -66,6 +32,7 @@ void network_build(const struct plan_input *input, struct network *network)
         .ports = memory_new(input->roster->ports.count, sizeof *network->ports),
         .follows_tables = input->settings->routing != ROUTING_ADAPTIVE && fabric_has_routes(fabric),
     };
+    paths_build(fabric, input->roster, input->settings, network->follows_tables, &network->paths);
     /* A link of unknown rate is taken to be as fast as the fastest port. */
     float usual_gbps = 0;
     ARRAY_EACH (port, input->roster->ports)
@@ -75,8 +42,9 @@ void network_build(const struct plan_input *input, struct network *network)
         float gbps = (float)fabric_link_gbps(fabric, port);
         *ARRAY_ADD(network->gbps) = gbps > 0 ? gbps : usual_gbps;
     }
-    add_ports(network, usual_gbps);
-    share_pcie_links(network);
+    ARRAY_EXTEND(network->gbps, network->paths.link_count - fabric->ports.count);
+    for (uint32_t port = 0; port < input->roster->ports.count; port++)
+        add_port(network, port, usual_gbps);
     network->first_cut = (uint32_t)network->gbps.count;
 }
 
@@ -101,69 +69,47 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
     }
 }
 
-/* The first link may be that of another port of the same leaf. */
-static void trace(const struct plan_input *input, const struct network_port *src,
-                  struct network_port *dst, struct fabric_path *path)
-{
-    for (size_t i = 0; i < COUNT_OF(dst->recent) && src->leaf != NONE; i++) {
-        if (dst->recent[i].leaf == src->leaf) {
-            memcpy(path->links, dst->recent[i].links, sizeof dst->recent[i].links);
-            path->count = dst->recent[i].count;
-            path->end = dst->recent[i].end;
-            dst->older = !i;
-            return;
-        }
-    }
-    fabric_trace(input->fabric, src->fabric_port, dst->fabric_port, input->variant.lid_offset,
-                 path);
-    if (path->count > RECENT_HOPS_MAX)
-        return;
-    struct recent_path *kept = &dst->recent[dst->older];
-    *kept = (struct recent_path){.leaf = src->leaf, .count = path->count, .end = path->end};
-    memcpy(kept->links, path->links, path->count * sizeof *path->links);
-    dst->older = !dst->older;
-}
-
 /* A path that ends in a hole or a loop still loads the links that lead there. Returns whether it
  * is known to arrive. */
-static bool need_trunks(struct network *network, const struct network_port *src,
-                        struct network_port *dst, struct flow *flow)
+static bool need_trunks(struct network *network, struct pair pair, struct flow *flow)
 {
-    enum knowledge known = src->leaf == NONE || dst->leaf == NONE ? KNOWN_NOTHING : KNOWN_SWITCHES;
+    const struct paths *paths = &network->paths;
+    uint32_t from = paths->ports[pair.src].leaf, to = paths->ports[pair.dst].leaf;
+    enum knowledge known = from == NONE || to == NONE ? KNOWN_NOTHING : KNOWN_SWITCHES;
     bool arrives = false;
     if (network->follows_tables) {
-        struct fabric_path path;
-        trace(network->input, src, dst, &path);
+        struct path path;
+        paths_trace(paths, pair, network->input->variant.lid_offset, &path);
         arrives = path.end == PATH_ARRIVES;
-        for (unsigned i = 1; i + arrives < path.count; i++)
+        for (unsigned i = 2; i < path.count; i++)
             need(flow, path.links[i]);
-        known = path.end == PATH_UNKNOWN ? known : KNOWN_PATH;
+        known = path.end == PATH_UNKNOWN && path.count ? known : KNOWN_PATH;
     }
     flow->knowledge = GREATER(flow->knowledge, known);
     known = GREATER(known, network->least_known);
-    if (known != KNOWN_PATH && src->leaf != NONE && dst->leaf != NONE)
-        need_cuts(network, src->leaf, dst->leaf, flow);
+    if (known != KNOWN_PATH && from != NONE && to != NONE)
+        need_cuts(network, paths->leaves.items[from].node, paths->leaves.items[to].node, flow);
     if (known == KNOWN_NOTHING && network->alone)
-        need(flow, src->network);
+        need(flow, network->ports[pair.src].network);
     return arrives;
 }
 
 static void add_direction(struct network *network, struct pair pair, struct flow *flow)
 {
-    struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
+    const struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
     unsigned first = flow->count;
-    need(flow, src->send);
-    need(flow, dst->receive);
-    if (network->alone) {
-        need(flow, src->receive);
-        need(flow, dst->send);
-    }
+    need(flow, network->paths.ports[pair.src].send);
+    need(flow, network->paths.ports[pair.dst].receive);
+    if (network->alone)
+        need(flow, src->host);
+    if (network->alone && dst->host != src->host)
+        need(flow, dst->host);
     unsigned first_shared = flow->count;
     if (src->pcie != NONE)
         need(flow, src->pcie);
     if (dst->pcie != NONE)
         need(flow, dst->pcie + 1);
-    bool arrives = need_trunks(network, src, dst, flow);
+    bool arrives = need_trunks(network, pair, flow);
 
     const float *capacity = network->gbps.items;
     float gbps = LESSER(src->gbps, dst->gbps);
@@ -211,6 +157,7 @@ void network_flow(struct network *network, struct pair pair, struct flow *flow)
 
 void network_free(struct network *network)
 {
+    paths_free(&network->paths);
     free(network->ports);
     ARRAY_FREE(network->gbps);
     cuts_free(&network->cuts);

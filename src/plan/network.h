@@ -1,14 +1,13 @@
 /* What a pair's traffic needs: a share of each of some resources. The first resources are the
- * link directions, numbered as the fabric's ports. Then come the ports whose cable is unknown,
- * shared PCIe links, cuts, and whole networks. */
+ * links, numbered as in paths.h. Then come shared PCIe links, hosts, whole networks and cuts. */
 #ifndef IBMATRIX_PLAN_NETWORK_H
 #define IBMATRIX_PLAN_NETWORK_H
 
 #include "cuts.h"
+#include "ibmatrix/paths.h"
 
 enum {
     SHARE_WHOLE = UINT16_MAX,
-    RECENT_HOPS_MAX = 6,
     FLOW_NEEDS_MAX = 2 * (PATH_HOPS_MAX + 2 * CUT_LEVELS + 8)
 };
 
@@ -29,27 +28,16 @@ struct flow {
     float proven_gbps[FLOW_NEEDS_MAX]; /* gbps, or that of the way back if that uses the resource */
 };
 
-/* The ports of a leaf share their path to a destination, and shifts ask for it many times running.
- */
-struct recent_path {
-    uint32_t leaf;
-    uint8_t count, end;
-    uint32_t links[RECENT_HOPS_MAX];
-};
-
-/* A resource that exists in both directions has two numbers: out, then in. */
+/* Resources besides its links. One that exists in both directions has two numbers: out, then in. */
 struct network_port {
-    uint32_t fabric_port, leaf;
-    uint32_t send, receive;
-    uint32_t pcie;    /* NONE unless another port shares it */
-    uint32_t network; /* the resource that stands for all of it */
+    uint32_t pcie;          /* NONE unless another port shares it */
+    uint32_t host, network; /* each stands for all of it */
     float gbps;
-    struct recent_path recent[2]; /* towards this port: one for a shift, one for its reverse */
-    bool older;                   /* which of them to replace */
 };
 
 struct network {
     const struct plan_input *input;
+    struct paths paths;
     struct network_port *ports; /* by roster port */
     ARRAY(float) gbps;          /* by resource; 0 for one that takes one flow at a time */
     bool follows_tables;

@@ -28,13 +28,15 @@ static void note(struct link_usage *link, float gbps, uint16_t dst, uint32_t sou
 static float note_path(const struct network *network, struct pair pair, uint32_t sources,
                        struct link_usage *usage)
 {
-    const struct network_port *src = &network->ports[pair.src], *dst = &network->ports[pair.dst];
+    const struct path_port *src = &network->paths.ports[pair.src];
+    const struct path_port *dst = &network->paths.ports[pair.dst];
     struct fabric_path path;
-    if (pair.src == pair.dst ||
-        fabric_trace(network->input->fabric, src->fabric_port, dst->fabric_port,
+    /* Each leaf and port is traced once here, so the cache of paths would only cost time. */
+    if (pair.src == pair.dst || src->leaf == NONE || dst->leaf == NONE ||
+        fabric_trace(network->input->fabric, src->send, dst->send,
                      network->input->variant.lid_offset, &path) != PATH_ARRIVES)
         return 0;
-    float gbps = LESSER(src->gbps, dst->gbps);
+    float gbps = LESSER(network->ports[pair.src].gbps, network->ports[pair.dst].gbps);
     for (unsigned i = 1; i + 1 < path.count; i++)
         gbps = LESSER(gbps, network->gbps.items[path.links[i]]);
     for (unsigned i = 1; i < path.count; i++)
@@ -64,9 +66,10 @@ static void note_rail(const struct network *network, const struct layout_rail *r
     }
     for (size_t i = 0; i < rail->leaves.count; i++) {
         for (uint32_t at = 0; at < leaves[i].count && leaves[i].node != NONE; at++) {
-            const struct network_port *port = &network->ports[leaves[i].ports[at]];
-            usage[port->send].gbps = LESSER(port->gbps, senders[i].gbps);
-            usage[port->send].fast_pairs = rail->count;
+            uint16_t port = leaves[i].ports[at];
+            struct link_usage *send = &usage[network->paths.ports[port].send];
+            send->gbps = LESSER(network->ports[port].gbps, senders[i].gbps);
+            send->fast_pairs = rail->count;
         }
     }
     free(senders);

@@ -25,7 +25,7 @@ void scene_free(struct scene *scene)
     record_free(&scene->record);
     fabric_free(&scene->wiring);
     roster_free(&scene->placed);
-    ARRAY_FREE(scene->simulation.faults);
+    simulation_free(&scene->simulation);
     free(scene);
 }
 

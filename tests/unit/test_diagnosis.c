@@ -172,7 +172,7 @@ TEST(a_plain_tree_needs_no_tables)
     scene_free(scene);
 }
 
-TEST(without_a_topology_findings_go_by_host_or_are_unexplained)
+TEST(without_a_topology_findings_go_by_host_or_by_groups)
 {
     struct scene *scene = scene_new(4, 4, 4);
     scene_hide_fabric(scene);
@@ -182,7 +182,10 @@ TEST(without_a_topology_findings_go_by_host_or_are_unexplained)
     scene->simulation.faults.count = 0;
     scene_plant(scene, HARM_SLOW, "leaf1", 6, 20);
     scene_run(scene);
-    scene_only_fault(scene, "unexplained");
+    /* All of leaf1 sends over that uplink, to the second port of each other leaf. */
+    scene_assert_places(&scene_only_fault(scene, "slow-path")->where,
+                        "node1:mlx5_0:1 node9:mlx5_0:1 node13:mlx5_0:1 node4:mlx5_0:1 "
+                        "node5:mlx5_0:1 node6:mlx5_0:1 node7:mlx5_0:1");
     scene_free(scene);
 }
 
@@ -239,7 +242,7 @@ int main(void)
         cmocka_unit_test(flows_on_random_spines_blame_no_cable),
         cmocka_unit_test(without_tables_findings_stop_at_the_switch),
         cmocka_unit_test(a_plain_tree_needs_no_tables),
-        cmocka_unit_test(without_a_topology_findings_go_by_host_or_are_unexplained),
+        cmocka_unit_test(without_a_topology_findings_go_by_host_or_by_groups),
         cmocka_unit_test(unknown_rates_are_judged_against_each_other),
         cmocka_unit_test(a_sweep_reports_a_slow_link_once),
         cmocka_unit_test(only_chosen_pairs_are_probed),

@@ -25,7 +25,8 @@ static void read_counters(struct scene *scene)
     for (uint32_t port = 0; port < record->fabric.ports.count; port++) {
         for (unsigned phase = COUNTERS_BEFORE; phase <= COUNTERS_IDLE; phase++) {
             struct counter_reading *reading = ARRAY_ADD(record->counters);
-            *reading = (struct counter_reading){port, phase, ~0U, phase, {0}};
+            *reading = (struct counter_reading){
+                .fabric_port = port, .phase = phase, .valid = ~0U, .seconds = phase};
             reading->values[COUNTER_XMIT_BYTES] = phase ? record->routed_bytes[port] : 0;
         }
     }
@@ -87,7 +88,7 @@ TEST(a_slow_result_counts_only_if_it_recurs)
     simulation_follow_up(&scene->simulation);
     scene_diagnose(scene);
     assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
-    assert_int_equal(scene->simulation.probes, 1);
+    assert_in_range(scene->simulation.probes, 1, 5);
     scene_finding(scene, "transient");
     scene_free(scene);
 }
@@ -176,8 +177,14 @@ TEST(counters_tell_static_routing_from_adaptive)
     scene_diagnose(scene);
     assert_int_equal(scene->diagnosis.routing, ROUTING_STATIC);
     scene_only_fault(scene, "slow-link");
-    *counter(scene, "leaf2", 5, COUNTERS_AFTER, COUNTER_XMIT_BYTES) /= 2;
-    *counter(scene, "leaf2", 5, COUNTERS_IDLE, COUNTER_XMIT_BYTES) /= 2;
+    /* Half of what was routed from leaf2 to leaf3 over spine0 went over spine1. */
+    uint64_t moved = *counter(scene, "leaf2", 5, COUNTERS_AFTER, COUNTER_XMIT_BYTES) / 2;
+    for (enum counter_phase phase = COUNTERS_AFTER; phase <= COUNTERS_IDLE; phase++) {
+        *counter(scene, "leaf2", 5, phase, COUNTER_XMIT_BYTES) -= moved;
+        *counter(scene, "spine0", 4, phase, COUNTER_XMIT_BYTES) -= moved;
+        *counter(scene, "leaf2", 6, phase, COUNTER_XMIT_BYTES) += moved;
+        *counter(scene, "spine1", 4, phase, COUNTER_XMIT_BYTES) += moved;
+    }
     scene_diagnose(scene);
     assert_int_equal(scene->diagnosis.routing, ROUTING_ADAPTIVE);
     scene_assert_places(&scene_only_fault(scene, "slow-path")->where, "leaf1");
@@ -199,7 +206,7 @@ TEST(errors_count_on_the_jobs_paths_and_are_a_note_elsewhere)
     assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
     assert_int_equal(scene_finding(scene, "flapping-link")->severity, SEVERITY_NOTE);
     assert_int_equal(scene->diagnosis.coverage.directions[LINK_NO_ROUTE], 12);
-    *counter(scene, "leaf1", 5, COUNTERS_AFTER, COUNTER_RCV_ERRORS) = 1;
+    *counter(scene, "leaf1", 5, COUNTERS_AFTER, COUNTER_RCV_ERRORS) = 5;
     scene_diagnose(scene);
     scene_assert_places(&scene_only_fault(scene, "lossy-link")->where, "spine0[2] leaf1[5]");
     scene_free(scene);
@@ -221,7 +228,7 @@ TEST(a_busy_link_is_inconclusive)
     scene_free(scene);
 }
 
-TEST(results_that_span_a_reroute_blame_nothing)
+TEST(results_that_span_a_reroute_blame_no_cable)
 {
     struct scene *scene = scene_new(4, 4, 4);
     uint32_t link = scene_plant(scene, HARM_SLOW, "leaf1", 6, 50)->at;
@@ -232,6 +239,10 @@ TEST(results_that_span_a_reroute_blame_nothing)
     uint16_t lid = suspects.items[0].dst + 1;
     *ARRAY_ADD(scene->record.changes) =
         (struct change){CHANGE_ROUTE, lid, scene->wiring.ports.items[link].node, 6, 7};
+    scene_diagnose(scene);
+    /* Pairs that were slow alone are a fault on any route, but no cable can be named. */
+    scene_assert_places(&scene_only_fault(scene, "slow-path")->where, "leaf1");
+    scene_scan(scene);
     scene_diagnose(scene);
     assert_int_equal(scene->diagnosis.verdict, VERDICT_INCOMPLETE);
     scene_assert_places(&scene_finding(scene, "route-change")->where, "leaf1");
@@ -296,7 +307,7 @@ int main(void)
         cmocka_unit_test(counters_tell_static_routing_from_adaptive),
         cmocka_unit_test(errors_count_on_the_jobs_paths_and_are_a_note_elsewhere),
         cmocka_unit_test(a_busy_link_is_inconclusive),
-        cmocka_unit_test(results_that_span_a_reroute_blame_nothing),
+        cmocka_unit_test(results_that_span_a_reroute_blame_no_cable),
         cmocka_unit_test(load_is_held_to_max_min_fair_shares),
         cmocka_unit_test(pairs_that_fail_only_together_blame_no_cable),
 

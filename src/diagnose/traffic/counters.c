@@ -1,30 +1,16 @@
-/* Turns counter readings into what each link direction carried and suffered. */
-#include "judge.h"
+#include "counters.h"
 
-/* Headers only add to the bytes, so a static route never shows much less than its payload. */
-static const double least_carried_share = 0.9;
-static const double least_routed_bytes = 64 * 1024;
-/* Others' traffic from this share of a link up can push a flow below the threshold. */
-static const double busy_share = 0.05;
+#include "tuning.h"
 
-typedef const struct counter_reading *phase_readings[COUNTERS_IDLE + 1];
+/* The readings of one port, added up in order of time. */
+struct port_totals {
+    const struct counter_reading *first, *last, *last_after;
+    uint64_t rose[COUNTER_COUNT];
+    uint32_t known, stuck;
+    float idle_gbps[2]; /* sent, received */
+};
 
-/* A counter that fell was reset by someone, and says nothing. */
-static bool find_rise(const struct counter_reading *before, const struct counter_reading *after,
-                      enum counter counter, uint64_t *rise)
-{
-    if (!before || !after || !((before->valid & after->valid) >> counter & 1) ||
-        after->values[counter] < before->values[counter])
-        return false;
-    *rise = after->values[counter] - before->values[counter];
-    return true;
-}
-
-static bool is_counted_on_receipt(enum counter counter)
-{
-    return counter != COUNTER_XMIT_BYTES && counter != COUNTER_XMIT_PACKETS &&
-           counter != COUNTER_XMIT_DISCARDS && counter != COUNTER_XMIT_WAIT;
-}
+static const enum counter byte_counters[] = {COUNTER_XMIT_BYTES, COUNTER_RCV_BYTES};
 
 static double gbps_between(const struct counter_reading *before,
                            const struct counter_reading *after, double bytes)
@@ -33,108 +19,184 @@ static double gbps_between(const struct counter_reading *before,
     return seconds > 0 && bytes > 0 ? bytes * 8e-9 / seconds : 0;
 }
 
-/* The link's bytes can be counted at either end. Returns whether this end had them. */
-static bool count_bytes(struct judge *judge, uint32_t link, phase_readings end,
-                        enum counter counter, bool retransmissions)
+static void add_reading(struct port_totals *totals, const struct counter_reading *reading)
 {
-    struct link_counters *counters = &judge->counters[link];
-    uint64_t *carried = &counters->rose[COUNTER_XMIT_BYTES], idle;
-    counters->bytes_known = find_rise(end[COUNTERS_BEFORE], end[COUNTERS_AFTER], counter, carried);
-    if (find_rise(end[COUNTERS_AFTER], end[COUNTERS_IDLE], counter, &idle))
-        counters->idle_gbps = gbps_between(end[COUNTERS_AFTER], end[COUNTERS_IDLE], (double)idle);
-    /* Another job may have paused by the idle reading. Twice the payload allows for headers. */
-    if (counters->bytes_known && !retransmissions && judge->record->routed_bytes) {
-        double excess = (double)*carried - 2 * (double)judge->record->routed_bytes[link];
-        counters->excess_gbps = gbps_between(end[COUNTERS_BEFORE], end[COUNTERS_AFTER], excess);
+    const struct counter_reading *last = totals->last;
+    totals->last = reading;
+    totals->stuck |= reading->stuck;
+    if (!last) {
+        totals->first = reading;
+        totals->known = reading->phase == COUNTERS_BEFORE ? reading->valid : 0;
+        return;
     }
-    return counters->bytes_known || counters->idle_gbps > 0;
+    if (reading->phase == COUNTERS_AFTER)
+        totals->last_after = reading;
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        /* A counter that fell was reset by someone. One that has just stuck rose at least so far.
+         */
+        bool usable = (last->valid & (reading->valid | reading->stuck)) >> counter & 1 &&
+                      reading->values[counter] >= last->values[counter];
+        uint64_t rise = usable ? reading->values[counter] - last->values[counter] : 0;
+        totals->rose[counter] += rise;
+        if (reading->phase == COUNTERS_AFTER && !(usable && reading->valid >> counter & 1))
+            totals->known &= ~(1U << counter);
+        for (size_t way = 0; reading->phase == COUNTERS_IDLE && way < 2; way++)
+            if (counter == byte_counters[way])
+                totals->idle_gbps[way] =
+                    GREATER(totals->idle_gbps[way], gbps_between(last, reading, (double)rise));
+    }
 }
 
-static bool any_link_errors(const struct judge *judge)
+static bool is_counted_on_receipt(enum counter counter)
 {
-    for (uint32_t link = 0; link < judge->record->fabric.ports.count; link++)
-        if (counters_errors(judge, link))
-            return true;
-    return false;
+    return counter != COUNTER_XMIT_BYTES && counter != COUNTER_XMIT_PACKETS &&
+           counter != COUNTER_XMIT_DISCARDS && counter != COUNTER_XMIT_WAIT;
 }
 
-void counters_tally(struct judge *judge)
+static bool is_known(const struct port_totals *totals, enum counter counter)
 {
-    const struct record *record = judge->record;
+    return totals->last_after && totals->known >> counter & 1;
+}
+
+/* Both ends count a link's bytes. A counter may read short but not long, so the higher stands. */
+static void join_ends(const struct port_totals *const ends[2], double routed_bytes,
+                      struct link_counters *link)
+{
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        link->rose[counter] = ends[is_counted_on_receipt(counter)]->rose[counter];
+    link->stuck = ends[1]->stuck & (1U << COUNTER_SYMBOL_ERRORS | 1U << COUNTER_RCV_ERRORS |
+                                    1U << COUNTER_LINK_RECOVERIES | 1U << COUNTER_LINK_DOWNED |
+                                    1U << COUNTER_INTEGRITY_ERRORS);
+    link->errors_known = is_known(ends[1], COUNTER_RCV_ERRORS);
+    link->rose[COUNTER_XMIT_BYTES] = 0;
+    for (size_t way = 0; way < 2; way++) {
+        const struct port_totals *end = ends[way];
+        link->idle_gbps = GREATER(link->idle_gbps, end->idle_gbps[way]);
+        uint64_t bytes = end->rose[byte_counters[way]];
+        if (!is_known(end, byte_counters[way]) || bytes < link->rose[COUNTER_XMIT_BYTES])
+            continue;
+        link->bytes_known = true;
+        link->rose[COUNTER_XMIT_BYTES] = bytes;
+        link->excess_gbps =
+            gbps_between(end->first, end->last, (double)bytes - most_carried_share * routed_bytes);
+    }
+}
+
+void counters_build(const struct record *record, struct counters *counters)
+{
     size_t count = record->fabric.ports.count;
+    *counters = (struct counters){.record = record};
     bool any_after = false;
     ARRAY_EACH (reading, record->counters)
         any_after |= reading->phase == COUNTERS_AFTER;
     if (!any_after)
         return;
-    phase_readings *ends = memory_new(count, sizeof *ends);
+    struct port_totals *totals = memory_new(count, sizeof *totals);
     ARRAY_EACH (reading, record->counters)
-        if (reading->fabric_port < count && reading->phase <= COUNTERS_IDLE)
-            ends[reading->fabric_port][reading->phase] = reading;
-    judge->counters = memory_new(count, sizeof *judge->counters);
+        if (reading->fabric_port < count)
+            add_reading(&totals[reading->fabric_port], reading);
+    counters->links = memory_new(count, sizeof *counters->links);
+    double payload_share = 1;
+    ARRAY_EACH (port, record->roster.ports)
+        payload_share =
+            LESSER(payload_share, roster_payload_share(port, port, record->settings.mtu_bytes));
     for (uint32_t link = 0; link < count; link++) {
         uint32_t peer = record->fabric.ports.items[link].peer;
-        for (enum counter counter = 0; counter < COUNTER_COUNT && peer != NONE; counter++) {
-            uint32_t end = is_counted_on_receipt(counter) ? peer : link;
-            bool known = find_rise(ends[end][COUNTERS_BEFORE], ends[end][COUNTERS_AFTER], counter,
-                                   &judge->counters[link].rose[counter]);
-            judge->counters[link].errors_known |= known && counter == COUNTER_RCV_ERRORS;
-        }
+        if (peer != NONE)
+            join_ends((const struct port_totals *[]){&totals[link], &totals[peer]},
+                      record->routed_bytes ? (double)record->routed_bytes[link] / payload_share : 0,
+                      &counters->links[link]);
     }
-    bool retransmissions = any_link_errors(judge);
-    for (uint32_t link = 0; link < count; link++) {
-        uint32_t peer = record->fabric.ports.items[link].peer;
-        if (peer != NONE &&
-            !count_bytes(judge, link, ends[link], COUNTER_XMIT_BYTES, retransmissions))
-            count_bytes(judge, link, ends[peer], COUNTER_RCV_BYTES, retransmissions);
-    }
-    free(ends);
+    free(totals);
 }
 
-static bool is_counted(const struct judge *judge, uint32_t link)
+void counters_free(struct counters *counters)
 {
-    return judge->counters && link < judge->record->fabric.ports.count;
+    free(counters->links);
 }
 
-bool counters_fall_short(const struct judge *judge, uint32_t link)
+const struct link_counters *counters_of(const struct counters *counters, uint32_t link)
 {
-    if (!is_counted(judge, link) || !judge->counters[link].bytes_known ||
-        !judge->record->routed_bytes)
-        return false;
-    double routed = (double)judge->record->routed_bytes[link];
-    return routed >= least_routed_bytes &&
-           (double)judge->counters[link].rose[COUNTER_XMIT_BYTES] < least_carried_share * routed;
+    static const struct link_counters none;
+    bool counted = counters->links && link < counters->record->fabric.ports.count;
+    return counted ? &counters->links[link] : &none;
 }
 
-uint64_t counters_errors(const struct judge *judge, uint32_t link)
+uint64_t counters_damaged(const struct counters *counters, uint32_t link)
 {
-    if (!is_counted(judge, link))
-        return 0;
-    const uint64_t *rose = judge->counters[link].rose;
+    const uint64_t *rose = counters_of(counters, link)->rose;
     return rose[COUNTER_RCV_ERRORS] + rose[COUNTER_INTEGRITY_ERRORS] +
-           rose[COUNTER_BUFFER_OVERRUNS] + rose[COUNTER_LINK_RECOVERIES] +
-           rose[COUNTER_LINK_DOWNED];
+           rose[COUNTER_BUFFER_OVERRUNS];
 }
 
-uint64_t counters_discards(const struct judge *judge, uint32_t link)
+uint64_t counters_flaps(const struct counters *counters, uint32_t link)
 {
-    return is_counted(judge, link) ? judge->counters[link].rose[COUNTER_XMIT_DISCARDS] : 0;
+    const uint64_t *rose = counters_of(counters, link)->rose;
+    return rose[COUNTER_LINK_RECOVERIES] + rose[COUNTER_LINK_DOWNED];
 }
 
-double counters_others_gbps(const struct judge *judge, uint32_t link)
+/* Carried less routed; 0 when unknown. */
+static double surplus_bytes(const struct counters *counters, uint32_t link)
 {
-    if (!is_counted(judge, link))
-        return 0;
-    const struct link_counters *counters = &judge->counters[link];
-    bool bytes_predicted = judge->routing == ROUTING_STATIC && judge->parts.tables_hold;
-    return GREATER(counters->idle_gbps, bytes_predicted ? counters->excess_gbps : 0);
+    const struct link_counters *counted = counters_of(counters, link);
+    const uint64_t *routed = counters->record->routed_bytes;
+    return counted->bytes_known && routed
+               ? (double)counted->rose[COUNTER_XMIT_BYTES] - (double)routed[link]
+               : 0;
 }
 
-bool counters_show_busy(const struct judge *judge, uint32_t link)
+bool counters_fall_short(const struct counters *counters, uint32_t link)
 {
-    if (!is_counted(judge, link))
-        return false;
-    double capacity = lesser_known(fabric_link_gbps(&judge->record->fabric, link),
-                                   judge->record->settings.expect_gbps);
-    return capacity > 0 && counters_others_gbps(judge, link) >= busy_share * capacity;
+    double missing = -surplus_bytes(counters, link);
+    double routed = missing > 0 ? (double)counters->record->routed_bytes[link] : 0;
+    return routed >= least_routed_bytes && missing > (1 - least_carried_share) * routed;
+}
+
+bool record_tables_changed(const struct record *record)
+{
+    ARRAY_EACH (change, record->changes)
+        if (change->kind == CHANGE_ROUTE)
+            return true;
+    return false;
+}
+
+/* Bytes that took another way show on the switch's other links, which a wrong counter's do not. */
+static bool bytes_went_elsewhere(const struct counters *counters, uint32_t link)
+{
+    const struct fabric *fabric = &counters->record->fabric;
+    const struct fabric_node *node = fabric_node_of(fabric, link);
+    double elsewhere = 0;
+    for (uint32_t other = node->first_port + 1; other <= node->first_port + node->port_count;
+         other++)
+        if (fabric_switch_of(fabric, other) != NONE)
+            elsewhere += GREATER(surplus_bytes(counters, other), 0);
+    return 2 * elsewhere >= -surplus_bytes(counters, link);
+}
+
+enum routing counters_routing(const struct counters *counters)
+{
+    const struct record *record = counters->record;
+    const struct fabric *fabric = &record->fabric;
+    if (record->settings.routing == ROUTING_ADAPTIVE)
+        return ROUTING_ADAPTIVE;
+    if (!fabric_has_routes(fabric))
+        return ROUTING_UNKNOWN;
+    if (record->settings.routing == ROUTING_STATIC)
+        return ROUTING_STATIC;
+    if (!counters->links || !record->routed_bytes || record_tables_changed(record))
+        return ROUTING_ASSUMED;
+    size_t routed = 0, counted = 0, fell_short = 0, diverted = 0;
+    for (uint32_t link = 0; link < fabric->ports.count; link++) {
+        if (!record->routed_bytes[link] || fabric_node_of(fabric, link)->type != NODE_SWITCH ||
+            fabric_switch_of(fabric, link) == NONE)
+            continue;
+        routed++;
+        counted += counters->links[link].bytes_known;
+        fell_short += counters_fall_short(counters, link);
+        diverted += counters_fall_short(counters, link) && bytes_went_elsewhere(counters, link);
+    }
+    /* A flow that leaves its path misses at least two of its links: one up and one down. */
+    if (diverted && fell_short >= 2)
+        return ROUTING_ADAPTIVE;
+    return counted || !routed ? ROUTING_STATIC : ROUTING_ASSUMED;
 }

@@ -1,166 +1,237 @@
-/* Which links the run tested, up to what rate, and why not the others. */
-#include "telling.h"
+/* Which links and ports the run tested, and findings for those that it should have and did not. */
+#include "explain.h"
 
 const char *const link_coverage_names[] = {"not-a-link",   "no-route", "not-measured",
                                            "path-unknown", "busy",     "reached",
                                            "rate-tested",  "failed",   NULL};
 
-/* A loss rate of 3 in N packets shows at least once in 95% of runs. */
-static const double losses_to_be_seen = 3;
-static const double packet_bytes_max = 4096;
-
-struct sighting {
-    float pings;
-    bool reached, rated, full_speed;
+enum {
+    /* A loss of 3 in N packets shows at least once in 95% of runs. */
+    LOSSES_TO_BE_SEEN = 3,
+    PACKET_BYTES_MAX = 4096,
+    PLACES_MAX = 1024
 };
 
-static void note_series(const struct telling *telling, const struct series *series,
-                        struct sighting *seen)
+static bool is_outline(const struct fabric *fabric, uint32_t link)
 {
-    const struct parts *parts = telling->parts;
-    bool rates = series_streams(series) || series->test == TEST_LOAD;
-    for (size_t i = 0; i < series->span.count; i++) {
-        const struct measurement *one = &series->span.items[i];
-        bool arrived = one->test == TEST_PING && one->arrivals_known && one->ping.arrived;
-        unsigned legs = one->status != STATUS_OK ? arrived : test_echoes(one->test) ? 2 : 1;
-        for (unsigned leg = LEG_OUT; leg <= legs; leg++) {
-            struct route route;
-            parts_route(parts, pair_of_leg(pair_of(one), leg), &route);
-            bool rated = rates && one->value > 0;
-            bool fast = rated && telling->judge->counters &&
-                        !judge_is_poor(one, judge_norm(telling->judge, one, &route));
-            for (unsigned j = 0; j < route.count; j++) {
-                uint32_t link = route.parts[j];
-                if (link >= parts->fabric->ports.count)
-                    continue;
-                seen[link].reached = true;
-                seen[link].rated |= rated;
-                seen[link].full_speed |= fast;
-                seen[link].pings += one->test == TEST_PING ? (float)one->ping.answered : 0;
-                float *best = &telling->diagnosis->coverage.link_gbps[link];
-                *best = rated ? GREATER(*best, one->value) : *best;
-            }
-        }
-    }
+    return fabric->subnets.items[fabric_node_of(fabric, link)->subnet].extent == EXTENT_OUTLINE;
 }
 
-/* Marks the links that some pair of tested ports is routed over, or may be. One port of each leaf
- * and rail stands for the others. */
-static void mark_on_routes(const struct parts *parts, bool *on_route)
+/* routed is NULL until a link needs it, as it takes time in proportion to the tables. */
+static enum link_coverage coverage_of(const struct explanation *explanation, uint32_t link,
+                                      bool **routed)
 {
-    const struct roster *roster = &parts->record->roster;
-    const struct fabric *fabric = parts->fabric;
-    struct map represented = {0};
-    ARRAY(uint32_t) sources = {0};
-    for (uint32_t i = 0; i < roster->ports.count; i++) {
-        uint64_t key = (uint64_t)roster->ports.items[i].rail << 32 | parts->ports[i].leaf;
-        if (parts->ports[i].leaf != NONE && map_get(&represented, key) == NONE) {
-            map_put(&represented, key, i);
-            *ARRAY_ADD(sources) = i;
-        }
-    }
-    /* Routes to one port form a tree, so each walk stops at a switch that an earlier one left. */
-    uint32_t *walked_for = memory_new(fabric->nodes.count, sizeof *walked_for);
-    for (uint32_t dst = 0; dst < roster->ports.count; dst++) {
-        if (parts->ports[dst].leaf == NONE)
-            continue;
-        uint16_t lid = fabric->ports.items[parts->ports[dst].send].lid;
-        ARRAY_EACH (src, sources) {
-            if (!roster_pair_is_tested(roster, *src, dst))
-                continue;
-            uint32_t node = parts->leaves.items[parts->ports[*src].leaf].node;
-            while (node != NONE && walked_for[node] != dst + 1) {
-                walked_for[node] = dst + 1;
-                uint32_t link = fabric_port_of(fabric, node, fabric_route(fabric, node, lid));
-                if (link != NONE)
-                    on_route[link] = true;
-                node = fabric_switch_of(fabric, link);
-            }
-        }
-    }
-    free(walked_for);
-    map_free(&represented);
-    ARRAY_FREE(sources);
-}
-
-static bool is_dead(const struct telling *telling, uint32_t link)
-{
-    const struct blame *blame = &telling->inquiry->blame[link];
-    if (!blame->on_data || telling->inquiry->causes.items[blame->cause].is_silent_host)
-        return false;
-    enum effect effect = telling->inquiry->causes.items[blame->cause].effect;
-    return effect == EFFECT_DEAD || effect == EFFECT_SIZE || effect == EFFECT_CHANGED;
-}
-
-static enum link_coverage coverage_of(const struct telling *telling, uint32_t link,
-                                      const struct sighting *seen, const bool *on_route)
-{
-    const struct parts *parts = telling->parts;
-    const struct fabric *fabric = parts->fabric;
-    if (!parts_is_cabled(parts, link))
+    const struct paths *paths = explanation->paths;
+    const struct fabric *fabric = paths->fabric;
+    const struct inference *inference = explanation->inference;
+    const struct link_test *tested = &inference->tests.links[link];
+    if (!link_is_cabled(paths, link))
+        return fabric->ports.items[link].peer_silent ? LINK_PATH_UNKNOWN : LINK_NOT_A_LINK;
+    bool is_trunk = link_is_trunk(paths, link);
+    if (!is_trunk && !fabric_is_host_port(fabric, link) &&
+        !fabric_is_host_port(fabric, link_opposite(paths, link)))
         return LINK_NOT_A_LINK;
-    uint32_t peer = fabric->ports.items[link].peer, owner = parts->owner[link];
-    bool is_trunk =
-        fabric_switch_of(fabric, link) != NONE && fabric_switch_of(fabric, peer) != NONE;
-    if (!is_trunk && !fabric_is_host_port(fabric, link) && !fabric_is_host_port(fabric, peer))
-        return LINK_NOT_A_LINK;
-    const struct fabric_node *node = fabric_node_of(fabric, link);
-    bool is_outline = fabric->subnets.items[node->subnet].extent == EXTENT_OUTLINE;
-    if (!seen[link].rated && is_dead(telling, link))
+    const struct cause *fault = tested->rated ? NULL : inference_fault_at(inference, link);
+    if (fault && (fault->effect <= EFFECT_SIZE || inference->evidence.status[link] == LINK_CHANGED))
         return LINK_FAILED;
-    if (!seen[link].full_speed && seen[link].rated && counters_show_busy(telling->judge, link))
+    if (tested->rated && !(tested->passed >> TEST_BANDWIDTH) &&
+        direct_evidence_others(&inference->evidence, link))
         return LINK_BUSY;
-    if (seen[link].reached && !(is_trunk && is_outline))
-        return seen[link].rated ? LINK_RATE_TESTED : LINK_REACHED;
+    if (tested->reached && !(is_trunk && is_outline(fabric, link)))
+        return tested->rated ? LINK_RATE_TESTED : LINK_REACHED;
     if (!is_trunk)
-        return owner == NONE ? LINK_NO_ROUTE : LINK_NOT_MEASURED;
-    if (!parts->tables_hold || !node->routes)
-        return LINK_PATH_UNKNOWN;
-    return on_route[link] ? LINK_NOT_MEASURED : LINK_NO_ROUTE;
+        return paths->owner[link] == NONE ? LINK_NO_ROUTE : LINK_NOT_MEASURED;
+    if (!paths->tables_hold || !fabric_node_of(fabric, link)->routes)
+        return inference->tests.unknown_paths || tested->tried ? LINK_PATH_UNKNOWN : LINK_NO_ROUTE;
+    if (!*routed) {
+        *routed = memory_new(fabric->ports.count, sizeof **routed);
+        paths_mark_routed_links(paths, *routed);
+    }
+    return (*routed)[link] ? LINK_NOT_MEASURED : LINK_NO_ROUTE;
 }
 
-/* Reliable connections resend in silence, so streams reveal a loss only through the counters. */
-static double packets_watched(const struct telling *telling, uint32_t link, double pings)
+void coverage_measure(const struct explanation *explanation)
 {
-    const struct link_counters *counters = telling->judge->counters;
-    if (!counters || !counters[link].errors_known || !telling->record->routed_bytes)
-        return pings;
-    return pings + (double)telling->record->routed_bytes[link] / packet_bytes_max;
-}
-
-void tell_coverage(struct telling *telling)
-{
-    struct coverage *coverage = &telling->diagnosis->coverage;
-    size_t links = telling->record->fabric.ports.count;
+    const struct baseline *baseline = explanation->baseline;
+    const struct record *record = explanation->record;
+    struct coverage *coverage = &explanation->diagnosis->coverage;
+    size_t links = record->fabric.ports.count;
     if (!links)
         return;
     coverage->link = memory_new(links, sizeof *coverage->link);
     coverage->link_gbps = memory_new(links, sizeof *coverage->link_gbps);
-    struct sighting *seen = memory_new(links, sizeof *seen);
-    for (enum test test = 0; test < TEST_COUNT; test++)
-        for (unsigned i = 0; i < SIZES_MAX; i++)
-            note_series(telling, &telling->judge->series[test][i], seen);
-    bool *on_route = memory_new(links, sizeof *on_route), routes_marked = false;
+    bool *routed = NULL;
     double fewest_packets = -1;
     for (uint32_t link = 0; link < links; link++) {
-        enum link_coverage state = coverage_of(telling, link, seen, on_route);
-        if (state == LINK_NO_ROUTE && !routes_marked) {
-            mark_on_routes(telling->parts, on_route);
-            routes_marked = true;
-            state = coverage_of(telling, link, seen, on_route);
-        }
-        if (telling->judge->link_loads && state == LINK_RATE_TESTED)
+        const struct link_test *tested = &explanation->inference->tests.links[link];
+        enum link_coverage state = coverage->link[link] = coverage_of(explanation, link, &routed);
+        /* The far end of a cable to a silent node is no port of the fabric, but it is a link. */
+        coverage->directions[state] += 1 + record->fabric.ports.items[link].peer_silent;
+        coverage->link_gbps[link] = tested->best_gbps;
+        if (baseline->load.links && state == LINK_RATE_TESTED)
             coverage->link_gbps[link] =
-                GREATER(coverage->link_gbps[link], telling->judge->link_loads[link].carried_gbps);
-        coverage->link[link] = state;
-        coverage->directions[state]++;
-        double packets = packets_watched(telling, link, seen[link].pings);
+                GREATER(tested->best_gbps, baseline->load.links[link].carried_gbps);
+        double packets = tested->packets;
+        if (counters_of(&baseline->counters, link)->errors_known && record->routed_bytes)
+            packets = GREATER(packets, (double)record->routed_bytes[link] / PACKET_BYTES_MAX);
         if ((state == LINK_REACHED || state == LINK_RATE_TESTED) &&
             (fewest_packets < 0 || packets < fewest_packets))
             fewest_packets = packets;
     }
-    if (fewest_packets > 0)
-        coverage->least_loss_rate = LESSER(1, losses_to_be_seen / fewest_packets);
-    free(seen);
-    free(on_route);
+    if (fewest_packets > LOSSES_TO_BE_SEEN)
+        coverage->least_loss_rate = LOSSES_TO_BE_SEEN / fewest_packets;
+    free(routed);
+}
+
+/* Ports and links that lack a test, for one reason. */
+struct gap {
+    size_t ports, links;
+    unsigned tests;
+    place_list where;
+    struct words example;
+};
+
+/* The tests that a port or link lacks. Another tool's results had no plan, so any will do there. */
+static unsigned lacking(const struct baseline *baseline, unsigned wanted, unsigned done)
+{
+    return baseline_is_imported(baseline) && done ? 0 : wanted & ~done;
+}
+
+static void find_ports(const struct explanation *explanation, struct gap gaps[2])
+{
+    const struct record *record = explanation->record;
+    const struct link_tests *tests = &explanation->inference->tests;
+    for (uint32_t i = 0; i < record->roster.ports.count; i++) {
+        const struct path_port *port = &explanation->paths->ports[i];
+        unsigned tried = tests->links[port->send].tried | tests->links[port->receive].tried;
+        unsigned missing = lacking(explanation->baseline,
+                                   record->settings.chosen_pairs ? tried : record->settings.tests,
+                                   tests->port_fair[i]);
+        /* The checks of hosts report a port that is in no pair at all. */
+        if (!missing || !(tried | tests->port_fair[i]) ||
+            inference_fault_at(explanation->inference, port->send))
+            continue;
+        struct gap *gap = &gaps[(missing & tried) != 0];
+        gap->example =
+            gap->ports++ ? gap->example : words_format("%s", record->roster.ports.items[i].name);
+        gap->tests |= missing;
+        if (gap->where.count < PLACES_MAX)
+            places_add(&gap->where, port_place(explanation->paths, i));
+    }
+}
+
+static void find_links(const struct explanation *explanation, struct gap gaps[2])
+{
+    const struct paths *paths = explanation->paths;
+    const struct settings *settings = paths->settings;
+    const struct link_tests *tests = &explanation->inference->tests;
+    const uint8_t *coverage = explanation->diagnosis->coverage.link;
+    for (uint32_t link = 0; link < paths->link_count; link++) {
+        const struct link_test *tested = &tests->links[link];
+        uint32_t owner = paths->owner[link];
+        bool is_between =
+            owner != NONE
+                ? tests->port_fair[owner] && settings->transport == TRANSPORT_VERBS &&
+                      (link_is_cabled(paths, link) || !baseline_is_imported(explanation->baseline))
+                : link_is_trunk(paths, link) && coverage[link] != LINK_NO_ROUTE &&
+                      coverage[link] != LINK_PATH_UNKNOWN;
+        /* The load test spreads over the links, but does not set out to cross each. */
+        unsigned wanted = settings->chosen_pairs ? tested->tried : is_between ? settings->tests : 0;
+        unsigned missing =
+            lacking(explanation->baseline, wanted & ~(1U << TEST_LOAD), tested->fair);
+        if (!missing || inference_fault_at(explanation->inference, link) ||
+            (owner != NONE && !(missing & tests->port_fair[owner])))
+            continue;
+        struct gap *gap = &gaps[(missing & tested->tried) != 0];
+        gap->example = gap->links++ || gap->ports ? gap->example : component_name(paths, link);
+        gap->tests |= missing;
+        if (gap->where.count < PLACES_MAX)
+            component_places(paths, link, &gap->where);
+    }
+}
+
+static void explain_gap(struct explanation *explanation, struct gap *gap, const char *kind,
+                        const char *why, const char *advice)
+{
+    if (!gap->ports && !gap->links)
+        return;
+    struct words tests = {""};
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        if (gap->tests >> test & 1)
+            tests = words_format("%s%s%s", tests.text, *tests.text ? ", " : "", test_names[test]);
+    struct finding *finding = findings_add(
+        explanation->findings, kind, SEVERITY_WARNING, "%s%s%s went untested (%s)%s",
+        gap->ports ? words_counted(gap->ports, "port", "ports").text : "",
+        gap->ports && gap->links ? " and " : "",
+        gap->links ? words_counted(gap->links, "link direction", "link directions").text : "",
+        tests.text, why);
+    finding_detail(finding, "One is %s.", gap->example.text);
+    finding_advise(finding, "%s", advice);
+    finding_number(finding, "ports", (double)gap->ports);
+    finding_number(finding, "links", (double)gap->links);
+    finding->where = gap->where;
+}
+
+/* A full scan takes every static route, known or not. A quick one, or adaptive routing, may miss a
+ * link that the topology shows. */
+static void explain_unknown_paths(struct explanation *explanation)
+{
+    const struct record *record = explanation->record;
+    const struct coverage *coverage = &explanation->diagnosis->coverage;
+    size_t unknown = 0;
+    for (uint32_t link = 0; link < record->fabric.ports.count; link++)
+        unknown += coverage->link[link] == LINK_PATH_UNKNOWN &&
+                   !is_outline(&record->fabric, link) && link_is_cabled(explanation->paths, link);
+    enum routing routing = explanation->baseline->routing;
+    if (!explanation->inference->tests.unknown_paths || record_tables_changed(record))
+        return;
+    if (!unknown || record->settings.chosen_pairs ||
+        (routing == ROUTING_UNKNOWN && !record->settings.quick)) {
+        explanation->diagnosis->covers_pairs_only = true;
+        return;
+    }
+    struct finding *finding = findings_add(
+        explanation->findings, "untested", SEVERITY_WARNING, "%s may have gone untested, as %s",
+        words_counted(unknown, "link direction", "link directions").text,
+        routing == ROUTING_ADAPTIVE ? "adaptive routing hides the paths"
+                                    : "the routes are not known");
+    finding_advise(finding, "%s",
+                   routing == ROUTING_ADAPTIVE
+                       ? "Test on a service level that is routed statically (--sl)."
+                       : "Give --routes, or run without --quick.");
+    finding_number(finding, "links", (double)unknown);
+}
+
+void explain_coverage(struct explanation *explanation)
+{
+    static const char *const unfair_advice =
+        "Give each port a processor of its own, and stop other work on those hosts.";
+    const struct record *record = explanation->record;
+    const struct link_tests *tests = &explanation->inference->tests;
+    if (!record->finished || !record->results.sorted_count) {
+        finding_advise(findings_add(explanation->findings, "untested", SEVERITY_WARNING, "%s",
+                                    record->finished ? "nothing was measured"
+                                                     : "the run did not finish its rounds"),
+                       "See the other findings for why, and run again.");
+        return;
+    }
+    struct gap gaps[2] = {0};
+    find_ports(explanation, gaps);
+    find_links(explanation, gaps);
+    explain_gap(explanation, &gaps[0], "untested", "",
+                "links.csv and pairs.csv show what was measured.");
+    explain_gap(explanation, &gaps[1], "unfair", " for want of processors", unfair_advice);
+    explain_unknown_paths(explanation);
+    if (!tests->unfair || gaps[1].ports || gaps[1].links)
+        return;
+    struct finding *finding =
+        findings_add(explanation->findings, "unfair",
+                     tests->unfair_on_unknown_paths ? SEVERITY_WARNING : SEVERITY_NOTE,
+                     "%s showed hosts short of processors, and blame nothing",
+                     words_counted(tests->unfair, "result", "results").text);
+    finding_detail(finding, "%s",
+                   tests->unfair_on_unknown_paths ? "Some of those pairs never got a fair result."
+                                                  : "Fair results cover the same links.");
+    finding_advise(finding, "%s", unfair_advice);
+    finding_number(finding, "measurements", (double)tests->unfair);
 }

@@ -1,116 +1,88 @@
 #include "../checks.h"
-#include "telling.h"
-
-static struct norm norm_of(const struct judge *judge, const struct measurement *measurement)
-{
-    if (measurement->test == TEST_PING)
-        return (struct norm){0};
-    struct route route;
-    parts_route(&judge->parts, pair_of(measurement), &route);
-    return judge_norm(judge, measurement, &route);
-}
+#include "explain.h"
 
 double diagnosis_expected(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
-    return norm_of(diagnosis->judge, measurement).expected;
+    if (measurement->test == TEST_PING)
+        return 0;
+    struct path path;
+    baseline_trace(diagnosis->inference->baseline, measurement, false, &path);
+    return baseline_norm(diagnosis->inference->baseline, measurement, &path).expected;
 }
 
+static int compare_leftovers(const void *left, const void *right)
+{
+    const struct measurement *a = ((const struct leftover *)left)->last->measurement;
+    const struct measurement *b = ((const struct leftover *)right)->last->measurement;
+    int order = COMPARE(a->test << 5 | a->size_index, b->test << 5 | b->size_index);
+    return order ? order : COMPARE(measurement_pair_key(a), measurement_pair_key(b));
+}
+
+/* A bad result counts against its pair unless it was unfair, or is put down to noise, to others'
+ * traffic or to a host's limits. */
 enum grade diagnosis_grade(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
-    const struct judge *judge = diagnosis->judge;
-    if (measurement->status != STATUS_OK)
-        return measurement->status == STATUS_FAILED ? GRADE_FAILED : GRADE_UNJUDGED;
-    if (!judge_is_poor(measurement, norm_of(judge, measurement)))
+    const struct inference *inference = diagnosis->inference;
+    const struct baseline *baseline = inference->baseline;
+    bool ok = measurement->status == STATUS_OK;
+    if (ok && baseline_is_plainly_good(baseline, measurement))
         return GRADE_GOOD;
-    if (measurement->test == TEST_PING)
-        return GRADE_POOR;
-    enum symptom symptom = measurement->test == TEST_LATENCY ? SYMPTOM_LATE : SYMPTOM_SLOW;
-    const struct cause *cause =
-        blame_find(judge->inquiry, symptom, measurement->test, pair_of(measurement), LEG_BOTH);
-    if (cause)
-        return cause->effect >= EFFECT_BUSY ? GRADE_UNJUDGED : GRADE_POOR;
-    bool presumed_passing =
-        judge_series_of(judge, measurement)->poor_ones_passed && !measurement->retest;
-    return presumed_passing ? GRADE_UNJUDGED : GRADE_POOR;
+    struct path paths[2];
+    baseline_trace(baseline, measurement, false, &paths[0]);
+    if (ok && !measurement_is_poor(measurement, baseline_norm(baseline, measurement, &paths[0])))
+        return GRADE_GOOD;
+    if (measurement->status == STATUS_SKIPPED || measurement->unfair)
+        return GRADE_UNJUDGED;
+    struct leftover key = {.last = &(struct observation){.measurement = measurement}};
+    const struct leftover *leftover =
+        inference->leftovers.count
+            ? bsearch(&key, inference->leftovers.items, inference->leftovers.count, sizeof key,
+                      compare_leftovers)
+            : NULL;
+    baseline_trace(baseline, measurement, true, &paths[1]);
+    bool blamed =
+        inference_fault_on(inference, &paths[0]) || inference_fault_on(inference, &paths[1]);
+    if (!blamed &&
+        (leftover ? leftover->fate > FATE_UNSETTLED || leftover->fate == FATE_INTERMITTENT : ok))
+        return GRADE_UNJUDGED;
+    return ok ? GRADE_POOR : GRADE_FAILED;
 }
 
-static void note_passing_series(struct judge *judge)
+void diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
 {
-    ARRAY_EACH (clue, judge->inquiry->leftovers)
-        if (clue->recovered && clue->symptom >= SYMPTOM_SLOW)
-            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed =
-                true;
-    ARRAY_EACH (clue, judge->inquiry->leftovers)
-        if (clue_is_confirmed(clue))
-            judge->series[clue->measurement->test][clue->measurement->size_index].poor_ones_passed =
-                false;
-}
-
-/* Other tools' results have no plan, so any result will do for them. */
-static bool every_test_ran(struct telling *telling)
-{
-    const struct record *record = telling->record;
-    bool any_measured = false, all_ran = true;
-    for (size_t i = 0; i < record->results.sorted_count && !any_measured; i++)
-        any_measured = record->results.all.items[i].status != STATUS_SKIPPED;
-    for (enum test test = 0; test < TEST_COUNT && record->rounds_planned; test++)
-        all_ran &= !settings_has_test(&record->settings, test) ||
-                   results_sizes(&record->results, test).count;
-    return any_measured && all_ran;
-}
-
-static void tell_judging(struct telling *telling)
-{
-    if (!telling->judge->by_peers)
-        return;
-    struct finding *finding =
-        findings_add(telling->findings, "judged-by-peers", SEVERITY_NOTE,
-                     "no link rate is known, so pairs were judged against each other");
-    finding_detail(finding, "A network that is slow everywhere would pass.");
-    finding_advise(finding, "Give the healthy rate with --expect.");
-}
-
-bool diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
-{
-    struct judge *judge = diagnosis->judge = judge_new(record);
-    judge->inquiry = inquiry_hold(judge, NULL);
-    diagnosis->routing = judge->routing;
+    struct inference *inference = diagnosis->inference = inference_new(record);
+    const struct baseline *baseline = inference->baseline;
+    diagnosis->routing = baseline->routing;
     if (!record->settings.tests)
-        return true;
-    diagnosis->load = judge->load;
-    diagnosis->judged_by_peers = judge->by_peers;
-    note_passing_series(judge);
-    struct telling telling = {.diagnosis = diagnosis,
-                              .findings = &diagnosis->findings,
-                              .record = record,
-                              .judge = judge,
-                              .inquiry = judge->inquiry,
-                              .parts = &judge->parts,
-                              .earlier_findings = diagnosis->findings.all.count,
-                              .link_told =
-                                  memory_new(parts_link_count(&judge->parts), sizeof(bool)),
-                              .switch_told = memory_new(record->fabric.nodes.count, sizeof(bool))};
-    tell_coverage(&telling);
-    tell_changes(&telling);
-    tell_causes(&telling);
-    tell_busy_links(&telling);
-    tell_leftovers(&telling);
-    tell_load_failures(&telling);
-    tell_unmeasured(&telling);
-    tell_counters(&telling);
-    tell_silent_switches(&telling);
-    tell_judging(&telling);
-    free(telling.link_told);
-    free(telling.switch_told);
-    return record->finished && every_test_ran(&telling) && !telling.inconclusive;
+        return;
+    diagnosis->load = baseline->load.summary;
+    diagnosis->judged_by_peers = baseline->by_peers;
+    struct explanation explanation = {.diagnosis = diagnosis,
+                                      .findings = &diagnosis->findings,
+                                      .record = record,
+                                      .inference = inference,
+                                      .baseline = baseline,
+                                      .paths = &baseline->paths,
+                                      .earlier_findings = diagnosis->findings.all.count,
+                                      .link_reported =
+                                          memory_new(baseline->paths.link_count, sizeof(bool))};
+    coverage_measure(&explanation);
+    explain_changes(&explanation);
+    explain_causes(&explanation);
+    explain_conditions(&explanation);
+    explain_leftovers(&explanation);
+    explain_skipped(&explanation);
+    explain_counters(&explanation);
+    explain_silent_switches(&explanation);
+    explain_coverage(&explanation);
+    free(explanation.link_reported);
+    ARRAY_SORT(inference->leftovers, compare_leftovers);
 }
 
 void diagnose_traffic_free(struct diagnosis *diagnosis)
 {
-    if (diagnosis->judge) {
-        inquiry_free(diagnosis->judge->inquiry);
-        judge_free(diagnosis->judge);
-    }
+    if (diagnosis->inference)
+        inference_free(diagnosis->inference);
     free(diagnosis->coverage.link);
     free(diagnosis->coverage.link_gbps);
 }

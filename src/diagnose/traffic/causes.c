@@ -1,0 +1,403 @@
+#include "causes.h"
+
+#include "tuning.h"
+
+struct context {
+    const struct incidence *incidence;
+    const struct localization *localization;
+    const struct baseline *baseline;
+    const struct direct_evidence *evidence;
+    const struct paths *paths;
+};
+
+bool cause_can_spoil(const struct cause *cause, enum test test, bool back)
+{
+    switch (cause->effect) {
+    case EFFECT_SLOW:
+        return test_kinds[test].is_stream && !back;
+    case EFFECT_SIZE:
+    case EFFECT_CORRUPTING:
+        return test_kinds[test].is_stream
+                   ? !back
+                   : test == TEST_LATENCY && cause->term->reach.kinds >> TRAFFIC_SMALL & 1;
+    case EFFECT_LATE:
+        return test == TEST_LATENCY;
+    default:
+        return true;
+    }
+}
+
+/* A link that drops packets can fail a transfer, or slow it. No other fault has two faces. */
+static bool gives(const struct cause *cause, const struct measurement *bad)
+{
+    if ((bad->failure == FAILURE_CORRUPT) != (cause->effect == EFFECT_CORRUPTING))
+        return false;
+    if (cause->effect == EFFECT_SLOW || cause->effect == EFFECT_LATE)
+        return bad->status == STATUS_OK && !measurement_resends(bad);
+    return bad->status != STATUS_OK || cause->effect != EFFECT_SIZE;
+}
+
+const struct cause *causes_on_paths(const struct incidence *incidence,
+                                    const struct localization *localization,
+                                    const cause_list *causes, const struct measurement *measurement,
+                                    double least_score)
+{
+    const struct cause *found = NULL;
+    for (unsigned back = 0; back < 2 && causes->count; back++) {
+        struct path path;
+        uint32_t candidates[PATH_CANDIDATES_MAX];
+        baseline_trace(incidence->observer.baseline, measurement, back, &path);
+        for (unsigned i = incidence_on_path(incidence, &path, candidates); i--;) {
+            uint32_t index = localization->suspect_of[candidates[i]];
+            const struct cause *cause = index == NONE ? NULL : &causes->items[index];
+            if (cause && cause_is_fault(cause) &&
+                cause->score > (found ? found->score : least_score) &&
+                cause_can_spoil(cause, measurement->test, back) && gives(cause, measurement))
+                found = cause;
+        }
+    }
+    return found;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const struct observation *a = *(const struct observation *const *)left;
+    const struct observation *b = *(const struct observation *const *)right;
+    int order = COMPARE(a->measurement->value, b->measurement->value);
+    return order ? order : COMPARE(a, b);
+}
+
+static void gather_results(const struct context *context, uint32_t index, enum symptom symptom,
+                           struct cause *cause)
+{
+    const struct incidence *incidence = context->incidence;
+    uint32_t candidate = cause->suspect->hypothesis.candidate;
+    cause->symptom = symptom;
+    cause->term = &cause->suspect->hypothesis.terms[symptom][0];
+    cause->results.count = 0;
+    cause->bad = cause->bad_retests = 0;
+    struct crossing_span crossings = incidence_crossings(incidence, candidate, symptom);
+    ARRAY_EACH (crossing, crossings) {
+        const struct observation *bad =
+            &incidence->symptoms[symptom].bad.items[crossing->observation];
+        if (context->localization->blamed[symptom][crossing->observation] != index ||
+            crossing->kind == TRAFFIC_ACKS)
+            continue;
+        *ARRAY_ADD(cause->results) = bad;
+        cause->bad += GREATER(bad->bad, 1);
+        cause->bad_retests += bad->measurement->retest ? GREATER(bad->bad, 1) : 0;
+    }
+    ARRAY_SORT(cause->results, by_value);
+    struct reach reach = reach_throughout(cause->term->reach.kinds);
+    cause->good = incidence_good(incidence, candidate, symptom, reach);
+    reach.first = PERIOD_RETESTS;
+    cause->good_retests = incidence_good(incidence, candidate, symptom, reach);
+    /* Pings serve as retests of a failure too. */
+    if (symptom == SYMPTOM_FAILED && reach.kinds == KINDS_OF_DATA) {
+        double pings = incidence_good(incidence, candidate, SYMPTOM_NO_PONG, reach);
+        cause->good += pings;
+        cause->good_retests += pings;
+    }
+}
+
+static uint64_t sending_key(const struct paths *paths, const struct measurement *one, bool sending)
+{
+    return (uint64_t)paths->ports[sending ? one->src : one->dst].host << 32 | one->round << 1 |
+           sending;
+}
+
+/* Whether its slow flows ran while another port of the same host was slow the same way. */
+static bool is_slow_with_siblings(const struct context *context, const struct cause *cause)
+{
+    struct map ports = {0};
+    ARRAY_EACH (bad, context->incidence->symptoms[cause->symptom].bad) {
+        for (int sending = 0; sending < 2; sending++) {
+            uint64_t key = sending_key(context->paths, bad->measurement, sending);
+            uint32_t port = sending ? bad->measurement->src : bad->measurement->dst;
+            uint32_t first = map_get(&ports, key);
+            map_put(&ports, key, first == NONE || first == port ? port : ROSTER_PORTS_MAX);
+        }
+    }
+    size_t together = 0;
+    ARRAY_EACH (bad, cause->results)
+        together += map_get(&ports, sending_key(context->paths, (*bad)->measurement, true)) ==
+                        ROSTER_PORTS_MAX ||
+                    map_get(&ports, sending_key(context->paths, (*bad)->measurement, false)) ==
+                        ROSTER_PORTS_MAX;
+    map_free(&ports);
+    return (double)together >= most_results * (double)cause->results.count;
+}
+
+/* On unknown paths the scan's flows may have met, so only retests count. On known ones, a component
+ * that was good in every retest is still at fault, unless its host was short of processors. */
+static bool is_cleared_by_retests(const struct context *context, const struct cause *cause)
+{
+    const struct measurement *witness = cause_median(cause)->measurement;
+    const struct paths *paths = context->paths;
+    struct path path;
+    baseline_trace(context->baseline, witness, false, &path);
+    if (!(cause->good_retests > 0))
+        return false;
+    if (!path.known || component_kind(paths, cause->component) >= COMPONENT_TRUNKS)
+        return cause->bad_retests < least_presence * cause->good_retests ||
+               cause->bad_retests < BAD_RETESTS_BELIEVED;
+    return !(cause->bad_retests > 0) && component_port(paths, cause->component) != NONE &&
+           (context->evidence->starved[paths->ports[witness->src].host] ||
+            context->evidence->starved[paths->ports[witness->dst].host] ||
+            (cause->symptom != SYMPTOM_LATE && !(cause->term->gbps > 0)));
+}
+
+static enum effect effect_of_slowness(const struct context *context, const struct cause *cause)
+{
+    const struct observation *median = cause_median(cause);
+    const struct term *term = cause->term;
+    double gbps = median->measurement->value;
+    const struct others_traffic *others =
+        direct_evidence_others(context->evidence, cause->component);
+    /* Others' traffic comes and goes, so any of it may explain what does too. */
+    if (others &&
+        (cause->good > 0 || others_traffic_slack * others->gbps >= median->norm.expected - gbps))
+        return EFFECT_BUSY;
+    if (gbps > marginal_share * median->norm.limit &&
+        cause->bad < marginal_presence * (cause->bad + cause->good) &&
+        term->reach.last != PERIOD_RETESTS)
+        return EFFECT_NONE;
+    bool of_hosts = component_port(context->paths, cause->component) != NONE ||
+                    component_kind(context->paths, cause->component) == COMPONENT_NETWORK;
+    if (term->reach.last == PERIOD_RETESTS && !term->reach.first &&
+        term->presence >= marginal_presence && of_hosts && cause->bad_retests > 0)
+        return EFFECT_FEW_QPS;
+    bool only_together = !(cause->bad_retests > 0) &&
+                         (cause->good_retests > 0 || cause->symptom == SYMPTOM_SLOW_UNDER_LOAD);
+    if (of_hosts && only_together && is_slow_with_siblings(context, cause))
+        return EFFECT_SHARED_LIMIT;
+    if (is_cleared_by_retests(context, cause))
+        return EFFECT_NONE;
+    return cause->symptom == SYMPTOM_SLOW_WHEN_SMALL ? EFFECT_SLOW_WHEN_SMALL : EFFECT_SLOW;
+}
+
+static enum effect effect_of(const struct context *context, const struct cause *cause)
+{
+    const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
+    const struct term *term = cause->term;
+    bool damages =
+        direct_evidence_damaged(context->evidence, cause->component) >= damaged_packets_believed;
+    bool loses =
+        damages || hypothesis_gain(hypothesis, SYMPTOM_LOST_PINGS) > naming_gain ||
+        hypothesis_gain(hypothesis, SYMPTOM_RESENDS) > hypothesis_gain(hypothesis, SYMPTOM_FAILED);
+    switch (cause->symptom) {
+    case SYMPTOM_CORRUPT:
+        return EFFECT_CORRUPTING;
+    case SYMPTOM_FAILED:
+        if (loses && cause->good > 0)
+            return EFFECT_LOSSY;
+        return term->reach.kinds == KINDS_OF_DATA ? EFFECT_DEAD : EFFECT_SIZE;
+    case SYMPTOM_NO_PONG:
+        if (cause->good > 0)
+            return term->permanent && !loses ? EFFECT_DEAD : EFFECT_LOSSY;
+        return baseline_verbs_passed(context->baseline,
+                                     measurement_pair(cause_median(cause)->measurement))
+                   ? EFFECT_NO_PINGS
+                   : EFFECT_DEAD;
+    case SYMPTOM_RESENDS:
+    case SYMPTOM_LOST_PINGS:
+        return EFFECT_LOSSY;
+    case SYMPTOM_LATE:
+        return is_cleared_by_retests(context, cause) ? EFFECT_NONE : EFFECT_LATE;
+    case SYMPTOM_LOSS_UNDER_LOAD:
+        return damages ? EFFECT_LOSSY : EFFECT_LOSS_UNDER_LOAD;
+    default:
+        return damages ? EFFECT_LOSSY : effect_of_slowness(context, cause);
+    }
+}
+
+/* The most telling symptom names the effect, unless its evidence is slight or it is harmless. What
+ * is harmless does not count towards the score. */
+static void find_effect(const struct context *context, uint32_t index, struct cause *cause)
+{
+    const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
+    enum symptom named = SYMPTOM_COUNT, strongest = SYMPTOM_CORRUPT;
+    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
+        double gain = hypothesis_gain(hypothesis, symptom);
+        strongest = gain > hypothesis_gain(hypothesis, strongest) ? symptom : strongest;
+        if (!(gain > 0))
+            continue;
+        gather_results(context, index, symptom, cause);
+        if (cause->results.count && effect_of(context, cause) == EFFECT_NONE)
+            cause->score -= gain;
+        else if (cause->results.count &&
+                 (named == SYMPTOM_COUNT ||
+                  hypothesis_gain(hypothesis, named) < LESSER(gain, naming_gain)))
+            named = symptom;
+    }
+    gather_results(context, index, named == SYMPTOM_COUNT ? strongest : named, cause);
+    cause->effect = named == SYMPTOM_COUNT ? EFFECT_NONE : effect_of(context, cause);
+    uint32_t links[2];
+    if (component_links(context->paths, cause->component, links) &&
+        context->evidence->status[links[0]])
+        cause->effect = EFFECT_CHANGED;
+}
+
+static enum cause_role role_of(const struct context *context, const struct cause *cause)
+{
+    if (cause->effect >= EFFECT_NONE || cause->effect == EFFECT_CHANGED)
+        return cause->effect == EFFECT_CHANGED ? CAUSE_REPORTED : CAUSE_WEAK;
+    /* Another tool's results cannot be retested, so what they show without exception must do. */
+    bool all_there_is = baseline_is_imported(context->baseline) && !(cause->good > 0) &&
+                        cause->effect != EFFECT_LATE;
+    if (cause->score < fault_score && !all_there_is && cause->effect != EFFECT_CORRUPTING)
+        return CAUSE_WEAK;
+    enum component_kind kind = component_kind(context->paths, cause->component);
+    if (cause->candidate->kind == CANDIDATE_PATH || kind == COMPONENT_ROUTES_TO_PORT)
+        return CAUSE_UNPLACED;
+    if (cause->effect > EFFECT_LATE ||
+        direct_evidence_support(context->evidence, cause->component) > fault_score)
+        return CAUSE_REPORTED;
+    /* A port is at fault only if it is bad with its nearest neighbours too: those on its leaf, or
+     * where that is unknown, every peer. Otherwise a link further away would look the same. */
+    bool on_known_path = false, placed = true;
+    ARRAY_EACH (bad, cause->results) {
+        struct path path;
+        baseline_trace(context->baseline, (*bad)->measurement, false, &path);
+        on_known_path |= path.known;
+        placed &= path.known || path.hops > 2;
+    }
+    uint32_t port = component_port(context->paths, cause->component);
+    bool unproven =
+        kind == COMPONENT_NETWORK
+            ? !placed && cause->good > (1 - most_results) * cause->bad
+            : port != NONE &&
+                  (cause->good > 0 ||
+                   (context->paths->ports[port].leaf != NONE &&
+                    context->paths->leaves.items[context->paths->ports[port].leaf].port_count > 1));
+    return unproven && !on_known_path ? CAUSE_UNPLACED : CAUSE_REPORTED;
+}
+
+/* Without a topology, hosts that are bad alike may share a switch, all the more if their names are
+ * neighbours. */
+static void group_unplaced_hosts(const struct context *context, cause_list *causes,
+                                 enum effect effect)
+{
+    const struct paths *paths = context->paths;
+    ARRAY(struct cause *) alike = {0};
+    uint32_t hosts[2] = {0};
+    ARRAY_EACH (cause, *causes) {
+        uint32_t port = component_port(paths, cause->component);
+        if (cause->role != CAUSE_REPORTED || cause->effect != effect || port == NONE ||
+            paths->ports[port].leaf != NONE)
+            continue;
+        hosts[alike.count % 2] = paths->ports[port].host;
+        *ARRAY_ADD(alike) = cause;
+    }
+    bool neighbours = true;
+    for (uint32_t port = LESSER(hosts[0], hosts[1]); port < GREATER(hosts[0], hosts[1]); port++)
+        neighbours &= paths->ports[port].host != port || port == LESSER(hosts[0], hosts[1]);
+    for (size_t i = 0;
+         i < alike.count && alike.count > (neighbours && hosts[0] != hosts[1] ? 1 : 2); i++)
+        alike.items[i]->role = CAUSE_UNPLACED;
+    ARRAY_FREE(alike);
+}
+
+/* Where either direction of a cable would explain the results, the cable is named. */
+static void settle_direction(const struct context *context, struct cause *cause)
+{
+    uint32_t links[2];
+    unsigned count = component_links(context->paths, cause->component, links);
+    cause->both_ways = count == 2;
+    ARRAY_EACH (rival, cause->suspect->rivals) {
+        uint32_t other = context->incidence->candidates.items[rival->candidate].component;
+        if (!count || rival->behind >= tie_margin || (other != links[0] && other != links[1]))
+            continue;
+        cause->component = link_cable(context->paths, links[0]);
+        cause->both_ways = false;
+    }
+}
+
+/* The cable or the leaf's uplinks that a component is one side of, or else itself. */
+static uint32_t whole_of(const struct paths *paths, uint32_t component)
+{
+    enum component_kind kind = component_kind(paths, component);
+    uint32_t index = component_index(paths, component);
+    if (kind == COMPONENT_LINK)
+        return link_cable(paths, index);
+    bool is_side = kind == COMPONENT_UPLINKS_OUT || kind == COMPONENT_UPLINKS_IN;
+    return is_side ? component_id(paths, COMPONENT_UPLINKS, index) : component;
+}
+
+static void merge_sides(const struct paths *paths, cause_list *causes)
+{
+    struct map first = {0};
+    ARRAY_EACH (cause, *causes) {
+        if (cause->role != CAUSE_REPORTED || cause->candidate->kind != CANDIDATE_COMPONENT)
+            continue;
+        uint32_t whole = whole_of(paths, cause->component);
+        uint64_t key = (uint64_t)whole << 8 | cause->effect;
+        if (map_get(&first, key) == NONE) {
+            map_put(&first, key, (uint32_t)(cause - causes->items));
+            continue;
+        }
+        struct cause *kept = &causes->items[map_get(&first, key)];
+        kept->both_ways |= kept->component != cause->component;
+        kept->component = whole;
+        cause->role = CAUSE_MERGED;
+    }
+    map_free(&first);
+}
+
+/* The model is never exact, so a second hypothesis can gain from results that a stronger fault
+ * already spoils. It is a finding only with results of its own, or if it is slower still. */
+static bool is_shadowed(const struct context *context, const cause_list *causes,
+                        const struct cause *cause)
+{
+    size_t own = 0, sampled = 0;
+    if (cause->effect > EFFECT_LATE || !cause->results.count ||
+        direct_evidence_damaged(context->evidence, cause->component) >= damaged_packets_believed)
+        return false;
+    for (size_t i = 0; i < cause->results.count;
+         i += cause->results.count / BASELINE_SAMPLES_MAX + 1, sampled++) {
+        const struct measurement *bad = cause->results.items[i]->measurement;
+        const struct cause *other =
+            causes_on_paths(context->incidence, context->localization, causes, bad, cause->score);
+        own += !other ||
+               (other->effect == EFFECT_SLOW &&
+                bad->value < slower_still * cause_median(other)->measurement->value) ||
+               (other->good > 0 && !(cause->good > 0) &&
+                component_kind(context->paths, other->component) >= COMPONENT_TRUNKS);
+    }
+    return own < sampled && (own < BAD_RETESTS_BELIEVED - 1 || 20 * own < sampled);
+}
+
+void causes_build(const struct incidence *incidence, const struct localization *localization,
+                  cause_list *causes)
+{
+    const struct baseline *baseline = incidence->observer.baseline;
+    struct context context = {incidence, localization, baseline, incidence->observer.evidence,
+                              &baseline->paths};
+    for (uint32_t i = 0; i < localization->suspects.count; i++) {
+        const struct suspect *suspect = &localization->suspects.items[i];
+        const struct candidate *candidate =
+            &incidence->candidates.items[suspect->hypothesis.candidate];
+        struct cause *cause = ARRAY_ADD(*causes);
+        *cause = (struct cause){.suspect = suspect,
+                                .candidate = candidate,
+                                .component = candidate->component,
+                                .score = suspect->hypothesis.score};
+        find_effect(&context, i, cause);
+        settle_direction(&context, cause);
+
+        cause->role = role_of(&context, cause);
+    }
+    ARRAY_EACH (cause, *causes)
+        if (is_shadowed(&context, causes, cause))
+            cause->role = CAUSE_SHADOWED;
+    merge_sides(context.paths, causes);
+    for (enum effect effect = EFFECT_DEAD; effect <= EFFECT_LATE; effect++)
+        group_unplaced_hosts(&context, causes, effect);
+}
+
+void causes_free(cause_list *causes)
+{
+    ARRAY_EACH (cause, *causes)
+        ARRAY_FREE(cause->results);
+    ARRAY_FREE(*causes);
+}

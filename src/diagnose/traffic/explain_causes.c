@@ -1,0 +1,366 @@
+/* One finding for each faulty component: its message, evidence, alternatives and advice. */
+#include "explain.h"
+#include "tuning.h"
+
+/* The second word of a finding's kind. */
+enum scope {
+    SCOPE_LINK,
+    SCOPE_HOST,
+    SCOPE_SWITCH,
+    SCOPE_PATH,
+    SCOPE_FABRIC
+};
+static const char *const scope_names[] = {"link", "host", "switch", "path", "fabric"};
+
+static enum scope scope_of(const struct paths *paths, uint32_t component)
+{
+    enum component_kind kind = component_kind(paths, component);
+    if (kind <= COMPONENT_CABLE)
+        return link_is_cabled(paths, component_index(paths, component)) ? SCOPE_LINK : SCOPE_HOST;
+    return kind == COMPONENT_SWITCH  ? SCOPE_SWITCH
+           : kind <= COMPONENT_HOST  ? SCOPE_HOST
+           : kind < COMPONENT_TRUNKS ? SCOPE_PATH
+                                     : SCOPE_FABRIC;
+}
+
+static const char *advice_for(const struct explanation *explanation, const struct cause *cause)
+{
+    enum scope scope = scope_of(explanation->paths, cause->component);
+    bool at_host = component_port(explanation->paths, cause->component) != NONE;
+    if (cause->effect == EFFECT_SLOW_WHEN_SMALL)
+        return "Small messages are bound by the hosts' processors, so check their load and clocks.";
+    if (cause->candidate->kind == CANDIDATE_ENTRY)
+        return "Compare the switch's table (ibroute) with the subnet manager's, and have it sweep "
+               "again. Tables from a file may be out of date.";
+    if (cause->effect == EFFECT_NO_PINGS)
+        return "Check that management datagrams are not filtered, and that the ports share the "
+               "default partition.";
+    if (cause->effect == EFFECT_SIZE && scope == SCOPE_FABRIC)
+        return "This is a setting, not a cable. Compare the hosts' MTU with the switches' and the "
+               "partition's; --mtu tests with a smaller one.";
+    if (cause->effect == EFFECT_SIZE)
+        return "Compare the MTU of the ports there. If they agree, reseat or replace the cable.";
+    if (cause->effect == EFFECT_CORRUPTING)
+        return at_host ? "Links check their packets, so suspect that host's adapter, PCIe slot or "
+                         "memory. Drain it."
+                       : "Keep jobs off this path. Replace the cable, and if that does not help, "
+                         "the switch.";
+    if (scope == SCOPE_FABRIC && cause->effect == EFFECT_SLOW)
+        return "No one cable does this. Check what all hosts share: PCIe and BIOS settings, MTU "
+               "and rate limits. If this rate is right, say so with --expect.";
+    if (scope == SCOPE_FABRIC)
+        return "No one cable does this. Check the subnet manager, partitions and service level, "
+               "or for RoCE the GIDs, routing and flow control.";
+    if (scope == SCOPE_SWITCH)
+        return "Check that switch's power, temperature and log, and restart or replace it.";
+    if (scope == SCOPE_PATH)
+        return explanation->baseline->routing == ROUTING_UNKNOWN
+                   ? "Read the error counters of those links. With --routes, ibmatrix names the "
+                     "cable."
+                   : "Read the error counters of those links.";
+    if (at_host && (cause->effect == EFFECT_SLOW || cause->effect == EFFECT_LATE))
+        return "Check that host's load, power saving and PCIe link, then reseat or replace its "
+               "cable.";
+    return scope == SCOPE_HOST ? "Check that host's adapter, cable and kernel log."
+                               : "Reseat or replace that cable.";
+}
+
+static struct words candidate_name(const struct paths *paths, const struct candidate *candidate,
+                                   uint32_t component)
+{
+    struct words name = component_name(paths, component);
+    return candidate->kind == CANDIDATE_ENTRY
+               ? words_format("the table entry of %s for %s", name.text,
+                              paths->roster->ports.items[candidate->pair.dst].name)
+               : name;
+}
+
+static struct words state_size_limit(const struct baseline *baseline, const struct cause *cause,
+                                     struct finding *finding)
+{
+    const struct results *results = &baseline->record->results;
+    uint32_t passed = 0, failed = UINT32_MAX;
+    ARRAY_EACH (bad, cause->results)
+        failed = LESSER(failed, results->sizes[(*bad)->measurement->size_index]);
+    for (size_t i = 0; i < LESSER(cause->results.count, SUSPECT_PAIRS_MAX); i++) {
+        for (unsigned at = 0; at < 2 * results->size_count; at++) {
+            const struct series *series = &baseline->series[TEST_LATENCY + at % 2][at / 2];
+            struct measurement_span span = results_of_pair(
+                series->span, measurement_pair(cause->results.items[i]->measurement));
+            if (span.count && span.items->status == STATUS_OK && series->size_bytes < failed)
+                passed = GREATER(passed, series->size_bytes);
+        }
+    }
+    finding_number(finding, "largest_passed_bytes", passed);
+    finding_number(finding, "smallest_failed_bytes", failed);
+    return words_format("passes %s but not messages of %s",
+                        passed ? words_size(passed).text : "small packets",
+                        words_size(failed).text);
+}
+
+static struct words state_rate(const struct baseline *baseline, const struct cause *cause,
+                               struct finding *finding)
+{
+    const struct observation *median = cause_median(cause);
+    double gbps = median->measurement->value, expected = median->norm.expected;
+    bool loaded = cause->symptom == SYMPTOM_SLOW_UNDER_LOAD;
+    uint32_t links[2];
+    /* What a link carried under load says more than any one flow's share. */
+    if (loaded && component_links(&baseline->paths, cause->component, links) &&
+        baseline->load.links[links[0]].predicted_gbps > 0) {
+        gbps = baseline->load.links[links[0]].carried_gbps;
+        expected = baseline->load.links[links[0]].predicted_gbps;
+    }
+    finding_number(finding, "gbps", gbps);
+    finding_number(finding, "expected_gbps", expected);
+    if (cause->symptom == SYMPTOM_SLOW_WHEN_SMALL)
+        finding_append(finding, "That is for messages of %s, beside other pairs as far apart.",
+                       words_size(baseline_series(baseline, median->measurement)->size_bytes).text);
+    else if (baseline->by_peers)
+        finding_append(finding, "No link rate is known, so that is beside the other pairs.");
+    return words_format(
+        "%s %s of %s%s", cause->effect == EFFECT_LOSSY ? "loses packets and carries" : "carries",
+        words_rate(gbps).text, words_rate(expected).text, loaded ? " under load" : "");
+}
+
+/* A rough share, since one lost packet can cause several resends. */
+static double loss_rate_of(const struct cause *cause)
+{
+    double resends = 0, bytes = 0;
+    ARRAY_EACH (bad, cause->results) {
+        resends += measurement_resends((*bad)->measurement);
+        bytes += measurement_bytes((*bad)->measurement);
+    }
+    return cause->bad / (cause->bad + cause->good) * (bytes > 0 ? resends * 4096 / bytes : 1);
+}
+
+static struct words state_problem(const struct baseline *baseline, const struct cause *cause,
+                                  struct finding *finding)
+{
+    const struct observation *median = cause_median(cause);
+    if (symptom_is_slowness(cause->symptom))
+        return state_rate(baseline, cause, finding);
+    if (cause->symptom == SYMPTOM_RESENDS || cause->symptom == SYMPTOM_LOST_PINGS)
+        finding_number(finding, "loss_rate", LESSER(loss_rate_of(cause), 1));
+    switch (cause->effect) {
+    case EFFECT_SIZE:
+        return state_size_limit(baseline, cause, finding);
+    case EFFECT_LATE:
+        finding_number(finding, "usec", measurement_figure(median->measurement));
+        finding_number(finding, "expected_usec", median->norm.expected);
+        return words_format("has high latency: %s where like pairs take %s",
+                            words_time(measurement_figure(median->measurement)).text,
+                            words_time(median->norm.expected).text);
+    case EFFECT_LOSSY:
+        return words_format("loses packets");
+    case EFFECT_CORRUPTING:
+        return words_format("corrupts data");
+    case EFFECT_NO_PINGS:
+        return words_format("carries verbs traffic but no pings");
+    default:
+        return words_format("%s", !(cause->good > 0) ? "passes no traffic"
+                                  : cause->bad_retests > 0 && !(cause->good_retests > 0)
+                                      ? "stopped passing traffic during the run"
+                                      : "fails");
+    }
+}
+
+static void state_times(const struct results *results, const struct cause *cause,
+                        struct finding *finding)
+{
+    float first = 0, last = 0;
+    ARRAY_EACH (bad, cause->results) {
+        float seconds =
+            results_round(results, (*bad)->measurement)->seconds[(*bad)->measurement->test];
+        first = (float)lesser_known(first, seconds);
+        last = GREATER(last, seconds);
+    }
+    if (!(last > 0))
+        return;
+    finding_append(finding, "The first was %s into the run, and the last %s.",
+                   words_time(1e6 * first).text, words_time(1e6 * last).text);
+    finding_number(finding, "first_seconds", first);
+    finding_number(finding, "last_seconds", last);
+}
+
+static void state_results(const struct explanation *explanation, const struct cause *cause,
+                          struct finding *finding)
+{
+    static const char *const outcomes[SYMPTOM_COUNT] = {[SYMPTOM_CORRUPT] = "got wrong data",
+                                                        [SYMPTOM_FAILED] = "failed",
+                                                        [SYMPTOM_NO_PONG] = "failed",
+                                                        [SYMPTOM_RESENDS] = "had to resend packets",
+                                                        [SYMPTOM_LOST_PINGS] = "went missing",
+                                                        [SYMPTOM_LATE] = "took too long",
+                                                        [SYMPTOM_LOSS_UNDER_LOAD] = "lost packets"};
+    const struct measurement *witness = cause_median(cause)->measurement;
+    const char *noun = cause->symptom == SYMPTOM_LOST_PINGS ? "pings" : "measurements";
+    uint64_t bad = (uint64_t)cause->bad, all = (uint64_t)(cause->bad + cause->good);
+    finding_append(
+        finding, "%s across it %s%s.",
+        all == 1 ? "The one measurement"
+        : bad == all
+            ? words_format("All %s %s", words_count(all).text, noun).text
+            : words_format("%s of %s %s", words_count(bad).text, words_count(all).text, noun).text,
+        outcomes[cause->symptom] ? outcomes[cause->symptom] : "ran slow",
+        cause->bad_retests > 0    ? ", also when retested alone"
+        : cause->good_retests > 0 ? ", though none of the retests"
+                                  : "");
+    finding_text(finding, "test", "%s", test_names[witness->test]);
+    finding_number(finding, "size", baseline_series(explanation->baseline, witness)->size_bytes);
+    finding_number(finding, cause->symptom == SYMPTOM_LOST_PINGS ? "lost_pings" : "measurements",
+                   cause->bad);
+    struct map pairs = {0};
+    ARRAY_EACH (result, cause->results)
+        map_put(&pairs, measurement_pair_key((*result)->measurement), 0);
+    finding_number(finding, "pairs", (double)pairs.count);
+    map_free(&pairs);
+    finding_number(finding, "bad_retests", cause->bad_retests);
+    finding_text(finding, "witness", "%s",
+                 pair_name(explanation->paths, measurement_pair(witness)).text);
+    if (cause->good > 0)
+        state_times(&explanation->record->results, cause, finding);
+}
+
+static void state_rivals(const struct explanation *explanation, const struct cause *cause,
+                         struct finding *finding)
+{
+    const struct paths *paths = explanation->paths;
+    struct words first = {""};
+    struct map listed = {0};
+    uint32_t links[2];
+    map_put(&listed,
+            component_links(paths, cause->component, links) ? link_cable(paths, links[0])
+                                                            : cause->component,
+            0);
+    ARRAY_EACH (rival, cause->suspect->rivals) {
+        const struct candidate *other =
+            &explanation->inference->incidence.candidates.items[rival->candidate];
+        uint32_t component = other->component;
+        if (rival->behind >= tie_margin || other->kind != CANDIDATE_COMPONENT ||
+            component_kind(paths, component) > COMPONENT_HOST)
+            continue;
+        uint32_t whole =
+            component_links(paths, component, links) ? link_cable(paths, links[0]) : component;
+        if (map_get(&listed, whole) != NONE)
+            continue;
+        map_put(&listed, whole, 0);
+        component = component_kind(paths, cause->component) == COMPONENT_CABLE ? whole : component;
+        component_places(paths, component, ARRAY_ADD(finding->alternatives));
+        first = *first.text ? first : component_name(paths, component);
+    }
+    map_free(&listed);
+    if (*first.text)
+        finding_append(finding, "The evidence fits %s%s as well.", first.text,
+                       finding->alternatives.count > 1 ? ", and others," : "");
+}
+
+static void state_link(const struct explanation *explanation, const struct cause *cause,
+                       const uint32_t links[2], unsigned count, struct finding *finding)
+{
+    const struct paths *paths = explanation->paths;
+    enum test test = cause_median(cause)->measurement->test;
+    if (count == 1 && explanation->inference->tests.links[links[1]].passed >> test & 1 &&
+        !inference_fault_at(explanation->inference, links[1]))
+        finding_append(finding, "The other direction is fine.");
+    if (cause->both_ways)
+        finding_append(finding, "Both directions are affected.");
+    finding_text(finding, "direction", "%s",
+                 count == 1         ? "one"
+                 : cause->both_ways ? "both"
+                                    : "unknown");
+    explain_rises(&explanation->baseline->counters, links, count, finding);
+    if (!link_is_trunk(paths, links[0]))
+        return;
+    ARRAY_EACH (rival, cause->suspect->rivals) {
+        const struct candidate *other =
+            &explanation->inference->incidence.candidates.items[rival->candidate];
+        if (other->kind == CANDIDATE_ENTRY && rival->behind < tie_margin) {
+            finding_append(finding,
+                           "All were heading for %s, so a stale table entry would look the same.",
+                           paths->roster->ports.items[other->pair.dst].name);
+            break;
+        }
+    }
+    if (explanation->baseline->routing == ROUTING_ASSUMED)
+        finding_append(finding, "This assumes static routing.");
+    if (paths->fabric->subnets.items[fabric_node_of(paths->fabric, links[0])->subnet].extent ==
+        EXTENT_OUTLINE)
+        finding_append(finding, "In the topology file, this link may stand for several cables.");
+}
+
+/* Others' traffic slows a flow just as a bad link does, and only byte counters tell them apart. */
+static bool may_be_busy(const struct baseline *baseline, const struct cause *cause)
+{
+    struct path path;
+    baseline_trace(baseline, cause_median(cause)->measurement, false, &path);
+    uint32_t links[2];
+    if (component_links(&baseline->paths, cause->component, links))
+        return !counters_of(&baseline->counters, links[0])->bytes_known;
+    return !path.count ||
+           !counters_of(&baseline->counters, path.links[path.count - 1])->bytes_known;
+}
+
+static void explain_cause(struct explanation *explanation, const struct cause *cause)
+{
+    const struct paths *paths = explanation->paths;
+    enum scope scope = scope_of(paths, cause->component);
+    enum effect effect = cause->effect == EFFECT_SLOW_WHEN_SMALL ? EFFECT_SLOW : cause->effect;
+    struct words kind = effect == EFFECT_NO_PINGS ? words_format("no-pings")
+                        : cause->candidate->kind == CANDIDATE_ENTRY
+                            ? words_format("bad-route")
+                            : words_format("%s-%s", effect_name(effect), scope_names[scope]);
+    struct finding *finding =
+        findings_add(explanation->findings, kind.text,
+                     cause_is_fault(cause) ? SEVERITY_FAULT : SEVERITY_WARNING, "%s", "");
+    struct words problem = state_problem(explanation->baseline, cause, finding);
+    bool partly = cause->good > (1 - permanent_presence) * cause->bad && effect != EFFECT_LOSSY &&
+                  effect != EFFECT_CORRUPTING && !strstr(problem.text, "stopped");
+    free(finding->message);
+    finding->message = text_format(
+        "%s %s%s", candidate_name(paths, cause->candidate, cause->component).text, problem.text,
+        !partly || scope == SCOPE_PATH ? ""
+        : scope == SCOPE_FABRIC        ? " for some pairs"
+                                       : " intermittently");
+    if (cause->good > 0 && scope != SCOPE_PATH && effect != EFFECT_LOSSY)
+        finding_number(finding, "intermittent", cause->bad / (cause->bad + cause->good));
+    state_results(explanation, cause, finding);
+    uint32_t links[2];
+    unsigned link_count = component_links(paths, cause->component, links);
+    if (link_count)
+        state_link(explanation, cause, links, link_count, finding);
+    state_rivals(explanation, cause, finding);
+    finding_text(finding, "routing", "%s", routing_names[explanation->baseline->routing]);
+    component_places(paths, cause->component, &finding->where);
+    finding_advise(finding, "%s", advice_for(explanation, cause));
+    if (cause->effect == EFFECT_SLOW && may_be_busy(explanation->baseline, cause)) {
+        finding_append(finding, "It is slow or busy: other jobs' traffic could not be seen.");
+        finding_advise(finding,
+                       "To tell which, test again on an idle fabric, or where the switches' "
+                       "counters can be read. If it is still slow: %s",
+                       advice_for(explanation, cause));
+        finding->spares_hosts = true;
+    }
+    /* A host may be slow or late for a while because of its own work. */
+    finding->spares_hosts |= (effect == EFFECT_SLOW || effect == EFFECT_LATE) &&
+                             cause->good_retests > 0 && !(cause->bad_retests > 0);
+    explanation->failure_reported |= effect <= EFFECT_LOSSY;
+}
+
+void explain_causes(struct explanation *explanation)
+{
+    const struct paths *paths = explanation->paths;
+    bool drops_everywhere = false;
+    ARRAY_EACH (cause, explanation->inference->causes) {
+        if (cause->role != CAUSE_REPORTED || cause->effect > EFFECT_SLOW_WHEN_SMALL ||
+            cause->effect == EFFECT_CHANGED)
+            continue;
+        explain_cause(explanation, cause);
+        drops_everywhere |=
+            scope_of(paths, cause->component) == SCOPE_FABRIC && cause->effect <= EFFECT_SIZE;
+    }
+    for (uint32_t link = 0; explanation->baseline->counters.links && link < paths->link_count;
+         link++)
+        explanation->link_reported[link] |=
+            drops_everywhere || inference_fault_at(explanation->inference, link);
+}

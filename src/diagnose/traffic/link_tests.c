@@ -1,0 +1,84 @@
+#include "link_tests.h"
+
+enum {
+    PACKET_BYTES_MAX = 4096
+};
+
+/* What one measurement proves of the links on one of its ways. */
+static void note_way(const struct path *path, const struct measurement *one,
+                     const struct link_test *proof, struct link_tests *tests)
+{
+    for (unsigned i = 0; i < path->certain; i++) {
+        struct link_test *link = &tests->links[path->links[i]];
+        link->tried |= proof->tried;
+        link->fair |= proof->fair;
+        link->passed |= proof->passed;
+        link->reached |= proof->reached;
+        link->rated |= proof->rated;
+        link->example = link->example ? link->example : proof->example;
+        link->good_results[one->test] += proof->passed != 0;
+        link->retests[one->test] += one->retest;
+        link->best_gbps = GREATER(link->best_gbps, proof->best_gbps);
+        link->packets += proof->packets;
+    }
+}
+
+/* Returns false for an unfair result that no other pair can stand in for. */
+static bool note_measurement(const struct baseline *baseline, const struct measurement *one,
+                             struct link_tests *tests)
+{
+    const struct series *series = baseline_series(baseline, one),
+                        *largest = baseline->largest[one->test];
+    struct path path;
+    baseline_trace(baseline, one, false, &path);
+    bool ok = one->status == STATUS_OK, is_stream = test_kinds[one->test].is_stream;
+    bool good = ok && (one->test == TEST_PING || baseline_is_plainly_good(baseline, one) ||
+                       !measurement_is_poor(one, baseline_norm(baseline, one, &path)));
+    bool fair = good || (!one->unfair && !(one->retest && one->status == STATUS_SKIPPED));
+    bool arrived = one->test == TEST_PING && one->arrivals_known && one->ping.arrived;
+    uint8_t test = largest && series->size_bytes >= largest->size_bytes ? 1U << one->test : 0;
+    struct link_test proof = {.tried = test,
+                              .fair = fair ? test : 0,
+                              .passed = good || arrived ? test : 0,
+                              .reached = ok || arrived,
+                              .rated = ok && fair && one->value > 0 && is_stream &&
+                                       (series->link_bound || one->test == TEST_LOAD),
+                              .example = one};
+    proof.best_gbps = proof.rated ? one->value : 0;
+    proof.packets = one->test == TEST_PING ? (float)one->ping.answered
+                    : one->resends_known   ? (float)(measurement_bytes(one) / PACKET_BYTES_MAX)
+                                           : 0;
+    note_way(&path, one, &proof, tests);
+    tests->port_fair[one->src] |= proof.fair;
+    tests->port_fair[one->dst] |= proof.fair;
+    tests->unknown_paths += !path.known;
+    tests->unfair += !fair && one->unfair;
+    bool known = path.known;
+    if (!is_stream && ok) {
+        proof.example = NULL;
+        baseline_trace(baseline, one, true, &path);
+        note_way(&path, one, &proof, tests);
+    }
+    return fair || known;
+}
+
+void link_tests_tally(const struct baseline *baseline, struct link_tests *tests)
+{
+    const struct results *results = &baseline->record->results;
+    *tests =
+        (struct link_tests){.links = memory_new(baseline->paths.link_count, sizeof *tests->links),
+                            .port_fair = memory_new(baseline->record->roster.ports.count, 1)};
+    for (struct measurement_span rest = {results->all.items, results->sorted_count}; rest.count;) {
+        struct measurement_span of_pair = results_next_pair(&rest);
+        bool settled = false;
+        ARRAY_EACH (one, of_pair)
+            settled |= note_measurement(baseline, one, tests) || one->retest;
+        tests->unfair_on_unknown_paths += !settled && of_pair.items->test != TEST_LOAD;
+    }
+}
+
+void link_tests_free(struct link_tests *tests)
+{
+    free(tests->links);
+    free(tests->port_fair);
+}
