@@ -113,9 +113,10 @@ function unitOf(test, top) {
   return top >= 1000 ? { factor: 0.001, unit: "ms" } : { factor: 1, unit: "µs" };
 }
 
-/** @param {string} test @param {number[]} values One value, or the two ends of a range. */
+/** @param {string} test @param {number[]} values One value, or the two ends of a range. @returns {string} */
 function quantity(test, ...values) {
   const { factor, unit } = unitOf(test, Math.max(...values));
+  if (Math.min(...values) * factor < 0.1 && values.length > 1) return values.map((value) => quantity(test, value)).join(" to ");
   return `${[...new Set(values.map((value) => figure(value * factor)))].join(" to ")} ${unit}`;
 }
 

@@ -70,12 +70,14 @@ function showPorts(fabric, mains, onChoose) {
   const rows = order.map((index) => {
     const port = data.ports[index], link = fabric.linkOf(port), isTested = index < data.testedPorts;
     return [
-      { text: port.name, action: () => onChoose(index) }, { text: port.guid ?? "", also: port.nodeGuid ?? "" },
+      { text: port.name, className: "whole", action: () => onChoose(index) },
+      { text: port.guid ?? "", className: "whole", also: port.nodeGuid ?? "" },
       { text: port.lid ? String(port.lid) : "" },
       { text: [port.state, isTested ? "" : "not tested"].filter(Boolean).join(", "), className: isTested ? "" : "warning" },
       { text: [port.link, port.gbps ? quantity("load", port.gbps) : ""].filter(Boolean).join(", "), key: port.gbps },
       { text: port.mtu ? String(port.mtu) : "" }, { text: port.firmware },
-      { text: link ? fabric.endName(link.back) : "", also: (link && fabric.nodes[link.back.node].guid) ?? "" },
+      { text: link ? fabric.endName(link.back) : "", className: "whole",
+        also: (link && fabric.nodes[link.back.node].guid) ?? "" },
       ...bad.map((counts) => ({
         text: isTested ? whole(counts[index]) : "", key: -(counts[index] ?? 0),
       })),

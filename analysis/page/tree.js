@@ -1,8 +1,8 @@
 // Draws the fabric with its faults and with what is chosen.
 
 const TREE_LABEL_PIXELS = 116;
-/** The opacity of other findings while one is chosen. */
-const FADED = 0.25;
+/** For other findings while one is chosen. It is opaque, so that many together stay pale. */
+const FADED_COLOUR = "#e3b9c3";
 /** @type {Record<string, string>} */
 const SEVERITY_COLOURS = { fault: "#b00030", warning: "#f5a623" };
 
@@ -166,10 +166,9 @@ class Tree extends TreeLayout {
     context.setLineDash(cables.length < 2000 ? [3, 4] : []);
     this.drawLinks(context, cables.filter((link) => !isTested(link)), "#aeb7c2", 1);
     context.setLineDash([]);
-    context.globalAlpha = FADED;
-    for (const [part, finding] of this.blamed)
-      if (typeof part !== "number" && !this.stressed.has(part)) this.drawLinks(context, [part], SEVERITY_COLOURS[finding.severity], 1.5);
     context.globalAlpha = 1;
+    for (const part of this.blamed.keys())
+      if (typeof part !== "number" && !this.stressed.has(part)) this.drawLinks(context, [part], FADED_COLOUR, 1.5);
     this.drawLinks(context, this.lit.links, COLOURS.path, this.lit.links.size > 40 ? 1 : 2.5);
     context.setLineDash([6, 4]);
     for (const { from, to } of this.lit.gaps)

@@ -43,7 +43,7 @@ const struct finding_kind finding_kinds[] = {
     {"size-dependent-fabric", FAULT, false, PLACES_ARE_CAUSE, FROM_TRAFFIC},
     {"bad-route", FAULT, false, PLACES_LOCATE, FROM_TRAFFIC},
     {"route-change", WARNING, true, PLACES_ARE_CAUSE, FROM_RUN},
-    {"silent-switch", WARNING, false, PLACES_ARE_CAUSE, FROM_PORTS},
+    {"silent-switch", WARNING, true, PLACES_ARE_CAUSE, FROM_PORTS},
     {"fails-under-load", FAULT | WARNING, false, PLACES_SUFFER, FROM_LOAD},
     {"wrong-port", FAULT, false, PLACES_SUFFER, FROM_TRAFFIC},
     {"no-pings", WARNING, false, PLACES_ARE_CAUSE, FROM_RUN},

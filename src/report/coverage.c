@@ -39,10 +39,14 @@ missed_list coverage_missed(const struct report *report)
 const char *coverage_scope(const struct report *report)
 {
     const struct fabric *fabric = &report->record->fabric;
-    if (report->record->settings.tests)
-        return report->diagnosis->covers_pairs_only
-                   ? "This covers only the pairs measured, as the switches could not be seen"
-                   : NULL;
+    const struct settings *settings = &report->record->settings;
+    if (settings->tests && report->diagnosis->judged_by_peers)
+        return "This covers only the pairs measured, and their rates only against each other: give "
+               "--expect";
+    if (settings->tests && report->diagnosis->covers_pairs_only)
+        return "This covers only the pairs measured, as the switches could not be seen";
+    if (settings->tests)
+        return settings->chosen_pairs ? "This covers only the pairs given" : NULL;
     if (fabric->subnets.count && fabric->subnets.items->extent == EXTENT_OUTLINE)
         return "Only names were read: links and routes not checked";
     return report->diagnosis->fabric.switches && !fabric_has_routes(fabric) ? "Routes not checked"

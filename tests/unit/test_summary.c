@@ -205,6 +205,8 @@ TEST(a_pass_says_what_it_covers)
     diagnosis.covers_pairs_only = true;
     assert_non_null(strstr(written_by(print_plainly), "covers only the pairs measured"));
     assert_non_null(strstr(text, "payload    1.23 GB checked"));
+    diagnosis.judged_by_peers = true;
+    assert_non_null(strstr(written_by(print_plainly), "only against each other"));
     assert_string_equal(written_by(print_quietly), "");
 }
 
