@@ -1,26 +1,26 @@
 /* Where a side is a Slurm topology, all that can be compared is which hosts share a switch. */
 #include "match.h"
 
-struct seat {
+struct attachment {
     struct place host;
     const char *leaf;
     uint64_t host_key, leaf_key; /* switches of an outline are told apart by name */
 };
 
-/* A seat for each host port, with a host's seats side by side. */
-struct seating {
-    ARRAY(struct seat) seats;
+/* One for each host port, with those of a host side by side. */
+struct attachment_list {
+    ARRAY(struct attachment) attachments;
     struct map first_of_host;
 };
 
-struct seats {
-    const struct seat *first, *end;
+struct attachment_range {
+    const struct attachment *first, *end;
 };
 
-static struct seating list_seats(const struct fabric *fabric)
+static struct attachment_list list_attachments(const struct fabric *fabric)
 {
     struct roster roster = {0};
-    struct seating seating = {0};
+    struct attachment_list list = {0};
     roster_from_fabric(&roster, fabric);
     ARRAY_EACH (port, roster.ports) {
         uint32_t node = fabric_switch_of(fabric, port->fabric_port);
@@ -28,29 +28,31 @@ static struct seating list_seats(const struct fabric *fabric)
             continue;
         const struct fabric_node *leaf = &fabric->nodes.items[node];
         uint64_t host_key = text_host_hash(port->host);
-        if (map_get(&seating.first_of_host, host_key) == NONE)
-            map_put(&seating.first_of_host, host_key, (uint32_t)seating.seats.count);
-        *ARRAY_ADD(seating.seats) = (struct seat){place_of_host(port->host), leaf->name, host_key,
-                                                  leaf->guid ? leaf->guid : text_hash(leaf->name)};
+        if (map_get(&list.first_of_host, host_key) == NONE)
+            map_put(&list.first_of_host, host_key, (uint32_t)list.attachments.count);
+        *ARRAY_ADD(list.attachments) =
+            (struct attachment){place_of_host(port->host), leaf->name, host_key,
+                                leaf->guid ? leaf->guid : text_hash(leaf->name)};
     }
     roster_free(&roster);
-    return seating;
+    return list;
 }
 
-static struct seats seats_of(const struct seating *seating, uint64_t host_key)
+static struct attachment_range attachments_of(const struct attachment_list *list, uint64_t host_key)
 {
-    uint32_t first = map_get(&seating->first_of_host, host_key), end = first;
-    while (end < seating->seats.count && seating->seats.items[end].host_key == host_key)
+    uint32_t first = map_get(&list->first_of_host, host_key), end = first;
+    while (end < list->attachments.count && list->attachments.items[end].host_key == host_key)
         end++;
-    return first < seating->seats.count
-               ? (struct seats){&seating->seats.items[first], &seating->seats.items[end]}
-               : (struct seats){0};
+    return first < list->attachments.count
+               ? (struct attachment_range){&list->attachments.items[first],
+                                           &list->attachments.items[end]}
+               : (struct attachment_range){0};
 }
 
-static void seating_free(struct seating *seating)
+static void attachment_list_free(struct attachment_list *list)
 {
-    ARRAY_FREE(seating->seats);
-    map_free(&seating->first_of_host);
+    ARRAY_FREE(list->attachments);
+    map_free(&list->first_of_host);
 }
 
 /* How well each earlier switch matches each later one: two points for a host, one for the name. */
@@ -58,13 +60,14 @@ struct scores {
     struct map of_pair, best_of_earlier;
 };
 
-static uint64_t pair_key(const struct seat *earlier, const struct seat *later)
+static uint64_t pair_key(const struct attachment *earlier, const struct attachment *later)
 {
     uint64_t seed = earlier->leaf_key;
     return random_next(&seed) ^ later->leaf_key;
 }
 
-static void add_score(struct scores *scores, const struct seat *earlier, const struct seat *later)
+static void add_score(struct scores *scores, const struct attachment *earlier,
+                      const struct attachment *later)
 {
     uint32_t score = map_get(&scores->of_pair, pair_key(earlier, later));
     uint32_t best = map_get(&scores->best_of_earlier, earlier->leaf_key);
@@ -74,9 +77,10 @@ static void add_score(struct scores *scores, const struct seat *earlier, const s
             best == NONE ? score : GREATER(best, score));
 }
 
-static bool is_in_place(const struct scores *scores, const struct seat *earlier, struct seats now)
+static bool is_in_place(const struct scores *scores, const struct attachment *earlier,
+                        struct attachment_range now)
 {
-    for (const struct seat *later = now.first; later != now.end; later++)
+    for (const struct attachment *later = now.first; later != now.end; later++)
         if (map_get(&scores->of_pair, pair_key(earlier, later)) ==
             map_get(&scores->best_of_earlier, earlier->leaf_key))
             return true;
@@ -87,40 +91,41 @@ static bool is_in_place(const struct scores *scores, const struct seat *earlier,
  * on the switch that has most of the hosts that it shared one with. */
 void diff_outline(const struct match *match, struct comparison *comparison)
 {
-    struct seating before = list_seats(&match->before->fabric),
-                   after = list_seats(&match->after->fabric);
+    struct attachment_list before = list_attachments(&match->before->fabric),
+                           after = list_attachments(&match->after->fabric);
     struct scores scores = {0};
-    ARRAY_EACH (seat, before.seats) {
-        struct seats now = seats_of(&after, seat->host_key);
-        for (const struct seat *later = now.first; later != now.end; later++)
-            add_score(&scores, seat, later);
+    ARRAY_EACH (attachment, before.attachments) {
+        struct attachment_range now = attachments_of(&after, attachment->host_key);
+        for (const struct attachment *later = now.first; later != now.end; later++)
+            add_score(&scores, attachment, later);
     }
-    ARRAY_EACH (seat, before.seats) {
-        struct seats now = seats_of(&after, seat->host_key);
+    ARRAY_EACH (attachment, before.attachments) {
+        struct attachment_range now = attachments_of(&after, attachment->host_key);
         struct finding *change = NULL;
-        if (seat != seats_of(&before, seat->host_key).first || is_in_place(&scores, seat, now))
+        if (attachment != attachments_of(&before, attachment->host_key).first ||
+            is_in_place(&scores, attachment, now))
             continue;
         if (now.first)
             change = DIFF_ADD(comparison, "host-moved", comparison->against_plan,
-                              "%s is on %s instead of with the other hosts of %s", seat->host.name,
-                              now.first->leaf, seat->leaf);
+                              "%s is on %s instead of with the other hosts of %s",
+                              attachment->host.name, now.first->leaf, attachment->leaf);
         else if (!diff_fabric_is(&match->after->fabric, EXTENT_PATHS))
             change = DIFF_ADD(comparison, "host-lost", true, "%s is missing from %s",
-                              seat->host.name, seat->leaf);
+                              attachment->host.name, attachment->leaf);
         if (change)
-            places_add(&change->where, seat->host);
+            places_add(&change->where, attachment->host);
     }
-    ARRAY_EACH (seat, after.seats) {
-        if (seats_of(&before, seat->host_key).first ||
-            seat != seats_of(&after, seat->host_key).first ||
+    ARRAY_EACH (attachment, after.attachments) {
+        if (attachments_of(&before, attachment->host_key).first ||
+            attachment != attachments_of(&after, attachment->host_key).first ||
             diff_fabric_is(&match->before->fabric, EXTENT_PATHS))
             continue;
         struct finding *change = DIFF_ADD(comparison, "host-added", false, "%s is new on %s",
-                                          seat->host.name, seat->leaf);
-        places_add(&change->where, seat->host);
+                                          attachment->host.name, attachment->leaf);
+        places_add(&change->where, attachment->host);
     }
-    seating_free(&before);
-    seating_free(&after);
+    attachment_list_free(&before);
+    attachment_list_free(&after);
     map_free(&scores.of_pair);
     map_free(&scores.best_of_earlier);
 }
