@@ -28,8 +28,5 @@ void formats_write_cabling(FILE *stream, const cabling_plan *plan);
 bool formats_read_known(const char *path, known_list *known, struct error *error);
 /* Adds each host of a machinefile that the roster lacks, as absent. */
 bool formats_read_hosts(const char *path, struct roster *roster, struct error *error);
-/* Two ports a line, each a name, a GUID or a host (which stands for all its ports). */
-bool formats_read_pairs(const char *path, const struct roster *roster, pair_list *pairs,
-                        struct error *error);
 
 #endif

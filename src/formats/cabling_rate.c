@@ -51,6 +51,10 @@ double cabling_gbps(const char *text)
             number = number * 10 + (*at - '0');
         }
     }
+    if (tolower((unsigned char)*at) == 'e' && at[1] == '+') {
+        number = strtod(text, &end);
+        at = end;
+    }
     int unit = tolower((unsigned char)*skip_filler(at));
     if (unit && unit != 'g' && unit != 'm')
         return 0;

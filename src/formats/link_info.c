@@ -186,6 +186,16 @@ static bool read_port(struct reader *reader, char *at)
     return draft_add_port(draft, port);
 }
 
+/* The first switch's host ports come before its uplinks, so a file cut there has no loose cable.
+ * A whole file ends with the adapter that iblinkinfo ran on. */
+static bool ends_inside_only_switch(const struct draft *draft)
+{
+    size_t switches = 0;
+    ARRAY_EACH (node, draft->nodes)
+        switches += node->facts.type == NODE_SWITCH;
+    return switches == 1 && draft->nodes.items[draft->nodes.count - 1].facts.type == NODE_SWITCH;
+}
+
 bool link_info_recognises(char *line)
 {
     return scan_heading(line, &(struct end){0}) || strstr(line, "==(");
@@ -202,7 +212,7 @@ void link_info_read(struct draft *draft)
         else if (strstr(draft->lines->text, "==("))
             read_port(&reader, draft->lines->text);
     } while (lines_next(draft->lines));
-    if (reader.awaits_port)
+    if (reader.awaits_port || ends_inside_only_switch(draft))
         lines_fail(draft->lines, "the file is cut off here");
     else if (!reader.has_adapter)
         lines_fail(draft->lines,

@@ -24,6 +24,17 @@ static void read_as_lists(const char *path)
     record_free(&record);
 }
 
+static void read_as_plan(const char *path)
+{
+    struct record record = {0};
+    struct diagnosis diagnosis = {0};
+    tree_build(&record.fabric, 2, 1, 2);
+    if (formats_read_cabling(path, &record.cabling, &(struct error){""}))
+        diagnose_fabric(&record, &diagnosis);
+    diagnosis_free(&diagnosis);
+    record_free(&record);
+}
+
 static void check_and_save(const struct record *record)
 {
     struct diagnosis diagnosis = {0};
@@ -48,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct record record = {0};
     struct error error;
     const char *path = scratch_bytes(data, topology_size);
+    read_as_plan(path);
     if (!formats_read_topology(path, &record.fabric, &error))
         read_as_lists(path);
     else if (!tables || formats_read_routes(scratch_bytes(tables + 1, size - topology_size - 1),

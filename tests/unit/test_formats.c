@@ -332,9 +332,74 @@ TEST(the_lid_that_ibroute_skips_is_unknown_rather_than_unrouted)
     free(routes);
 }
 
+TEST(iblinkinfo_gives_the_cables_states_and_capabilities)
+{
+    for (size_t i = 0; i < 2; i++) {
+        char *text = sample(i ? "iblinkinfo-lines" : "iblinkinfo");
+        struct fabric whole, other;
+        assert_true(load(text, NULL, &whole));
+        const struct fabric_port *port = &whole.ports.items[tree_port(&whole, "leaf0", 4)];
+        assert_int_equal(port->peer, tree_port(&whole, "spine1", 1));
+        assert_true(port->state == PORT_ACTIVE && port->speed == SPEED_SDR && port->lanes == 4);
+        assert_true(port->speeds_supported >> SPEED_QDR == 1 && port[1].state == PORT_DOWN);
+        assert_true(fabric_is_host_port(&whole, fabric_find_port(&whole, 0x100007)));
+        for (uint64_t trial = 0, seed = 1; trial < 40; trial++) {
+            char *saved = as_saved_by_hand(text_format("%s", text), &seed);
+            if (!load(saved, NULL, &other))
+                fail_msg("%s", error.text);
+            assert_same(&whole, &other);
+            fabric_free(&other);
+            free(saved);
+        }
+        for (size_t length = strlen(text); length--;) {
+            text[length] = '\0';
+            if (load(text, NULL, &other))
+                assert_same(&whole, &other);
+            fabric_free(&other);
+        }
+        fabric_free(&whole);
+        free(text);
+    }
+}
+
+TEST(what_a_file_lacks_is_unknown_and_what_cannot_be_is_refused)
+{
+    struct fabric fabric, saved = {0};
+    char *text = sample("../data/cases/no-lids.topo");
+    assert_true(load(text, NULL, &fabric) && scratch_save_and_load(&fabric, &saved, &error));
+    assert_true(saved.ports.items[tree_port(&saved, "sw", 0)].lid_unknown);
+    fabric_free(&fabric);
+    fabric_free(&saved);
+    free(text);
+    text = sample("../data/cases/no-speeds.lst");
+    assert_true(load(text, NULL, &fabric));
+    assert_int_equal(fabric.ports.items[tree_port(&fabric, "sw", 1)].speed, SPEED_UNKNOWN);
+    fabric_free(&fabric);
+    free(text);
+    assert_refused(sample("../data/cases/switch-as-adapter.lst"), NULL, "listed as an adapter");
+    assert_refused(text_format("# IBDIAG\nSTART_NODES\n"), NULL, "Give ibdiagnet2.lst");
+    assert_refused(text_format("---\n- topology: a\n  tree:\n"), NULL, "topology.yaml");
+}
+
+TEST(slurm_blocks_group_hosts_as_leaves_do)
+{
+    struct fabric fabric;
+    assert_true(
+        load("BlockName=b1 Nodes=n[1-2]\nBlockName=b2 Nodes=n3\nBlockName=b3\nBlockSizes=2,4\n",
+             NULL, &fabric));
+    uint32_t first = fabric_switch_of(&fabric, tree_port(&fabric, "n1", 1));
+    assert_int_equal(fabric_switch_of(&fabric, tree_port(&fabric, "n2", 1)), first);
+    assert_int_not_equal(fabric_switch_of(&fabric, tree_port(&fabric, "n3", 1)), first);
+    assert_int_equal(fabric.nodes.count, 6);
+    fabric_free(&fabric);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(iblinkinfo_gives_the_cables_states_and_capabilities),
+        cmocka_unit_test(what_a_file_lacks_is_unknown_and_what_cannot_be_is_refused),
+        cmocka_unit_test(slurm_blocks_group_hosts_as_leaves_do),
         cmocka_unit_test(every_format_gives_the_same_path),
         cmocka_unit_test(files_as_people_save_them_read_as_clean_ones),
         cmocka_unit_test(a_file_cut_anywhere_is_refused_or_lacks_nothing),

@@ -11,11 +11,13 @@ enum {
 };
 
 enum port_mark {
-    MARK_OWN = 1,       /* a host port that the verdict covers */
-    MARK_IN_SCOPE = 2,  /* its cable is an own port's, or on a path between two of them */
-    MARK_IN_ROSTER = 4, /* its host has checked it, and reports its state, MTU and firmware */
-    MARK_ROUTED = 8,    /* some route between hosts leaves by it */
-    MARK_EXPLAINED = 16 /* a finding already says why nothing reaches it */
+    MARK_OWN = 1,        /* a host port that the verdict covers */
+    MARK_IN_SCOPE = 2,   /* its cable is an own port's, or on a path between two of them */
+    MARK_IN_ROSTER = 4,  /* its host has checked it, and reports its state, MTU and firmware */
+    MARK_ROUTED = 8,     /* some route between hosts leaves by it */
+    MARK_EXPLAINED = 16, /* a finding already says why nothing reaches it */
+    MARK_PLANNED = 32,   /* --cabling gives it a cable */
+    MARK_OFF_PLAN = 64   /* a finding says that this cable is not as planned */
 };
 
 struct fabric_check {
@@ -102,12 +104,14 @@ void check_append(char **text, const char *separator, const char *format, ...) P
 void assign_levels(struct fabric_check *check, struct graph *graph);
 void mark_own_ports(struct fabric_check *check);
 void mark_possible_paths(struct fabric_check *check, const struct graph *graph);
+void check_cabling_plan(struct fabric_check *check);
 void check_routes(struct fabric_check *check, const struct graph *graph);
 void check_link_states(struct fabric_check *check, const struct graph *graph);
 void check_addresses(struct fabric_check *check, const struct graph *graph);
 void check_manager(struct fabric_check *check, const struct graph *graph);
 void check_routing_engine(struct fabric_check *check);
 void check_link_rates(struct fabric_check *check);
+void check_rails(struct fabric_check *check);
 void check_uniformity(struct fabric_check *check);
 /* Returns whether the subnet keeps every rule of a fat tree. */
 bool check_shape(struct fabric_check *check, const struct graph *graph);

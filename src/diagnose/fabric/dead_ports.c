@@ -143,9 +143,13 @@ void report_dead_ports(struct walk *walk)
 {
     const uint8_t *levels = walk->check->summary->node_level;
     dead_port_list dead = {0};
-    ARRAY_EACH (broken_route, walk->broken_routes)
-        if (broken_route->end == ENDS_DEAD_PORT)
+    ARRAY_EACH (broken_route, walk->broken_routes) {
+        if (broken_route->end != ENDS_DEAD_PORT)
+            continue;
+        broken_route->reported = walk->check->marks[*broken_route->ports.items] & MARK_OFF_PLAN;
+        if (!broken_route->reported)
             *ARRAY_ADD(dead) = broken_route;
+    }
     if (dead.count > 1 && dead.count <= DEAD_PORTS_MAX) {
         ARRAY_EACH (end, dead) {
             struct broken_route *other = other_end(walk, &dead, *end);

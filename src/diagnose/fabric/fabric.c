@@ -60,6 +60,7 @@ void diagnose_fabric(const struct record *record, struct diagnosis *diagnosis)
     struct graph *graphs = graphs_build(&check), *end = graphs + fabric->subnets.count;
     mark_own_ports(&check);
     mark_inactive_ports(&check);
+    check_cabling_plan(&check);
 
     size_t first_of_routes = check.findings->all.count;
     for (struct graph *graph = graphs; graph < end; graph++) {
@@ -78,6 +79,7 @@ void diagnose_fabric(const struct record *record, struct diagnosis *diagnosis)
     check_link_rates(&check);
     check_routing_engine(&check);
     move_to_end(check.findings, first_of_routes, end_of_routes);
+    check_rails(&check);
     check_uniformity(&check);
     summary->is_fat_tree = graphs < end;
     for (const struct graph *graph = graphs; graph < end; graph++) {

@@ -241,6 +241,8 @@ void check_link_rates(struct fabric_check *check)
     group_list groups = {0};
     struct map group_by_key = {0};
     ARRAY_EACH (link, links) {
+        if (check->marks[link->ends[0]] & check->marks[link->ends[1]] & MARK_OFF_PLAN)
+            continue;
         const char *setting;
         uint32_t usual = siblings_rate(&rates, link);
         uint32_t overall = histogram_majority(&wide_rates, link->sibling_sets[2]);

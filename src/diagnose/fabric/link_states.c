@@ -73,8 +73,9 @@ static void check_training(struct fabric_check *check, const struct graph *graph
     ARRAY_EACH (vertex, graph->vertices) {
         EACH_PORT_OF (index, check->fabric, vertex->node) {
             const struct fabric_port *port = &check->fabric->ports.items[index];
-            if (port->state != PORT_DOWN || (port->physical_state != PHYSICAL_TRAINING &&
-                                             port->physical_state != PHYSICAL_RECOVERY))
+            if (port->state != PORT_DOWN || check->marks[index] & MARK_OFF_PLAN ||
+                (port->physical_state != PHYSICAL_TRAINING &&
+                 port->physical_state != PHYSICAL_RECOVERY))
                 continue;
             struct finding *finding = check_report(
                 check, "inactive-link", SEVERITY_FAULT, check->marks[index] & MARK_IN_SCOPE,
