@@ -39,11 +39,14 @@ extern const char *const status_names[], *const failure_names[], *const unfairne
 struct variant {
     uint8_t lid_offset;  /* added to the base LID of both ends, within their LMC */
     uint8_t queue_pairs; /* for each pair; 0 for the run's usual number */
+    bool sprayed;        /* plain writes, which adaptive routing may spread over any path */
+    bool host_memory;    /* in a run that otherwise streams from GPU memory */
 };
 
 static inline uint32_t variant_key(struct variant variant)
 {
-    return (uint32_t)variant.lid_offset << 8 | variant.queue_pairs;
+    return (uint32_t)variant.host_memory << 17 | (uint32_t)variant.sprayed << 16 |
+           (uint32_t)variant.lid_offset << 8 | variant.queue_pairs;
 }
 
 /* One row of pairs.csv. Plain data, since it travels between ranks. */
