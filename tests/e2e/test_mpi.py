@@ -48,7 +48,7 @@ def test_mpi_keeps_off_the_fabric_unless_the_user_chose(tmp_path):
     assert chosen["btl"] == "self,tcp" and "pml" not in chosen
     (tmp_path / ".openmpi").mkdir()
     (tmp_path / ".openmpi/mca-params.conf").write_text("pml = ^ucx\n")
-    assert "pml" not in settings_in_force(tmp_path)
+    assert settings_in_force(tmp_path)["pml"] == "ob1"
 
 
 def standing_rates(run):
