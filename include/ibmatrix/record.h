@@ -86,6 +86,23 @@ enum phase {
     PHASE_COUNT
 };
 
+/* What keeps a stream on the path that the LFTs give, where plain RDMA writes may leave it. */
+enum pin_method {
+    PIN_UNKNOWN,    /* nothing was tried */
+    PIN_NOT_NEEDED, /* plain writes follow the LFTs */
+    PIN_IMMEDIATE,  /* writes with immediate data */
+    PIN_SERVICE_LEVEL,
+    PIN_NONE /* nothing does */
+};
+extern const char *const pin_method_names[]; /* ended by NULL */
+
+/* How the streams were sent, but for those whose variant is sprayed. */
+struct pinning {
+    uint8_t method;        /* enum pin_method */
+    uint8_t service_level; /* for PIN_SERVICE_LEVEL */
+    bool proved;           /* by the switches' byte counters; else the method is only assumed */
+};
+
 /* Empty when zeroed, but for the settings. */
 struct record {
     struct settings settings;
@@ -104,7 +121,8 @@ struct record {
     struct findings remarks;
     char sm_engine_wanted[32], sm_engine_used[32]; /* from --sm-log; empty without it */
     uint64_t pairs_planned, rounds_planned;        /* for each test but load */
-    bool finished;                                 /* every planned round ran */
+    struct pinning pinning;
+    bool finished;          /* every planned round ran */
     uint64_t *routed_bytes; /* by fabric port: payload sent over it, going by the tables */
 };
 
@@ -115,6 +133,8 @@ void record_time_phase(struct record *record, enum phase phase, int64_t *since_n
 /* Adds to the results and to routed_bytes; fails as results_add does. The roster and fabric must
  * be final by now. */
 bool record_add_sample(struct record *record, const struct sample *sample);
+/* Whether streams that are not sprayed are known or assumed to follow the LFTs. */
+bool record_follows_tables(const struct record *record);
 void record_free(struct record *record);
 
 #endif

@@ -8,6 +8,8 @@ const char *const counter_names[] = {"xmit_bytes",       "rcv_bytes",     "xmit_
                                      "rcv_relay_errors", "xmit_discards", "integrity_errors",
                                      "buffer_overruns",  "xmit_wait",     NULL};
 const char *const counter_phase_names[] = {"before", "after", "idle", NULL};
+const char *const pin_method_names[] = {"unknown",       "not-needed", "immediate",
+                                        "service-level", "none",       NULL};
 const char *const change_names[] = {"route",      "link-state", "silent",
                                     "host-state", "host-lid",   NULL};
 
@@ -66,6 +68,14 @@ bool record_add_sample(struct record *record, const struct sample *sample)
             add_routed_bytes(record, sample->dst, sample->src, sample);
     }
     return results_add(&record->results, sample);
+}
+
+bool record_follows_tables(const struct record *record)
+{
+    if (record->pinning.method == PIN_UNKNOWN || !record->pinning.proved)
+        return record->settings.routing != ROUTING_ADAPTIVE ||
+               record->pinning.method == PIN_IMMEDIATE;
+    return record->pinning.method != PIN_NONE;
 }
 
 void record_free(struct record *record)

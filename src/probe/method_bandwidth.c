@@ -108,7 +108,9 @@ static int64_t time_of(const struct flow *flow, uint64_t messages, double gbps)
 static int64_t budget_ns(const struct flow *flow, double gbps)
 {
     int64_t for_slow_links = LESSER(time_of(flow, 4 * LEAST_MESSAGES, gbps), NS_PER_S);
-    return GREATER(100 * NS_PER_MS, for_slow_links);
+    /* Time does not help a rate that the processor limits. */
+    int64_t least_ms = flow->step->size_bytes < LINK_BOUND_BYTES ? 20 : 100;
+    return GREATER(least_ms * NS_PER_MS, for_slow_links);
 }
 
 struct progress_so_far {
