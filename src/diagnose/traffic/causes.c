@@ -1,6 +1,6 @@
 #include "causes.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 struct context {
     const struct incidence *incidence;
@@ -14,6 +14,7 @@ bool cause_can_spoil(const struct cause *cause, enum test test, bool back)
 {
     switch (cause->effect) {
     case EFFECT_SLOW:
+    case EFFECT_SLOW_GPU:
         return test_kinds[test].is_stream && !back;
     case EFFECT_SIZE:
     case EFFECT_CORRUPTING:
@@ -32,31 +33,54 @@ static bool gives(const struct cause *cause, const struct measurement *bad)
 {
     if ((bad->failure == FAILURE_CORRUPT) != (cause->effect == EFFECT_CORRUPTING))
         return false;
-    if (cause->effect == EFFECT_SLOW || cause->effect == EFFECT_LATE)
+    if (cause->effect >= EFFECT_SLOW && cause->effect <= EFFECT_SLOW_GPU)
         return bad->status == STATUS_OK && !measurement_resends(bad);
     return bad->status != STATUS_OK || cause->effect != EFFECT_SIZE;
 }
 
+/* Whether an unknown path may lead over a link or switch that it does not list. */
+static bool may_cross(const struct paths *paths, const struct path *path, uint32_t component)
+{
+    uint32_t set = component_spread_over(paths, component), components[PATH_COMPONENTS_MAX];
+    if (component_kind(paths, component) == COMPONENT_SWITCH &&
+        paths->leaf_of[component_index(paths, component)] == NONE)
+        return path->hops > 2;
+    unsigned count = set == NONE ? 0 : path_components(paths, path, components);
+    while (count && components[count - 1] != set)
+        count--;
+    return count;
+}
+
+static const struct cause *likelier(const struct cause *found, const struct cause *cause,
+                                    const struct measurement *bad, bool back)
+{
+    return cause_is_fault(cause) && (!found || cause->score > found->score) &&
+                   cause_can_spoil(cause, bad->test, back) && gives(cause, bad)
+               ? cause
+               : found;
+}
+
 const struct cause *causes_on_paths(const struct incidence *incidence,
                                     const struct localization *localization,
-                                    const cause_list *causes, const struct measurement *measurement,
+                                    const cause_list *causes, const struct measurement *bad,
                                     double least_score)
 {
+    const struct baseline *baseline = incidence->observer.baseline;
     const struct cause *found = NULL;
     for (unsigned back = 0; back < 2 && causes->count; back++) {
         struct path path;
         uint32_t candidates[PATH_CANDIDATES_MAX];
-        baseline_trace(incidence->observer.baseline, measurement, back, &path);
-        for (unsigned i = incidence_on_path(incidence, &path, candidates); i--;) {
-            uint32_t index = localization->suspect_of[candidates[i]];
-            const struct cause *cause = index == NONE ? NULL : &causes->items[index];
-            if (cause && cause_is_fault(cause) &&
-                cause->score > (found ? found->score : least_score) &&
-                cause_can_spoil(cause, measurement->test, back) && gives(cause, measurement))
-                found = cause;
-        }
+        baseline_trace(baseline, bad, back, &path);
+        for (unsigned i = incidence_on_path(incidence, &path, candidates); i--;)
+            if (localization->suspect_of[candidates[i]] != NONE)
+                found = likelier(found, &causes->items[localization->suspect_of[candidates[i]]],
+                                 bad, back);
+        for (size_t i = 0; !path.known && i < causes->count; i++)
+            if (likelier(found, &causes->items[i], bad, back) != found &&
+                may_cross(&baseline->paths, &path, causes->items[i].component))
+                found = &causes->items[i];
     }
-    return found;
+    return found && found->score > least_score ? found : NULL;
 }
 
 static int by_value(const void *left, const void *right)
@@ -160,13 +184,15 @@ static enum effect effect_of_slowness(const struct context *context, const struc
         return EFFECT_BUSY;
     if (gbps > marginal_share * median->norm.limit &&
         cause->bad < marginal_presence * (cause->bad + cause->good) &&
-        term->reach.last != PERIOD_RETESTS)
+        (term->reach.last < PERIOD_RETESTS || term->reach.last == PERIOD_COUNT - 1))
         return EFFECT_NONE;
     bool of_hosts = component_port(context->paths, cause->component) != NONE ||
                     component_kind(context->paths, cause->component) == COMPONENT_NETWORK;
     if (term->reach.last == PERIOD_RETESTS && !term->reach.first &&
         term->presence >= marginal_presence && of_hosts && cause->bad_retests > 0)
         return EFFECT_FEW_QPS;
+    if (term->reach.last == PERIOD_WIDE_RETESTS && of_hosts && cause->bad_retests > 0)
+        return EFFECT_SLOW_GPU;
     bool only_together = !(cause->bad_retests > 0) &&
                          (cause->good_retests > 0 || cause->symptom == SYMPTOM_SLOW_UNDER_LOAD);
     if (of_hosts && only_together && is_slow_with_siblings(context, cause))

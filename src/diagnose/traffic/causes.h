@@ -11,7 +11,8 @@ enum effect {
     EFFECT_CORRUPTING,
     EFFECT_SLOW,
     EFFECT_LATE,
-    EFFECT_CHANGED, /* it went down, or its rank fell silent */
+    EFFECT_SLOW_GPU, /* slow from GPU memory, and fast from host memory */
+    EFFECT_CHANGED,  /* it went down, or its rank fell silent */
     EFFECT_NO_PINGS,
     EFFECT_SLOW_WHEN_SMALL,
     EFFECT_LOSS_UNDER_LOAD,

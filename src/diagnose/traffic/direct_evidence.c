@@ -1,6 +1,6 @@
 #include "direct_evidence.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 bool place_names_port(const struct place *place, const struct roster_port *port)
 {

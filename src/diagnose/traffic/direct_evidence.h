@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_DIRECT_EVIDENCE_H
 #define DIAGNOSE_DIRECT_EVIDENCE_H
 
-#include "baseline.h"
+#include "../baseline/baseline.h"
 
 enum link_status {
     LINK_STEADY,

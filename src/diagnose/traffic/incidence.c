@@ -1,6 +1,6 @@
 #include "incidence.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 enum {
     SPREAD_LINKS_MAX = 4

@@ -1,6 +1,6 @@
 #include "leftovers.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 static void count_good(const struct baseline *baseline, const struct link_tests *tests,
                        struct leftover *leftover)

@@ -1,6 +1,6 @@
 #include "likelihood.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 #include <math.h>
 

@@ -51,9 +51,10 @@ static bool note_measurement(const struct baseline *baseline, const struct measu
     note_way(&path, one, &proof, tests);
     tests->port_fair[one->src] |= proof.fair;
     tests->port_fair[one->dst] |= proof.fair;
-    tests->unknown_paths += !path.known;
+    bool sprayed = results_round(&baseline->record->results, one)->variant.sprayed;
+    tests->unknown_paths += !path.known && !(sprayed && baseline->paths.tables_hold);
     tests->unfair += !fair && one->unfair;
-    bool known = path.known;
+    bool known = path.known || (sprayed && baseline->paths.tables_hold);
     if (!is_stream && ok) {
         proof.example = NULL;
         baseline_trace(baseline, one, true, &path);

@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_LINK_TESTS_H
 #define DIAGNOSE_LINK_TESTS_H
 
-#include "baseline.h"
+#include "../baseline/baseline.h"
 
 /* The masks are of 1 << enum test, each at its largest size. */
 struct link_test {

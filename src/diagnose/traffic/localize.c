@@ -2,7 +2,7 @@
  * whether another, or several smaller ones, would do better. */
 #include "localize.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 enum {
     /* The rivals of a suspect are sought on the paths of this many of its bad results. */

@@ -1,6 +1,6 @@
 #include "observations.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 #include <math.h>
 
@@ -97,9 +97,10 @@ static uint8_t period_of(const struct observer *observer, const struct measureme
 {
     if (!one->retest)
         return one->test == TEST_PING ? PERIOD_PINGS : observer->periods[one->round];
-    return results_round(&observer->baseline->record->results, one)->variant.queue_pairs
-               ? PERIOD_WIDE_RETESTS
-               : PERIOD_RETESTS;
+    struct variant variant = results_round(&observer->baseline->record->results, one)->variant;
+    return variant.host_memory   ? PERIOD_HOST_MEMORY
+           : variant.queue_pairs ? PERIOD_WIDE_RETESTS
+                                 : PERIOD_RETESTS;
 }
 
 static struct observation *add(struct observing *observing, uint8_t out, uint8_t back, double bad,

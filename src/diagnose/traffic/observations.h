@@ -37,6 +37,7 @@ enum period {
     PERIOD_PINGS,
     PERIOD_RETESTS = 16,
     PERIOD_WIDE_RETESTS, /* those with more queue pairs */
+    PERIOD_HOST_MEMORY,  /* retests from host memory in a run on GPU memory */
     PERIOD_COUNT
 };
 

@@ -1,6 +1,6 @@
 #include "pair_search.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 static bool routes_over(const struct paths *paths, uint32_t link, uint32_t dst, unsigned lid_offset)
 {

@@ -1,7 +1,7 @@
 /* What the job should measure and read again, within a fixed budget: first what confirms the
  * suspects and tells them from their rivals, then unexplained pairs, then untested links. */
+#include "../tuning.h"
 #include "pair_search.h"
-#include "tuning.h"
 
 #include <math.h>
 
@@ -32,10 +32,11 @@ static struct follow_up with_more_qps(const struct retests *retests, struct foll
 static struct follow_up probe_like(const struct retests *retests, const struct measurement *one)
 {
     const struct results *results = &retests->baseline->record->results;
-    struct follow_up probe = {measurement_pair(one),
-                              one->test == TEST_LOAD ? TEST_BANDWIDTH : one->test,
-                              results->sizes[one->size_index],
-                              {.lid_offset = results_round(results, one)->variant.lid_offset}};
+    struct follow_up probe = {
+        measurement_pair(one), one->test == TEST_LOAD ? TEST_BANDWIDTH : one->test,
+        results->sizes[one->size_index], results_round(results, one)->variant};
+    probe.variant.queue_pairs = 0;
+    probe.variant.host_memory = false;
     return retests->needs_more_qps && probe.test == TEST_BANDWIDTH ? with_more_qps(retests, probe)
                                                                    : probe;
 }
@@ -175,29 +176,33 @@ static void find_size_limit(struct retests *retests, const struct cause *cause)
     }
 }
 
+/* Tries slow pairs under other conditions, once at first, and thoroughly if that helps. */
+static void try_variant(struct retests *retests, const struct cause *cause, enum period period)
+{
+    const struct incidence *incidence = &retests->inference->incidence;
+    uint32_t candidate = cause->suspect->hypothesis.candidate;
+    struct reach reach = {KINDS_OF_DATA, period, period};
+    struct crossing_span crossings = incidence_crossings(incidence, candidate, SYMPTOM_SLOW);
+    double bad = 0, good = incidence_good(incidence, candidate, SYMPTOM_SLOW, reach);
+    ARRAY_EACH (crossing, crossings)
+        bad += reach_has(reach, *crossing);
+    for (unsigned i = 0; bad <= good && good < PROBES_OF_A_COMPONENT_A_PASS &&
+                         i < (good > 0 ? PROBES_OF_A_COMPONENT_A_PASS : 1);
+         i++) {
+        struct follow_up probe = probe_like(retests, witness_of(incidence, cause, i));
+        probe.variant.host_memory = period == PERIOD_HOST_MEMORY;
+        ask(retests, period == PERIOD_WIDE_RETESTS ? with_more_qps(retests, probe) : probe, 1);
+    }
+}
+
 static void probe_slowness(struct retests *retests, const struct cause *cause)
 {
     const struct inference *inference = retests->inference;
     const struct settings *settings = &retests->baseline->record->settings;
-    uint32_t candidate = cause->suspect->hypothesis.candidate;
-    struct reach wide = {KINDS_OF_DATA, PERIOD_WIDE_RETESTS, PERIOD_WIDE_RETESTS};
-    struct crossing_span crossings =
-        incidence_crossings(&inference->incidence, candidate, SYMPTOM_SLOW);
-    bool slow_when_wide = false;
-    ARRAY_EACH (crossing, crossings)
-        slow_when_wide |= reach_has(wide, *crossing);
-    double good_when_wide = incidence_good(&inference->incidence, candidate, SYMPTOM_SLOW, wide);
-    bool may_widen = settings->transport == TRANSPORT_VERBS && !settings->queue_pairs &&
-                     cause->term->presence >= marginal_presence &&
-                     cause->term->reach.last >= PERIOD_RETESTS;
-    for (unsigned i = 0;
-         may_widen && !slow_when_wide && good_when_wide < PROBES_OF_A_COMPONENT_A_PASS &&
-         i < (good_when_wide > 0 ? PROBES_OF_A_COMPONENT_A_PASS : 1);
-         i++)
-        ask(retests,
-            with_more_qps(
-                retests, probe_like(retests, witness_of(&retests->inference->incidence, cause, i))),
-            1);
+    bool is_steady =
+        cause->term->presence >= marginal_presence && cause->term->reach.last >= PERIOD_RETESTS;
+    if (is_steady && settings->transport == TRANSPORT_VERBS && !settings->queue_pairs)
+        try_variant(retests, cause, PERIOD_WIDE_RETESTS);
 
     /* A link that loses packets is slow too. Where nothing counts losses, pings tell the two apart.
      */
@@ -234,7 +239,7 @@ static void probe_cause(struct retests *retests, const struct cause *cause)
         try_streams(retests, cause);
     if (symptom_is_under_load(cause->symptom) || cause->effect == EFFECT_BUSY)
         return;
-    if (cause->effect != EFFECT_FEW_QPS)
+    if (cause->effect != EFFECT_FEW_QPS && cause->effect != EFFECT_SLOW_GPU)
         confirm_and_separate(retests, cause);
     if (cause->role == CAUSE_WEAK || cause->role == CAUSE_SHADOWED)
         return;

@@ -1,6 +1,6 @@
 #include "load_shares.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 struct load_flow {
     const struct measurement *measurement;

@@ -45,8 +45,12 @@ static inline void measurement_trace(const struct paths *paths, const struct res
                                      struct path *path)
 {
     struct pair pair = measurement_pair(measurement);
-    paths_trace(paths, back ? pair_reversed(pair) : pair,
-                results_round(results, measurement)->variant.lid_offset, path);
+    struct variant variant = results_round(results, measurement)->variant;
+    paths_trace(paths, back ? pair_reversed(pair) : pair, variant.lid_offset, path);
+    if (variant.sprayed && path->count > 2) {
+        path->certain = 2;
+        path->known = false;
+    }
 }
 
 #endif

@@ -1,5 +1,5 @@
-#include "../checks.h"
 #include "explain.h"
+#include "../checks.h"
 
 double diagnosis_expected(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {

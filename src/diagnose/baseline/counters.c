@@ -1,6 +1,6 @@
 #include "counters.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 /* The readings of one port, added up in order of time. */
 struct port_totals {

@@ -1,6 +1,6 @@
 #include "baseline.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 double diagnose_expected_gbps(const struct record *record, struct pair pair)
 {

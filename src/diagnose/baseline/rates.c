@@ -1,6 +1,6 @@
 #include "rates.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 /* Ports of one adapter model behind the same PCIe ceiling. */
 struct like_ports {

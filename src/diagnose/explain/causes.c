@@ -1,6 +1,6 @@
 /* One finding for each faulty component: its message, evidence, alternatives and advice. */
+#include "../tuning.h"
 #include "explain.h"
-#include "tuning.h"
 
 /* The second word of a finding's kind. */
 enum scope {

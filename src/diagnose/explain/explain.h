@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_EXPLAIN_H
 #define DIAGNOSE_EXPLAIN_H
 
-#include "inference.h"
+#include "../traffic/inference.h"
 
 struct explanation {
     struct diagnosis *diagnosis;

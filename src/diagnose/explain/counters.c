@@ -1,6 +1,6 @@
 /* Findings for error counters that rose or are stuck, on links that no other finding names. */
+#include "../tuning.h"
 #include "explain.h"
-#include "tuning.h"
 
 void explain_rises(const struct counters *counters, const uint32_t *links, unsigned link_count,
                    struct finding *finding)

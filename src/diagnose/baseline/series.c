@@ -1,6 +1,6 @@
 #include "series.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 static int compare_values(const void *a, const void *b)
 {

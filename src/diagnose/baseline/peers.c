@@ -1,6 +1,6 @@
 #include "peers.h"
 
-#include "tuning.h"
+#include "../tuning.h"
 
 #include <math.h>
 
