@@ -174,7 +174,8 @@ static void carry(void *context, const struct way *way, double share)
 static void send_out(struct passage *out, const struct follow_up *what, const struct way *way,
                      way_visitor *visit)
 {
-    if (out->simulation->spreads && what->test >= TEST_BANDWIDTH && way->count > 2)
+    if (simulation_spreads(out->simulation, what->variant) && what->test >= TEST_BANDWIDTH &&
+        way->count > 2)
         simulation_each_shortest_way(out->simulation, what->pair, way->lid, visit, out);
     else
         visit(out, way, 1);

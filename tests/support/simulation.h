@@ -75,6 +75,8 @@ struct simulation {
     bool reads_counters; /* the scan and the follow-ups read the ports' counters */
     bool sprays;         /* each measurement leaves its leaf by a random uplink */
     bool spreads;        /* streams use all shortest paths at once; the rest follows the tables */
+    bool pins;           /* with spreads: only streams whose variant is sprayed do that */
+    bool finds_pin;      /* the scan sets the record's pinning, and then sprays a few rounds */
     bool shares_links;   /* streams of one round of the scan divide a link between them */
     uint64_t seed;       /* of what is fixed for a run: shortfalls and spells */
     uint64_t random;

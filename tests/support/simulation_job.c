@@ -4,6 +4,7 @@
 #include <time.h>
 
 enum {
+    SPRAYED_ROUNDS = 3,
     RETAKES_MAX = 2,
     RETEST_HALVINGS = 2
 };
@@ -54,6 +55,15 @@ static void take_queue(struct simulation *simulation, probe_queue queue, probe_q
     ARRAY_FREE(queue);
 }
 
+static void take_retakes(struct simulation *simulation, probe_queue retakes)
+{
+    while (retakes.count) {
+        probe_queue queue = retakes;
+        retakes = (probe_queue){0};
+        take_queue(simulation, queue, &retakes);
+    }
+}
+
 static uint16_t *count_streams(struct simulation *simulation, struct plan_round round,
                                struct variant variant)
 {
@@ -71,7 +81,8 @@ static void take_round(struct simulation *simulation, const struct plan *plan, s
 {
     struct size_list sizes = settings_sizes(&simulation->record->settings, test);
     struct plan_round round = plan_round(plan, index);
-    if (simulation->shares_links && !simulation->spreads && test == TEST_BANDWIDTH)
+    if (simulation->shares_links && !simulation_spreads(simulation, plan->variant) &&
+        test == TEST_BANDWIDTH)
         simulation->streams = count_streams(simulation, round, plan->variant);
     ARRAY_EACH (pair, round)
         for (unsigned size = 0; size < sizes.count; size++)
@@ -101,11 +112,7 @@ static void take_plan(struct simulation *simulation, const struct plan *plan)
         simulation->round = first_round + (i ? i - 1 : 0);
         simulation_tick(simulation);
     }
-    while (retakes.count) {
-        probe_queue queue = retakes;
-        retakes = (probe_queue){0};
-        take_queue(simulation, queue, &retakes);
-    }
+    take_retakes(simulation, retakes);
 }
 
 /* A scan loads all trunks alike, whether or not flows follow the tables. So the job sends half as
@@ -141,6 +148,32 @@ static bool reads_counters(const struct simulation *simulation)
     return simulation->reads_counters && simulation->record->fabric.ports.count;
 }
 
+/* Byte counters prove what pins a flow, which takes the tables too. Without either, the job can
+ * only assume that writes with immediate data do. */
+static struct pinning find_pin(const struct simulation *simulation)
+{
+    if (!reads_counters(simulation) || !fabric_has_routes(&simulation->record->fabric))
+        return (struct pinning){.method = PIN_IMMEDIATE};
+    enum pin_method method = simulation->pins ? PIN_IMMEDIATE : PIN_NONE;
+    return (struct pinning){.method = simulation->spreads ? method : PIN_NOT_NEEDED,
+                            .proved = true};
+}
+
+/* Applications send plain writes, so some rounds of the plan run again as those. */
+static void take_sprayed_rounds(struct simulation *simulation, const struct plan *plan)
+{
+    struct plan sprayed = *plan;
+    sprayed.variant.sprayed = true;
+    size_t rounds = plan->round_ends.count, count = LESSER(rounds, SPRAYED_ROUNDS);
+    probe_queue retakes = {0};
+    for (size_t i = 0; i < count; i++) {
+        simulation->round++;
+        take_round(simulation, &sprayed, i * rounds / count, TEST_BANDWIDTH, &retakes);
+        simulation_tick(simulation);
+    }
+    take_retakes(simulation, retakes);
+}
+
 void simulation_scan(struct simulation *simulation, const struct plan *plan)
 {
     struct record *record = simulation->record;
@@ -154,6 +187,8 @@ void simulation_scan(struct simulation *simulation, const struct plan *plan)
         record->counters.count = 0;
         simulation_read_counters(simulation, COUNTERS_BEFORE);
     }
+    if (simulation->finds_pin)
+        record->pinning = find_pin(simulation);
     take_plan(simulation, plan);
     record->pairs_planned = plan->pairs.count;
     record->rounds_planned = plan->round_ends.count;
@@ -165,8 +200,10 @@ void simulation_scan(struct simulation *simulation, const struct plan *plan)
         plan_free(one);
     }
     ARRAY_FREE(further);
+    if (simulation->finds_pin && record->pinning.method == PIN_IMMEDIATE)
+        take_sprayed_rounds(simulation, plan);
     if (reads_counters(simulation)) {
-        if (record->settings.routing == ROUTING_AUTO)
+        if (record->settings.routing == ROUTING_AUTO && !simulation->finds_pin)
             load_one_trunk(simulation);
         simulation_read_counters(simulation, COUNTERS_AFTER);
     }

@@ -11,6 +11,7 @@
 /* simulation_ways.c */
 bool fault_is_at(const struct fabric *fabric, const struct fault *fault, uint32_t link,
                  uint16_t lid);
+bool simulation_spreads(const struct simulation *simulation, struct variant variant);
 typedef void way_visitor(void *context, const struct way *way, double share);
 /* Every shortest way, with the share of the packets that take it if each switch splits evenly. */
 void simulation_each_shortest_way(struct simulation *simulation, struct pair pair, uint16_t lid,

@@ -102,6 +102,11 @@ const uint8_t *simulation_distances(struct simulation *simulation, uint32_t node
     return distances;
 }
 
+bool simulation_spreads(const struct simulation *simulation, struct variant variant)
+{
+    return simulation->spreads && (variant.sprayed || !simulation->pins);
+}
+
 struct descent {
     const struct fabric *fabric;
     const uint8_t *distances; /* to the last switch */

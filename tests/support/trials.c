@@ -99,6 +99,7 @@ static const struct plan *begin_trial(struct trials *trials, uint64_t seed, unsi
                                       .distances = last.distances,
                                       .distance_count = last.distance_count};
     simulation->record->counters.count = 0;
+    simulation->record->pinning = (struct pinning){0};
     return blind ? &blind->plan : &trials->plan;
 }
 

@@ -72,10 +72,11 @@ enum condition {
     ODD_COUNTERS = 1 << 6,
     STARVED = 1 << 7,
     UNEVEN = 1 << 8,
-    SPREAD = 1 << 9,
+    SPREAD = 1 << 9, /* nothing pins a flow, unless PINNED is set too */
     NO_TABLES = 1 << 10,
     NO_TOPOLOGY = 1 << 11,
-    CONDITION_COUNT = 12
+    PINNED = 1 << 12, /* routing is adaptive as with SPREAD, but the job can pin its flows */
+    CONDITION_COUNT = 13
 };
 
 struct trial_menu {

@@ -13,9 +13,12 @@ const struct trial_menu trial_menus[] = {
     {"odd-counters", ODD_COUNTERS, LIGHT_LOSS, 0},
     {"starved", STARVED, 0, 0},
     {"uneven", UNEVEN, 0, 0},
-    {"spread", SPREAD, NO_COUNTERS, 0},
+    {"spread", SPREAD, 0, 0},
     {"no-tables", NO_TABLES, NO_COUNTERS, 0},
     {"no-topology", NO_TOPOLOGY, 0, 0},
+    {"pinned", PINNED, 0, 0},
+    {"pin-assumed", PINNED | NO_COUNTERS, 0, 0},
+    {"spread-unseen", SPREAD | NO_COUNTERS, 0, 0},
     {"mixed", UNEVEN, (1U << CONDITION_COUNT) - 1, 0},
     {"quarter", UNEVEN, NO_RESENDS | NO_COUNTERS, 0.25},
     {"half", UNEVEN, NO_RESENDS | NO_COUNTERS, 0.5},
@@ -188,9 +191,10 @@ void trials_plant_untidy(struct trials *trials, const struct plan *plan,
     simulation->most_shortfall = conditions & UNEVEN ? 0.07 : 0;
     simulation->counts_resends = !(conditions & NO_RESENDS);
     simulation->reads_counters = !(conditions & NO_COUNTERS);
-    simulation->spreads = conditions & SPREAD;
+    simulation->spreads = simulation->finds_pin = conditions & (SPREAD | PINNED);
+    simulation->pins = conditions & PINNED;
     simulation->shares_links = true;
     /* Some users know that their fabric routes adaptively, and say so. */
-    if (conditions & SPREAD && !below(trials, 3))
+    if (simulation->spreads && !below(trials, 3))
         simulation->record->settings.routing = ROUTING_ADAPTIVE;
 }

@@ -72,12 +72,14 @@ TEST(others_traffic_takes_its_rate_and_is_counted_while_idle)
     scene_free(scene);
 }
 
-TEST(a_spread_stream_gets_the_mean_of_its_paths)
+TEST(a_spread_stream_gets_the_mean_of_its_paths_unless_pinned)
 {
     struct scene *scene = scene_new(4, 4, 4);
     scene->simulation.spreads = true;
     scene_plant(scene, HARM_SLOW, "leaf1", 7, 20);
     assert_in_range(stream(scene).gbps, 77, 82);
+    scene->simulation.pins = true;
+    assert_in_range(stream(scene).gbps, 96, 103);
     scene_free(scene);
 }
 
@@ -143,7 +145,7 @@ int main(void)
         cmocka_unit_test(a_fault_is_on_for_its_share_of_measurements_and_within_its_span),
         cmocka_unit_test(light_loss_shows_alike_in_resends_and_in_the_receivers_errors),
         cmocka_unit_test(others_traffic_takes_its_rate_and_is_counted_while_idle),
-        cmocka_unit_test(a_spread_stream_gets_the_mean_of_its_paths),
+        cmocka_unit_test(a_spread_stream_gets_the_mean_of_its_paths_unless_pinned),
         cmocka_unit_test(an_unfair_result_is_taken_again),
         cmocka_unit_test(only_the_planted_part_may_be_blamed),
     };
