@@ -55,7 +55,11 @@ static void conclude(struct comparison *comparison)
     bool compared_any = before->record.fabric.nodes.count && after->record.fabric.nodes.count;
     comparison->difference_count =
         comparison->changes.all.count + appeared + comparison->gone.all.count;
-    comparison->regression_count = findings_count(&comparison->changes, SEVERITY_FAULT) + appeared;
+    comparison->regression_count = findings_count(&comparison->changes, SEVERITY_FAULT);
+    /* A run that was cut short or short of processors is incomplete. The fabric is no worse. */
+    ARRAY_EACH (finding, comparison->appeared.all)
+        comparison->regression_count += !finding_leaves_untested(finding) ||
+                                        finding_kind_named(finding->kind)->source != FROM_RUN;
     for (unsigned test = 0; test < TEST_COUNT; test++) {
         compared_any |= comparison->pairs_compared[test] > 0;
         for (unsigned change = 0; change < PAIR_CHANGE_COUNT; change++) {

@@ -25,8 +25,15 @@ static bool is_inter_switch(const struct fabric *fabric, uint32_t link)
            fabric_switch_of(fabric, link) != NONE;
 }
 
+static bool follows_lfts(const struct diff_side *side)
+{
+    bool pinned = side->record.pinning.method == PIN_IMMEDIATE ||
+                  side->record.pinning.method == PIN_SERVICE_LEVEL;
+    return pinned || side->diagnosis.routing != ROUTING_ADAPTIVE;
+}
+
 /* Adds to `spread` instead where the links between the switches are not known. */
-static void cross(const struct diff_side *side, struct pair pair, unsigned lid_offset,
+static void cross(const struct diff_side *side, struct pair pair, struct variant variant,
                   struct crossings one, struct exposure *exposure, struct crossings *spread)
 {
     const struct fabric *fabric = &side->record.fabric;
@@ -47,8 +54,8 @@ static void cross(const struct diff_side *side, struct pair pair, unsigned lid_o
     if (!across)
         return;
     struct fabric_path path;
-    if (side->diagnosis.routing == ROUTING_ADAPTIVE ||
-        fabric_trace(fabric, from, to, lid_offset, &path) == PATH_UNKNOWN) {
+    if (variant.sprayed || !follows_lfts(side) ||
+        fabric_trace(fabric, from, to, variant.lid_offset, &path) == PATH_UNKNOWN) {
         crossings_add(spread, one);
         return;
     }
@@ -97,10 +104,10 @@ void exposure_count(const struct diff_side *side, struct probe_class class,
             one.bar_gbps =
                 diagnosis_expected(&side->diagnosis, m) * record->settings.threshold_percent / 100;
         }
-        unsigned lid_offset = results_round(&record->results, m)->variant.lid_offset;
-        cross(side, measurement_pair(m), lid_offset, one, exposure, &spread);
+        struct variant variant = results_round(&record->results, m)->variant;
+        cross(side, measurement_pair(m), variant, one, exposure, &spread);
         if (!is_stream)
-            cross(side, pair_reversed(measurement_pair(m)), lid_offset, one, exposure, &spread);
+            cross(side, pair_reversed(measurement_pair(m)), variant, one, exposure, &spread);
     }
     share_out(side, spread, exposure);
 }

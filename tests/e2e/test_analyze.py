@@ -157,7 +157,10 @@ def test_without_a_topology_a_slow_host_stands_out(tmp_path):
     pairs = [(s, d) for s in range(6) for d in range(6)]
     rows = [f"n{s},n{d},{3000 if 4 in (s, d) else 11800}\n" for s, d in pairs]
     run = analyze_text(tmp_path, "src,dst,MiB/s\n" + "".join(rows))
-    assert (run.folder / "bad-hosts.txt").read_text() == "n4\n"
+    assert [(fault["kind"], fault["where"][0]["host"]) for fault in run.faults] == [("slow-host", "n4")]
+    # Others' traffic could not be seen, so slowness alone drains no host.
+    assert (run.folder / "bad-hosts.txt").read_text() == ""
+    assert (run.folder / "good-hosts.txt").read_text().split() == ["n0", "n1", "n2", "n3", "n5"]
     assert run.report["judged_by_peers"] and run.report["tests"]["bandwidth"]["median"] == 98.986
 
 

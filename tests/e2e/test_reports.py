@@ -176,7 +176,7 @@ def test_a_full_disk_is_an_error_and_leaves_an_incomplete_report(tmp_path, ibmat
 def test_others_text_stays_text(tmp_path):
     names = ['=cmd|"calc"!A1', "+1,2;3", "@x\\", "\x1b[2Jwipe", "$(reboot)", "-rf", "caf\udce9"]
     with open(tmp_path / "mine.csv", "w", newline="", errors="surrogateescape") as file:
-        rows = [(s, d, 10 if names[0] in (s, d) else 99) for s in names for d in names]
+        rows = [(s, d, 0 if names[0] in (s, d) else 99) for s in names for d in names]
         csv.writer(file).writerows([("src", "dst", "gbps"), *rows])
     hostile = analyze(tmp_path, "mine.csv", "--metrics", "ibmatrix.prom")
     assert hostile.faults[0]["where"][0]["name"] == names[0]

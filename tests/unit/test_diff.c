@@ -200,9 +200,9 @@ TEST(pings_do_not_retest_a_slow_link)
     assert_not_retested();
 }
 
-TEST(pings_retest_a_dead_link)
+TEST(pings_retest_a_link_that_lost_pings)
 {
-    after.record.settings.tests = 1 << TEST_PING;
+    before.record.settings.tests = after.record.settings.tests = 1 << TEST_PING;
     compare_scans((struct scan_faults){.dead_link = later("leaf1", 3)}, (struct scan_faults){0});
     assert_int_equal(findings_count(&comparison->gone, SEVERITY_FAULT), 1);
     assert_int_equal(comparison->verdict, VERDICT_PASS);
@@ -420,7 +420,7 @@ int main(void)
         CASE(a_mended_link_is_no_regression),
         CASE(a_check_of_the_fabric_does_not_retest_a_slow_link),
         CASE(pings_do_not_retest_a_slow_link),
-        CASE(pings_retest_a_dead_link),
+        CASE(pings_retest_a_link_that_lost_pings),
         CASE(small_messages_do_not_retest_a_slow_link),
         CASE(a_lower_threshold_does_not_mend_a_slow_link),
         CASE(unfair_results_do_not_retest_a_slow_link),

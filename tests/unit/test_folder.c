@@ -205,7 +205,11 @@ TEST(how_a_result_was_taken_reads_back)
     scan_prepare(&saved, 2, 2, 1);
     struct sample samples[] = {
         {.round = 1, .unfair = UNFAIR_QUEUE_DRY, .seconds = 0.123456F, .resends_known = true},
-        {.round = 2, .variant = {1, 4}, .seconds = 4321.5F, .resends_known = true, .resends = 17},
+        {.round = 2,
+         .variant = {1, 4, true, true},
+         .seconds = 4321.5F,
+         .resends_known = true,
+         .resends = 17},
         {.round = 3, .checked_bytes = UINT64_C(5) << 32}};
     for (struct sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
         sample->dst = 1;
@@ -224,7 +228,7 @@ TEST(how_a_result_was_taken_reads_back)
     ASSERT_SAME_ITEMS(saved.results.rounds, loaded.results.rounds);
     assert_int_equal(loaded.results.checked_bytes, UINT64_C(5) << 32);
     char *rows = workdir_read("taken/pairs.csv");
-    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,\n"));
+    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,,0,0\n"));
     free(rows);
     record_free(&saved);
     record_free(&loaded);

@@ -142,7 +142,7 @@ TEST(matrices_tell_failed_from_unmeasured_and_a_retest_stands)
 {
     scan_prepare(&record, 1, 0, 3);
     const struct sample samples[] = {
-        {.round = 1, .src = 0, .dst = 1, .gbps = 50},
+        {.round = 1, .src = 0, .dst = 1, .gbps = 97},
         {.round = 2, .src = 0, .dst = 1, .gbps = 99.5F, .retest = true},
         {.round = 1, .src = 1, .dst = 2, .status = STATUS_FAILED},
         {.round = 1, .src = 2, .dst = 0, .status = STATUS_SKIPPED},
@@ -201,10 +201,12 @@ TEST(a_pass_says_what_it_covers)
 {
     scan_sound_fabric();
     record.results.checked_bytes = 1234567890;
+    record.pinning = (struct pinning){.method = PIN_SERVICE_LEVEL, .service_level = 3};
     conclude();
     diagnosis.covers_pairs_only = true;
     assert_non_null(strstr(written_by(print_plainly), "covers only the pairs measured"));
     assert_non_null(strstr(text, "payload    1.23 GB checked"));
+    assert_non_null(strstr(text, "SL 3 kept streams on the LFTs' paths (assumed)"));
     diagnosis.judged_by_peers = true;
     assert_non_null(strstr(written_by(print_plainly), "only against each other"));
     assert_string_equal(written_by(print_quietly), "");

@@ -28,6 +28,8 @@ enum column {
     QUEUE_PAIRS,
     RESENDS,
     CHECKED_BYTES,
+    SPRAYED,
+    HOST_MEMORY,
     COLUMN_COUNT,
     REQUIRED_COLUMNS = UNFAIR /* those of format 1 */
 };

@@ -4,10 +4,10 @@
 #include "saved.h"
 
 const char *const pairs_column_names[] = {
-    "round",      "test",        "size",     "src",           "dst",   "src_guid", "dst_guid",
-    "status",     "gbps",        "usec",     "spread",        "sent",  "arrived",  "answered",
-    "retest",     "error",       "usec_min", "usec_max",      "bytes", "unfair",   "seconds",
-    "lid_offset", "queue_pairs", "resends",  "checked_bytes", NULL};
+    "round",      "test",        "size",     "src",           "dst",     "src_guid",    "dst_guid",
+    "status",     "gbps",        "usec",     "spread",        "sent",    "arrived",     "answered",
+    "retest",     "error",       "usec_min", "usec_max",      "bytes",   "unfair",      "seconds",
+    "lid_offset", "queue_pairs", "resends",  "checked_bytes", "sprayed", "host_memory", NULL};
 
 enum {
     BUFFER_BYTES = 1 << 18,
@@ -97,7 +97,9 @@ static char *format_row(const struct pairs_writer *writer, char *at, const struc
     at = comma(cell_integer(at, sample->variant.lid_offset));
     at = comma(sample->variant.queue_pairs ? cell_integer(at, sample->variant.queue_pairs) : at);
     at = comma(sample->resends_known ? cell_integer(at, sample->resends) : at);
-    at = sample->checked_bytes ? cell_integer(at, sample->checked_bytes) : at;
+    at = comma(sample->checked_bytes ? cell_integer(at, sample->checked_bytes) : at);
+    at = comma(cell_integer(at, sample->variant.sprayed));
+    at = cell_integer(at, sample->variant.host_memory);
     *at = '\n';
     return at + 1;
 }

@@ -48,14 +48,17 @@ static bool read_float(const char *cell, float *figure)
 
 static bool read_numbers(const char *const *cells, struct sample *sample)
 {
-    uint64_t round, size, retest, resends;
+    uint64_t round, size, retest, resends, sprayed, host_memory;
     if (!csv_integer(cells[ROUND], ROUNDS_MAX, &round) ||
         !csv_integer(cells[SIZE], UINT32_MAX, &size) || !csv_integer(cells[RETEST], 1, &retest) ||
+        !csv_integer(cells[SPRAYED], 1, &sprayed) ||
+        !csv_integer(cells[HOST_MEMORY], 1, &host_memory) ||
         !csv_integer(cells[RESENDS], UINT32_MAX, &resends))
         return false;
     *sample = (struct sample){.round = round,
                               .size_bytes = size,
                               .retest = retest,
+                              .variant = {.sprayed = sprayed, .host_memory = host_memory},
                               .arrivals_known = *cells[ARRIVED],
                               .resends_known = *cells[RESENDS],
                               .resends = resends};

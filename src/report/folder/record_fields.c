@@ -42,12 +42,21 @@ static const struct field phase_fields[] = {
     {0},
 };
 
+#define FIELD_OWNER struct pinning
+static const struct field pinning_fields[] = {
+    {FIELD_AS(method, FIELD_NAME), .names = pin_method_names}, {FIELD(service_level)},
+    {FIELD(proved)},
+    {0},
+};
+#undef FIELD_OWNER
+
 #define FIELD_OWNER struct record
 const struct field record_fields[] = {
     {FIELD(version)}, {FIELD(started)}, {FIELD(seconds)}, {FIELD(finished)},
     {FIELD(pairs_planned)}, {FIELD(rounds_planned)},
     {FIELD(sm_engine_wanted)}, {FIELD(sm_engine_used)},
     {FIELD_AS(phase_seconds, FIELD_OBJECT), .members = phase_fields},
+    {FIELD_AS(pinning, FIELD_OBJECT), .members = pinning_fields},
     {FIELD_AS(settings, FIELD_OBJECT), .members = settings_fields},
     {0},
 };

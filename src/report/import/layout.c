@@ -33,6 +33,8 @@ static const char *const *const headings[COLUMN_COUNT] = {
     [COLUMN_LID_OFFSET] = (const char *const[]){"lidoffset", NULL},
     [COLUMN_QUEUE_PAIRS] = (const char *const[]){"queuepairs", NULL},
     [COLUMN_RESENDS] = (const char *const[]){"resends", NULL},
+    [COLUMN_SPRAYED] = (const char *const[]){"sprayed", NULL},
+    [COLUMN_HOST_MEMORY] = (const char *const[]){"hostmemory", NULL},
 };
 static const char *const rate_words[] = {"bandwidth", "bw", "rate", "throughput", NULL};
 

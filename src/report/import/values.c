@@ -39,6 +39,11 @@ static uint32_t status_of(const char *cell)
     return *cell ? NONE : STATUS_UNSAID;
 }
 
+static bool is_set(const char *cell)
+{
+    return strcmp(cell, "1") == 0 || status_of(cell) == STATUS_OK;
+}
+
 /* Takes a decimal comma and marks between thousands. *rest is what follows the number. */
 static bool read_number(struct csv *csv, const struct layout *layout, const char *cell,
                         double *value, const char **rest)
@@ -126,7 +131,10 @@ static bool read_conditions(struct csv *csv, const char *const *cells, struct sa
         read_count(csv, cells[COLUMN_LID_OFFSET], "LID offset", INT8_MAX, &lid_offset) &&
         read_count(csv, cells[COLUMN_QUEUE_PAIRS], "count of QPs", UINT8_MAX, &queue_pairs) &&
         read_count(csv, cells[COLUMN_RESENDS], "count of resends", UINT32_MAX, &sample->resends);
-    sample->variant = (struct variant){.lid_offset = lid_offset, .queue_pairs = queue_pairs};
+    sample->variant = (struct variant){.lid_offset = lid_offset,
+                                       .queue_pairs = queue_pairs,
+                                       .sprayed = is_set(cells[COLUMN_SPRAYED]),
+                                       .host_memory = is_set(cells[COLUMN_HOST_MEMORY])};
     sample->resends_known = *cells[COLUMN_RESENDS];
     sample->unfair = find_word(fair, cells[COLUMN_UNFAIR]) == NONE ? UNFAIR_UNSTATED : UNFAIR_NOT;
     return read;
@@ -172,8 +180,7 @@ bool import_read_values(struct csv *csv, const struct layout *layout,
                    : layout->at[COLUMN_RATE] != NONE ? TEST_BANDWIDTH
                    : layout->at[COLUMN_USEC] != NONE ? TEST_LATENCY
                                                      : TEST_PING;
-    sample->retest =
-        strcmp(cells[COLUMN_RETEST], "1") == 0 || status_of(cells[COLUMN_RETEST]) == STATUS_OK;
+    sample->retest = is_set(cells[COLUMN_RETEST]);
     bool read =
         read_count(csv, cells[COLUMN_SIZE], "size", MESSAGE_BYTES_MAX, &sample->size_bytes) &&
         read_count(csv, cells[COLUMN_ROUND], "round", ROUNDS_MAX, &sample->round) &&

@@ -17,9 +17,21 @@ static void print_routing(FILE *stream, const struct report *report)
             "unknown, so an inter-switch link is named only where it is the only path",
     };
     const char *engine = report->record->sm_engine_used;
-    terminal_row(stream, "routing", "%s%s%s",
-                 meanings[GREATER(report->diagnosis->routing, ROUTING_STATIC)],
+    enum routing routing = GREATER(report->diagnosis->routing, ROUTING_STATIC);
+    bool pinned =
+        routing == ROUTING_ADAPTIVE && !report->diagnosis->coverage.directions[LINK_PATH_UNKNOWN];
+    terminal_row(stream, "routing", "%s%s%s", pinned ? "adaptive" : meanings[routing],
                  *engine ? ", by " : "", engine);
+    const struct pinning *pinning = &report->record->pinning;
+    const char *proof = pinning->proved ? "as the byte counters show" : "assumed";
+    if (pinning->method == PIN_IMMEDIATE)
+        terminal_row(stream, "", "writes with immediate data kept streams on the LFTs' paths (%s)",
+                     proof);
+    else if (pinning->method == PIN_SERVICE_LEVEL)
+        terminal_row(stream, "", "SL %u kept streams on the LFTs' paths (%s)",
+                     pinning->service_level, proof);
+    else if (pinning->method == PIN_NONE)
+        terminal_row(stream, "", "nothing kept streams on the LFTs' paths");
 }
 
 static void print_coverage(FILE *stream, const struct report *report)
