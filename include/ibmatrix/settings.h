@@ -16,6 +16,10 @@ enum transport {
     TRANSPORT_MPI,
     TRANSPORT_COUNT
 };
+enum memory {
+    MEMORY_HOST,
+    MEMORY_GPU
+};
 enum routing {
     ROUTING_AUTO,
     ROUTING_STATIC,
@@ -26,12 +30,14 @@ enum routing {
 enum {
     SIZES_MAX = 32,
     DEVICE_LIST_SIZE = 1024,
+    LINK_LIST_SIZE = 2048,
     QUEUE_PAIRS_MAX = 16,
     MESSAGE_BYTES_MAX = 1 << 30
 };
 
 /* Indexed by the enumerations, and ended by NULL. */
-extern const char *const test_names[], *const transport_names[], *const routing_names[];
+extern const char *const test_names[], *const transport_names[], *const routing_names[],
+                                                                     *const memory_names[];
 /* The index of a name in one of those tables, or NONE. */
 uint32_t settings_find_name(const char *const *names, const char *name);
 
@@ -52,16 +58,19 @@ struct settings {
     unsigned tests;         /* a mask of 1 << enum test; 0 for `ibmatrix fabric` */
     unsigned transport;     /* enum transport */
     unsigned routing;       /* enum routing */
+    unsigned memory;        /* enum memory: where the buffers lie */
     struct size_list sizes; /* for latency and bandwidth; empty for their defaults */
     bool quick, bidirectional, same_rail_only, must_be_fat_tree;
-    bool chosen_pairs;  /* --pairs gave them */
+    bool chosen_pairs;  /* by --pairs or --link */
     double expect_gbps; /* 0: work it out from the links */
     double threshold_percent;
     double load_seconds;
+    double watch_seconds; /* 0 unless --watch was given */
     unsigned ping_count, service_level, traffic_class;
     unsigned mtu_bytes, pkey, queue_pairs; /* 0: choose */
     unsigned gid_index;                    /* NONE: each port picks its own */
     char devices[DEVICE_LIST_SIZE];        /* --device as given; empty for the default */
+    char links[LINK_LIST_SIZE];            /* --link as given, or empty */
 };
 
 struct settings settings_default(void);
@@ -83,6 +92,12 @@ bool devices_allow(const char *list, const char *device, unsigned number);
 static inline bool settings_has_test(const struct settings *settings, enum test test)
 {
     return (settings->tests >> test) & 1U;
+}
+
+/* --link chooses the first pairs, but its retests may use any. */
+static inline bool settings_limits_retests(const struct settings *settings)
+{
+    return settings->chosen_pairs && !*settings->links;
 }
 
 #endif

@@ -36,6 +36,10 @@ const struct option_row option_rows[] = {
     {"transport", "NAME", FOR_RUN, FIELD(settings.transport), option_name,
      .help = "verbs (the default), or mpi to test whatever network MPI uses.",
      .names = transport_names},
+    {"memory", "WHERE", FOR_RUN, FIELD(settings.memory), option_name,
+     .help = "host (the default), or gpu to stream between the memories of the GPUs nearest to "
+             "the adapters.",
+     .names = memory_names},
     {"qps", "COUNT", FOR_RUN, FIELD(settings.queue_pairs), option_count,
      .help = "Queue pairs for each peer. Default: one for each 400 Gb/s of the fastest port.",
      .least = 1, .most = QUEUE_PAIRS_MAX},

@@ -2,6 +2,7 @@
 
 const char *const test_names[] = {"ping", "latency", "bandwidth", "load", NULL};
 const char *const transport_names[] = {"verbs", "mpi", NULL};
+const char *const memory_names[] = {"host", "gpu", NULL};
 const char *const routing_names[] = {"auto", "static", "adaptive", "assumed", "unknown", NULL};
 
 const struct test_kind test_kinds[TEST_COUNT] = {

@@ -90,7 +90,8 @@ TEST(mistakes_in_a_slurm_topology_are_named)
         {"SwitchName=a Nodse=n1", ":1: expected SwitchName, Nodes"},
         {"SwitchName=a Nodes=n1\nSwitchNme=b Nodes=n2", ":2: expected a line that begins"},
         {"SwitchName=a Nodes=n1\nSwitchName=b", ":2: switch b has neither"},
-        {"BlockName=b1 Nodes=n[1-4]", ":1: blocks do not say"},
+        {"BlockName=b1 Nodes=n[1-4]\nBlockName=b1 Nodes=n5", ":2: switch b1 is defined twice"},
+        {"BlockName=b1 Nodes=n[1-4]\nBlokName=b2 Nodes=n5", ":2: expected a line that begins"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct fabric fabric = {0};
