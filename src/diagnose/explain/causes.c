@@ -297,7 +297,7 @@ static bool may_be_busy(const struct baseline *baseline, const struct cause *cau
     uint32_t links[2];
     if (component_links(&baseline->paths, cause->component, links))
         return !counters_of(&baseline->counters, links[0])->bytes_known;
-    return !path.count ||
+    return !path.count || !path.known ||
            !counters_of(&baseline->counters, path.links[path.count - 1])->bytes_known;
 }
 

@@ -27,7 +27,7 @@ static void explain_busy_links(struct explanation *explanation)
     const struct direct_evidence *evidence = &explanation->inference->evidence;
     struct condition busy = gather(explanation, EFFECT_BUSY);
     const struct others_traffic *worst =
-        busy.worst ? direct_evidence_others(evidence, busy.worst->component) : NULL;
+        busy.worst ? cause_others_traffic(evidence, busy.worst) : NULL;
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
         ARRAY_EACH (slow, explanation->inference->incidence.symptoms[symptom].excused) {
             const struct others_traffic *others =

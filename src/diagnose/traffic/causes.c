@@ -171,13 +171,27 @@ static bool is_cleared_by_retests(const struct context *context, const struct ca
             (cause->symptom != SYMPTOM_LATE && !(cause->term->gbps > 0)));
 }
 
+const struct others_traffic *cause_others_traffic(const struct direct_evidence *evidence,
+                                                  const struct cause *cause)
+{
+    const struct others_traffic *others = direct_evidence_others(evidence, cause->component);
+    struct path path;
+    baseline_trace(evidence->baseline, cause_median(cause)->measurement, false, &path);
+    /* An unknown path may cross any link between switches. */
+    bool anywhere =
+        !path.known && evidence->busiest_trunk != NONE &&
+        (cause->good > 0 || component_port(&evidence->baseline->paths, cause->component) == NONE);
+    const struct others_traffic *busiest =
+        anywhere ? &evidence->others.items[evidence->busiest_trunk] : NULL;
+    return busiest && (!others || busiest->gbps > others->gbps) ? busiest : others;
+}
+
 static enum effect effect_of_slowness(const struct context *context, const struct cause *cause)
 {
     const struct observation *median = cause_median(cause);
     const struct term *term = cause->term;
     double gbps = median->measurement->value;
-    const struct others_traffic *others =
-        direct_evidence_others(context->evidence, cause->component);
+    const struct others_traffic *others = cause_others_traffic(context->evidence, cause);
     /* Others' traffic comes and goes, so any of it may explain what does too. */
     if (others &&
         (cause->good > 0 || others_traffic_slack * others->gbps >= median->norm.expected - gbps))

@@ -60,6 +60,10 @@ const struct cause *causes_on_paths(const struct incidence *incidence,
                                     const cause_list *causes, const struct measurement *measurement,
                                     double least_score);
 
+/* What may have slowed a cause's results; NULL where none was seen. */
+const struct others_traffic *cause_others_traffic(const struct direct_evidence *evidence,
+                                                  const struct cause *cause);
+
 static inline bool cause_is_fault(const struct cause *cause)
 {
     return cause->effect <= EFFECT_CHANGED &&

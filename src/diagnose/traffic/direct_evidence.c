@@ -69,6 +69,10 @@ static void find_others_traffic(struct direct_evidence *evidence)
             continue;
         uint32_t index = (uint32_t)evidence->others.count, components[LINK_COMPONENTS_MAX];
         *ARRAY_ADD(evidence->others) = (struct others_traffic){link, counted->idle_gbps, gbps};
+        if (link_is_trunk(paths, link) &&
+            (evidence->busiest_trunk == NONE ||
+             gbps > evidence->others.items[evidence->busiest_trunk].gbps))
+            evidence->busiest_trunk = index;
         for (unsigned i = link_components(paths, link, components); i--;) {
             note_others(evidence, components[i], index);
             note_others(evidence, component_spread_over(paths, components[i]), index);
@@ -81,6 +85,7 @@ void direct_evidence_build(const struct baseline *baseline, struct direct_eviden
     const struct paths *paths = &baseline->paths;
     *evidence =
         (struct direct_evidence){.baseline = baseline,
+                                 .busiest_trunk = NONE,
                                  .status = memory_new(paths->link_count, 1),
                                  .starved = memory_new(paths->roster->ports.count, sizeof(bool))};
     note_changes(evidence);

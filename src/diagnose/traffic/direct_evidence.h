@@ -23,6 +23,7 @@ struct direct_evidence {
     bool *starved;   /* by the first roster port of a host: some of its results were unfair */
     struct map others_by_component;
     ARRAY(struct others_traffic) others;
+    uint32_t busiest_trunk;    /* an index into others, or NONE */
     ARRAY(uint32_t) supported; /* the links and cables that have support */
 };
 
