@@ -44,3 +44,19 @@ def shaped_cluster(tmp_path):
 def soft_roce(tmp_path):
     """soft_roce('shape eth0 20; mpiexec -n 8 "$IBMATRIX" --out run')"""
     return functools.partial(harness.in_soft_roce, tmp_path)
+
+
+@pytest.fixture
+def diagnosed(verbs_fabric, tmp_path):
+    """Runs ibmatrix, and checks that `analyze` of its folder finds the same."""
+
+    def run_and_analyze(*lines, net="3 2 2", arguments=()):
+        run = verbs_fabric(net, *lines).ibmatrix(*arguments)
+        folder = harness.run_folder(tmp_path)
+        command = [harness.IBMATRIX, "analyze", run.folder, "--out", folder]
+        again = harness.Run(command, tmp_path, folder=folder)
+        for key in "verdict", "routing", "findings", "coverage":
+            assert again.report[key] == run.report[key]
+        return run
+
+    return run_and_analyze

@@ -136,6 +136,12 @@ def ends(finding):
     return [f"{place['name']}[{place['port']}]" for place in finding["where"]]
 
 
+def only_fault(run, kind):
+    assert [fault["kind"] for fault in run.faults] == [kind]
+    assert run.status == 1
+    return run.faults[0]
+
+
 def run_folder(cwd):
     return cwd / f"run{next(_serial)}"
 

@@ -1,35 +1,11 @@
 """Planted faults on the verbs rig: each gives one right finding, live and from the run folder."""
-import harness
 import pytest
-from harness import ends
+from harness import ends, only_fault
 
-TREE = "3 2 2"
 UPLINK = ["leaf1[3]", "spine0[2]"]
 LOAD = "--tests", "ping,bandwidth,load", "--duration", "1.5"
 # Two hosts share each trunk, which is twice as fast as they are.
 FAST_TRUNKS = "--trunk-speed DDR 3 1 2"
-
-
-@pytest.fixture
-def diagnosed(verbs_fabric, tmp_path):
-    """Runs ibmatrix, and checks that `analyze` of its folder finds the same."""
-
-    def run_and_analyze(*lines, net=TREE, arguments=()):
-        run = verbs_fabric(net, *lines).ibmatrix(*arguments)
-        folder = harness.run_folder(tmp_path)
-        command = [harness.IBMATRIX, "analyze", run.folder, "--out", folder]
-        again = harness.Run(command, tmp_path, folder=folder)
-        for key in "verdict", "routing", "findings", "coverage":
-            assert again.report[key] == run.report[key]
-        return run
-
-    return run_and_analyze
-
-
-def only_fault(run, kind):
-    assert [fault["kind"] for fault in run.faults] == [kind]
-    assert run.status == 1
-    return run.faults[0]
 
 
 def blamed_links(run):
@@ -112,24 +88,6 @@ def test_flows_that_would_share_an_uplink_are_no_fault(diagnosed):
     assert run.verdict == "pass"
     rates = sorted(float(row["gbps"]) for row in run.rows(test="bandwidth"))
     assert rates[len(rates) // 4] > 0.75 * 8
-
-
-def test_spraying_blames_no_innocent_cable(diagnosed):
-    run = diagnosed("spray", "slow leaf1>spine0 20")
-    assert run.verdict == "fail" and not blamed_links(run)
-    assert {place["name"] for fault in run.faults for place in fault["where"]} == {"leaf1"}
-
-
-def test_spraying_shows_in_the_counters(diagnosed):
-    # The tables use only two of the four spines for each leaf.
-    run = diagnosed("spray", net="3 4 2", arguments=["--quick"])
-    assert (run.verdict, run.report["routing"]) == ("pass", "adaptive")
-    assert run.report["coverage"]["tested"] == 12
-
-
-def test_counters_single_out_a_sprayed_link(diagnosed):
-    run = diagnosed("spray", "lossy leaf1>spine0 2", arguments=["--routing", "adaptive"])
-    assert ends(only_fault(run, "lossy-link")) == UPLINK
 
 
 def test_another_jobs_traffic_is_inconclusive(diagnosed):

@@ -105,10 +105,9 @@ struct baseline *baseline_new(const struct record *record)
     struct baseline *baseline = memory_new(1, sizeof *baseline);
     baseline->record = record;
     counters_build(record, &baseline->counters);
-    baseline->routing = counters_routing(&baseline->counters);
-    paths_build(&record->fabric, &record->roster, &record->settings,
-                baseline->routing != ROUTING_ADAPTIVE && !record_tables_changed(record),
-                &baseline->paths);
+    bool tables_hold;
+    baseline->routing = counters_routing(&baseline->counters, &tables_hold);
+    paths_build(&record->fabric, &record->roster, &record->settings, tables_hold, &baseline->paths);
     for (enum test test = 0; test < TEST_COUNT; test++)
         for (unsigned i = 0; i < record->results.size_count; i++)
             find_series(baseline, test, i);

@@ -173,16 +173,11 @@ static bool bytes_went_elsewhere(const struct counters *counters, uint32_t link)
     return 2 * elsewhere >= -surplus_bytes(counters, link);
 }
 
-enum routing counters_routing(const struct counters *counters)
+/* What the bytes on the links between switches show: static, adaptive, or else assumed. */
+static enum routing routing_by_bytes(const struct counters *counters)
 {
     const struct record *record = counters->record;
     const struct fabric *fabric = &record->fabric;
-    if (record->settings.routing == ROUTING_ADAPTIVE)
-        return ROUTING_ADAPTIVE;
-    if (!fabric_has_routes(fabric))
-        return ROUTING_UNKNOWN;
-    if (record->settings.routing == ROUTING_STATIC)
-        return ROUTING_STATIC;
     if (!counters->links || !record->routed_bytes || record_tables_changed(record))
         return ROUTING_ASSUMED;
     size_t routed = 0, counted = 0, fell_short = 0, diverted = 0;
@@ -199,4 +194,23 @@ enum routing counters_routing(const struct counters *counters)
     if (diverted && fell_short >= 2)
         return ROUTING_ADAPTIVE;
     return counted || !routed ? ROUTING_STATIC : ROUTING_ASSUMED;
+}
+
+enum routing counters_routing(const struct counters *counters, bool *tables_hold)
+{
+    const struct record *record = counters->record;
+    enum routing asked = record->settings.routing;
+    enum routing shown = asked == ROUTING_STATIC ? asked : routing_by_bytes(counters);
+    *tables_hold = record_follows_tables(record) && shown != ROUTING_ADAPTIVE &&
+                   !record_tables_changed(record);
+    if (asked == ROUTING_ADAPTIVE ||
+        (record->pinning.proved && record->pinning.method != PIN_NOT_NEEDED))
+        return ROUTING_ADAPTIVE;
+    if (!fabric_has_routes(&record->fabric))
+        return ROUTING_UNKNOWN;
+    /* Pinned streams follow the tables on an adaptive fabric too. */
+    return shown == ROUTING_STATIC && asked != ROUTING_STATIC &&
+                   record->pinning.method == PIN_IMMEDIATE
+               ? ROUTING_ASSUMED
+               : shown;
 }

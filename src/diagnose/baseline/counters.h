@@ -29,7 +29,8 @@ uint64_t counters_flaps(const struct counters *counters, uint32_t link);
 bool counters_fall_short(const struct counters *counters, uint32_t link);
 
 bool record_tables_changed(const struct record *record);
-/* Never ROUTING_AUTO. */
-enum routing counters_routing(const struct counters *counters);
+/* Never ROUTING_AUTO. tables_hold tells whether the streams that were not sprayed took the paths
+ * in the tables, as far as is known. */
+enum routing counters_routing(const struct counters *counters, bool *tables_hold);
 
 #endif

@@ -282,7 +282,11 @@ static void state_link(const struct explanation *explanation, const struct cause
             break;
         }
     }
-    if (explanation->baseline->routing == ROUTING_ASSUMED)
+    const struct pinning *pinning = &explanation->record->pinning;
+    if (pinning->method == PIN_IMMEDIATE && !pinning->proved)
+        finding_append(finding, "This assumes static routing, or that writes with immediate data "
+                                "pin a flow to the tables' path.");
+    else if (explanation->baseline->routing == ROUTING_ASSUMED && !pinning->proved)
         finding_append(finding, "This assumes static routing.");
     if (paths->fabric->subnets.items[fabric_node_of(paths->fabric, links[0])->subnet].extent ==
         EXTENT_OUTLINE)

@@ -101,14 +101,17 @@ static void find_ports(const struct explanation *explanation, struct gap gaps[2]
 {
     const struct record *record = explanation->record;
     const struct link_tests *tests = &explanation->inference->tests;
+    bool has_lone_ports = false;
+    for (size_t i = 0; i < explanation->earlier_findings; i++)
+        has_lone_ports |= strcmp(explanation->findings->all.items[i].kind, "lone-port") == 0;
     for (uint32_t i = 0; i < record->roster.ports.count; i++) {
         const struct path_port *port = &explanation->paths->ports[i];
         unsigned tried = tests->links[port->send].tried | tests->links[port->receive].tried;
         unsigned missing = lacking(explanation->baseline,
                                    record->settings.chosen_pairs ? tried : record->settings.tests,
                                    tests->port_fair[i]);
-        /* The checks of hosts report a port that is in no pair at all. */
-        if (!missing || !(tried | tests->port_fair[i]) ||
+        if (!missing || record->roster.ports.items[i].rail == NONE ||
+            (has_lone_ports && !(tried | tests->port_fair[i])) ||
             inference_fault_at(explanation->inference, port->send))
             continue;
         struct gap *gap = &gaps[(missing & tried) != 0];
@@ -197,7 +200,7 @@ static void explain_unknown_paths(struct explanation *explanation)
                                     : "the routes are not known");
     finding_advise(finding, "%s",
                    routing == ROUTING_ADAPTIVE
-                       ? "Test on a service level that is routed statically (--sl)."
+                       ? "Run as root, so that the switches' counters can be read."
                        : "Give --routes, or run without --quick.");
     finding_number(finding, "links", (double)unknown);
 }

@@ -52,7 +52,11 @@ static bool all_bytes_are_routed(const struct baseline *baseline)
     ARRAY_EACH (subnet, baseline->record->fabric.subnets)
         if (subnet->extent == EXTENT_PARTIAL)
             return false;
-    return baseline->routing == ROUTING_STATIC && baseline->paths.tables_hold;
+    ARRAY_EACH (round, baseline->record->results.rounds)
+        if (round->variant.sprayed)
+            return false;
+    return baseline->paths.tables_hold &&
+           (baseline->routing == ROUTING_STATIC || baseline->record->pinning.proved);
 }
 
 static void find_others_traffic(struct direct_evidence *evidence)

@@ -32,8 +32,12 @@ static bool note_measurement(const struct baseline *baseline, const struct measu
     struct path path;
     baseline_trace(baseline, one, false, &path);
     bool ok = one->status == STATUS_OK, is_stream = test_kinds[one->test].is_stream;
-    bool good = ok && (one->test == TEST_PING || baseline_is_plainly_good(baseline, one) ||
-                       !measurement_is_poor(one, baseline_norm(baseline, one, &path)));
+    bool good = ok && (one->test == TEST_PING || baseline_is_plainly_good(baseline, one));
+    if (ok && !good) {
+        /* An unfair result counts only if it is known to be good all the same. */
+        struct norm norm = baseline_norm(baseline, one, &path);
+        good = !measurement_is_poor(one, norm) && (norm.limit > 0 || !one->unfair);
+    }
     bool fair = good || (!one->unfair && !(one->retest && one->status == STATUS_SKIPPED));
     bool arrived = one->test == TEST_PING && one->arrivals_known && one->ping.arrived;
     uint8_t test = largest && series->size_bytes >= largest->size_bytes ? 1U << one->test : 0;

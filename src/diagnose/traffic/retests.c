@@ -381,7 +381,7 @@ static void add_pairs_short_of_bytes(const struct baseline *baseline, pair_list 
 void diagnose_suspect_pairs(const struct record *record, pair_list *pairs)
 {
     struct inference *inference = inference_new(record);
-    if (inference->baseline->routing == ROUTING_ADAPTIVE)
+    if (!inference->baseline->paths.tables_hold)
         add_pairs_short_of_bytes(inference->baseline, pairs);
     for (size_t turn = 0; turn < BAD_RETESTS_BELIEVED; turn++)
         ARRAY_EACH (cause, inference->causes)

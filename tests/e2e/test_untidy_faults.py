@@ -1,0 +1,116 @@
+"""Faults that come and go, and runs that see less than everything, on the verbs rig."""
+import re
+
+import harness
+import pytest
+from harness import ends, only_fault
+
+TREE = "4 2 2"
+UPLINK = ["leaf1[3]", "spine0[2]"]
+CASES = harness.ROOT / "tests/data/cases"
+
+
+def bad_hosts(run):
+    return (run.folder / "bad-hosts.txt").read_text().split()
+
+
+def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
+    run = diagnosed("after 40 dead leaf1=spine0", "after 100 heal leaf1=spine0", net=TREE)
+    fault = only_fault(run, "dead-link")
+    assert sorted(ends(fault)) == UPLINK and "intermittently" in fault["message"]
+    evidence = fault["evidence"]
+    assert 0 < evidence["first_seconds"] <= evidence["last_seconds"] < run.report["seconds"]
+
+
+def test_a_dead_core_switch_is_one_finding_on_hosts_short_of_processors(diagnosed):
+    run = diagnosed("dead core5", net="8 8 --adapters 4", arguments=["--quick"])
+    assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core5"]
+
+
+def test_without_a_topology_a_dead_trunk_names_groups_and_drains_no_host(diagnosed):
+    run = diagnosed("root-only all umad", "dead leaf1=spine0", net=TREE)
+    fault = only_fault(run, "dead-path")
+    first = fault["where"][: fault["evidence"]["first_group_ports"]]
+    assert [place["host"] for place in first] == ["node00002", "node00003"]
+    assert bad_hosts(run) == []
+
+
+def test_without_counters_a_link_is_slow_or_busy(verbs_fabric):
+    fabric = verbs_fabric(TREE)
+    saved = fabric.alone("fabric").folder
+    fabric.do("root-only all umad", "busy leaf1>spine0 60")
+    files = "--topology", saved / "fabric.topo", "--routes", saved / "fabric.routes"
+    fault = only_fault(fabric.ibmatrix("--quick", *files), "slow-link")
+    assert ends(fault) == UPLINK and "slow or busy" in fault["detail"]
+    assert fault["advice"].startswith("To tell which")
+
+
+def test_one_lossy_host_link_beside_parallel_trunks_is_one_fault(diagnosed):
+    run = diagnosed("lossy leaf2[2] 1", net="3 2 2 --parallel 2", arguments=["--quick"])
+    assert ends(only_fault(run, "lossy-link"))[0] == "leaf2[2]"
+
+
+@pytest.mark.parametrize("percent, arguments", [(2, []), (1, ["--tests", "load", "--duration", "2"])])
+def test_rare_corruption_is_found(diagnosed, percent, arguments):
+    run = diagnosed(f"corrupt leaf1>spine0 {percent}", net=TREE, arguments=arguments)
+    assert sorted(ends(only_fault(run, "corrupting-link"))) == UPLINK
+    assert re.search(r"[\d.]+ [KMG]i?B\b.*checked|checked.*[\d.]+ [KMG]i?B\b", run.stdout)
+
+
+def test_a_slow_link_is_named_with_messages_below_the_streaming_size(diagnosed):
+    run = diagnosed("slow leaf1>spine0 5", net=TREE, arguments=["--size", "32K"])
+    assert ends(only_fault(run, "slow-link")) == UPLINK
+
+
+def test_between_two_hosts_their_one_cable_is_named(diagnosed):
+    fault = only_fault(diagnosed("slow boxa 13", net=CASES / "back-to-back.net"), "slow-link")
+    assert {place["host"] for place in fault["where"]} == {"boxa", "boxb"}
+
+
+def test_a_switch_that_cannot_be_read_leaves_its_links_untested(diagnosed):
+    run = diagnosed("m-key spine0 7", "slow leaf1>spine1 25", net=TREE)
+    assert run.report["coverage"]["link_directions"] == 32 > run.report["coverage"]["tested"]
+    assert run.findings("partial-discovery") and not run.findings("busy-link")
+    assert ends(only_fault(run, "slow-link")) == ["leaf1[4]", "spine1[2]"]
+
+
+def test_a_switch_that_only_further_lids_reach_is_named(verbs_fabric):
+    fabric = verbs_fabric("2 4 2", "dead spine3", engine="minhop", opensm=["--lmc", "1"])
+    (fault,) = fabric.ibmatrix().faults
+    # Between two leaves, a spine and each of its cables carry the same pairs.
+    for places in [fault["where"], *fault["alternatives"]]:
+        assert "spine3" in [place["name"] for place in places]
+    assert [place["name"] for place in fault["where"]] == ["spine3"]
+
+
+def test_light_loss_shows_in_resends_where_the_counters_are_stuck(diagnosed):
+    stuck = [f"counter spine0[2] {name} 65535" for name in ("symbol_errors", "rcv_errors")]
+    run = diagnosed(*stuck, "lossy leaf1>spine0 0.1", net=TREE)
+    assert ends(only_fault(run, "lossy-link")) == UPLINK
+    assert any("stuck" in finding["message"] for finding in run.findings(severity="warning"))
+
+
+def test_light_loss_shows_without_root(diagnosed):
+    run = diagnosed("root-only all umad", "lossy leaf1>spine0 0.2", net=TREE)
+    hosts = {place["host"] for place in only_fault(run, "lossy-path")["where"]}
+    assert {"node00002", "node00003"} <= hosts and bad_hosts(run) == []
+
+
+def test_an_emulated_bridge_does_not_hide_a_slow_trunk(diagnosed):
+    run = diagnosed("emulated-bridge all", "slow leaf1>spine0 30", arguments=["--quick"])
+    assert ends(only_fault(run, "slow-link")) == UPLINK
+
+
+def test_adapters_that_share_a_hidden_limit_are_a_note(diagnosed):
+    run = diagnosed("shared-pcie all 8", net="2 2 2 --adapters 2")
+    assert run.verdict == "pass"
+    # Where processors are few, the two may never have sent at the same moment.
+    assert run.findings("shared-limit", "note") or not run.findings("transient")
+
+
+def test_pairs_are_retested_with_more_queue_pairs_before_any_blame(diagnosed):
+    arguments = "--size", "1M", "--tests", "bandwidth", "--quick"
+    run = diagnosed("qp-cap all 70 524288", arguments=arguments)
+    assert run.verdict == "pass" and run.findings("queue-pair-limit", "note")
+    run = diagnosed("qp-cap all 70 524288", "slow leaf1>spine0 72", arguments=arguments)
+    assert ends(only_fault(run, "slow-link")) == UPLINK
