@@ -37,7 +37,28 @@ enum port_trouble {
     /* These two are sound, but no part of the fabric. They are left out unless --device names
      * them. */
     TROUBLE_FRONT_END,
-    TROUBLE_NVLINK
+    TROUBLE_NVLINK,
+    /* What --memory gpu lacks. */
+    TROUBLE_NO_GPU,
+    TROUBLE_NO_GPU_DRIVER,
+    TROUBLE_NO_GPUDIRECT,
+    TROUBLE_GPU_TOPOLOGY, /* NCCL_TOPO_FILE cannot be read */
+    TROUBLE_GPU           /* the driver refused the GPU; see trouble_detail */
+};
+
+/* What lies between an adapter and its GPU. */
+enum gpu_path {
+    GPU_PATH_UNKNOWN,
+    GPU_PATH_SWITCH, /* only PCIe switches */
+    GPU_PATH_CPU,
+    GPU_PATH_SOCKETS /* the link between two CPUs as well */
+};
+
+/* How the adapter was given the GPU's memory. */
+enum gpu_access {
+    GPU_ACCESS_NONE,
+    GPU_ACCESS_DMA_BUF,
+    GPU_ACCESS_PEERMEM
 };
 
 struct pcie_hop {
@@ -80,6 +101,12 @@ struct roster_port {
     bool interface_up;
     bool has_default_route;      /* an Ethernet port that carries the host's */
     bool answers_arp_for_others; /* its interface, for the addresses of the host's other ones */
+
+    /* Only with --memory gpu. */
+    char gpu[16];       /* its PCI address; ports of a host may share one */
+    uint8_t gpu_path;   /* enum gpu_path */
+    uint8_t gpu_access; /* enum gpu_access */
+    float gpu_gbps;     /* the estimated payload ceiling of the GPU's PCIe link at its best */
 
     /* Worked out by rank 0. */
     uint32_t rank;
