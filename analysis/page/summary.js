@@ -9,7 +9,7 @@ function showVerdict(report, data) {
   const opening = { pass: "No faults found", fail: "", incomplete: "Not everything could be checked" }[report.verdict];
   const headline = [opening, ...counts].filter(Boolean).join(", ");
   const { run } = data, { missed } = report, started = run.started.replace("T", " ").replace("Z", " UTC");
-  const kind = !run.sendsTraffic ? "Check of topology and routes, without test traffic"
+  const kind = !run.sendsTraffic ? (data.nodes.length ? "Check of topology and routes, without test traffic" : "Check of one host")
     : `${run.quick ? "Quick scan" : "Scan"} of ${counted(data.testedPorts, "port")}`;
   const duration = run.seconds >= 120 ? `${figure(run.seconds / 60)} min` : `${figure(run.seconds)} s`;
   byId("verdict").className = report.verdict;

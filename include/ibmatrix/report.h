@@ -14,6 +14,7 @@ enum {
 
 struct report_options {
     bool json, quiet, color;
+    bool silent;         /* the command prints its own line instead of the summary */
     bool large_matrices; /* write them above MATRIX_PORTS_BY_DEFAULT too */
     const char *metrics_path;
 };

@@ -114,6 +114,7 @@ static void compare_pair(struct counts *counts, const struct match *match,
             measurement_pair_key(one->before.items) != measurement_pair_key(first))
             continue;
         struct pair_example example = {.before = standing_of(&counts->comparison->before->diagnosis,
+                                                             &match->before->results,
                                                              results_next_pair(&one->before))};
         if (src == NONE || dst == NONE)
             continue;
@@ -126,7 +127,8 @@ static void compare_pair(struct counts *counts, const struct match *match,
         if (!own.count)
             continue;
         one->next = (size_t)(own.items + own.count - one->after.items);
-        example.after = standing_of(&counts->comparison->after->diagnosis, own);
+        example.after =
+            standing_of(&counts->comparison->after->diagnosis, &match->after->results, own);
         enum outcome at_size = classify(counts->comparison, &example, one->size_bytes);
         if (at_size <= outcome) {
             outcome = at_size;

@@ -136,6 +136,8 @@ static bool looked_at(const struct retest_check *check, const struct place *plac
                !check->last_readings[port]->stuck;
     case FROM_COUNTERS:
         return later && check->last_readings[port];
+    case FROM_LINK_UP:
+        return later && later->peer != NONE && (!later->state || later->state == PORT_ACTIVE);
     case FROM_LINK_RATE:
         return is_faster(check, place);
     case FROM_PORTS:
@@ -180,6 +182,7 @@ bool retest_check_finding(struct retest_check *check, const struct finding *find
                retest_check_traffic(check, finding, source);
     case FROM_COUNTERS:
     case FROM_LINK_RATE:
+    case FROM_LINK_UP:
     case FROM_PORTS:
         return looked_at_all(check, finding, source);
     case FROM_HOSTS:

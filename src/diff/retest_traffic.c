@@ -44,7 +44,9 @@ static struct probe_class class_of(const struct finding *finding, enum finding_s
 static const struct exposures *exposures_of(struct retest_check *check, struct probe_class class)
 {
     /* Where the earlier run sent no such traffic, the fault showed in the tests that it did run. */
-    unsigned ran = check->before->record.settings.tests;
+    unsigned ran = 0;
+    for (unsigned test = 0; test < TEST_COUNT; test++)
+        ran |= (unsigned)(results_sizes(&check->before->record.results, test).count > 0) << test;
     if (!(class.tests & ran))
         class.tests = ran;
     ARRAY_EACH (both, check->exposures)
@@ -192,7 +194,7 @@ static bool pair_is_retested(const struct question *question, const struct measu
             results_of_pair(results_of_test(results, bad->test, results->sizes[size]),
                             (struct pair){partner[bad->src], partner[bad->dst]});
         if (own.count && probe_class_has(question->exposures->after.class, results, own.items) &&
-            standing_grade(&after->diagnosis, standing_of(&after->diagnosis, own)) !=
+            standing_grade(&after->diagnosis, standing_of(&after->diagnosis, results, own)) !=
                 GRADE_UNJUDGED)
             return true;
     }
@@ -218,9 +220,9 @@ static bool bad_pairs_are_retested(const struct question *question)
 
 static bool sends_alike(const struct settings *was, const struct settings *is)
 {
-    return was->transport == is->transport && was->service_level == is->service_level &&
-           was->traffic_class == is->traffic_class && was->pkey == is->pkey &&
-           was->bidirectional <= is->bidirectional &&
+    return was->transport == is->transport && was->memory == is->memory &&
+           was->service_level == is->service_level && was->traffic_class == is->traffic_class &&
+           was->pkey == is->pkey && was->bidirectional <= is->bidirectional &&
            (!is->mtu_bytes || is->mtu_bytes == was->mtu_bytes);
 }
 

@@ -102,6 +102,12 @@ const struct finding_kind finding_kinds[] = {
     {"stuck-counters", WARNING, false, PLACES_ARE_CAUSE, FROM_COUNTERS},
     {"shared-limit", NOTE, false, PLACES_ARE_CAUSE, FROM_RATES},
     {"queue-pair-limit", NOTE, false, PLACES_ARE_CAUSE, FROM_RATES},
+    {"link-down", FAULT, false, PLACES_ARE_CAUSE, FROM_LINK_UP},
+    {"unknown-link", FAULT, false, PLACES_LOCATE, FROM_RUN},
+    {"sound-link", NOTE, false, PLACES_LOCATE, FROM_RUN},
+    {"loopback", NOTE, false, PLACES_LOCATE, FROM_RUN},
+    {"watch", NOTE, false, PLACES_LOCATE, FROM_RUN},
+    {"rerouted", WARNING, false, PLACES_LOCATE, FROM_RUN},
     {0},
 };
 

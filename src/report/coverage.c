@@ -40,6 +40,12 @@ const char *coverage_scope(const struct report *report)
 {
     const struct fabric *fabric = &report->record->fabric;
     const struct settings *settings = &report->record->settings;
+    if (*settings->links)
+        return "This covers only the cables named";
+    if (settings->watch_seconds > 0)
+        return "This covers small probes only, not rates";
+    if (!settings->tests && !fabric->nodes.count)
+        return "This covers only the host, not the fabric";
     if (settings->tests && report->diagnosis->judged_by_peers)
         return "This covers only the pairs measured, and their rates only against each other: give "
                "--expect";

@@ -17,13 +17,16 @@ static unsigned precedence(const struct diagnosis *diagnosis, const struct measu
 }
 
 const struct measurement *standing_of(const struct diagnosis *diagnosis,
+                                      const struct results *results,
                                       struct measurement_span of_pair)
 {
     const struct measurement *standing = of_pair.items;
     unsigned highest = 0;
     /* Nearly every pair has one measurement, and grading it would trace its path. */
     for (size_t i = 0; of_pair.count > 1 && i < of_pair.count; i++) {
-        unsigned own = precedence(diagnosis, &of_pair.items[i]);
+        unsigned own = standing_is_sprayed(results, &of_pair.items[i])
+                           ? 0
+                           : 1 + precedence(diagnosis, &of_pair.items[i]);
         if (own >= highest) {
             highest = own;
             standing = &of_pair.items[i];

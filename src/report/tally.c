@@ -51,7 +51,8 @@ struct size_list tally_sizes(const struct results *results, enum test test)
     for (unsigned i = 0; i < all.count; i++) {
         struct measurement_span span = results_of_test(results, test, all.bytes[i]);
         size_t at = 0;
-        while (at < span.count && span.items[at].retest)
+        while (at < span.count &&
+               (span.items[at].retest || standing_is_sprayed(results, &span.items[at])))
             at++;
         if (at < span.count)
             planned.bytes[planned.count++] = all.bytes[i];
@@ -72,6 +73,7 @@ const char *tally_switch_name(const struct fabric *fabric, uint32_t node)
 
 struct counting {
     const struct diagnosis *diagnosis;
+    const struct results *results;
     struct tally *tally;
     uint32_t *switch_of; /* by roster port */
     struct map switch_pair_index;
@@ -138,7 +140,9 @@ static void count_pair(struct counting *counting, const struct measurement *firs
         if (!rest->count || measurement_pair_key(rest->items) != measurement_pair_key(first))
             continue;
         struct measurement_span own = results_next_pair(rest);
-        const struct measurement *m = standing_of(counting->diagnosis, own);
+        const struct measurement *m = standing_of(counting->diagnosis, counting->results, own);
+        if (standing_is_sprayed(counting->results, m))
+            continue;
         seen[m->test] |= 1U << standing_grade(counting->diagnosis, m);
         if (counting->is_main[i]) {
             planned |= (unsigned)!own.items->retest << m->test;
@@ -158,7 +162,7 @@ static void count_pair(struct counting *counting, const struct measurement *firs
             port->passed[end] |= (unsigned)(worst_grade(seen[test]) == GRADE_GOOD) << test;
         }
     }
-    switches->pairs++;
+    switches->pairs += seen_in_any != 0;
     switches->failed += worst_grade(seen_in_any) == GRADE_FAILED;
     switches->slow += worst_grade(seen_in_any) == GRADE_POOR;
     switches->skipped += worst_grade(seen_in_any) == GRADE_UNJUDGED;
@@ -186,7 +190,8 @@ static void count_load(struct counting *counting, struct measurement_span load)
     struct tally *tally = counting->tally;
     for (size_t i = 0; i < load.count; i++) {
         const struct measurement *m = &load.items[i];
-        if (m->retest || m->unfair || m->status == STATUS_SKIPPED)
+        if (m->retest || m->unfair || standing_is_sprayed(counting->results, m) ||
+            m->status == STATUS_SKIPPED)
             continue;
         struct switch_pair *switches = switch_pair_of(counting, m);
         uint64_t key = (uint64_t)(switches - tally->switch_pairs.items) << 32 | m->round;
@@ -237,6 +242,23 @@ static uint32_t *find_switches(const struct record *record)
     return switch_of;
 }
 
+static void count_rows(const struct counting *counting)
+{
+    struct tally *tally = counting->tally;
+    struct histogram rates = {0};
+    ARRAY_EACH (m, counting->results->all) {
+        tally->unfair_results += m->unfair;
+        if (!standing_is_sprayed(counting->results, m))
+            continue;
+        tally->sprayed.ran = true;
+        tally->sprayed.size_bytes = counting->results->sizes[m->size_index];
+        tally->sprayed.pairs++;
+        tally->sprayed.by_grade[standing_grade(counting->diagnosis, m)]++;
+        histogram_add(&rates, m->unfair ? 0 : m->value);
+    }
+    tally->sprayed.values = histogram_finish(&rates);
+}
+
 /* The load test has few pairs for a port, so it counts only where it is the one test of rates. */
 static void find_good_ports(const struct counting *counting, size_t port_count)
 {
@@ -258,6 +280,7 @@ void tally_make(const struct record *record, const struct diagnosis *diagnosis, 
     size_t port_count = record->roster.ports.count;
     *tally = (struct tally){.port_is_good = memory_new(port_count, sizeof(bool))};
     struct counting counting = {.diagnosis = diagnosis,
+                                .results = results,
                                 .tally = tally,
                                 .switch_of = find_switches(record),
                                 .ports = memory_new(port_count, sizeof *counting.ports)};
@@ -274,8 +297,7 @@ void tally_make(const struct record *record, const struct diagnosis *diagnosis, 
     }
     count_pairs(&counting);
     find_good_ports(&counting, port_count);
-    ARRAY_EACH (m, results->all)
-        tally->unfair_results += m->unfair;
+    count_rows(&counting);
     count_load(&counting, results_of_test(results, TEST_LOAD, tally->tests[TEST_LOAD].size_bytes));
     for (unsigned test = 0; test < TEST_COUNT; test++) {
         struct test_tally *own = &tally->tests[test];

@@ -27,6 +27,7 @@ struct switch_pair {
 
 struct tally {
     struct test_tally tests[TEST_COUNT];
+    struct test_tally sprayed;              /* each flow counts as a pair */
     ARRAY(struct switch_pair) switch_pairs; /* by name */
     /* By roster port: in each test and direction that it took part in, some pair of it was good. */
     bool *port_is_good;

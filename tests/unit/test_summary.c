@@ -222,6 +222,32 @@ TEST(a_host_that_never_sent_fairly_is_not_good)
     assert_non_null(strstr(written_by(print_plainly), "unfair     3 results not judged"));
 }
 
+TEST(sprayed_flows_are_not_the_load_test)
+{
+    scan_sound_fabric();
+    record_add_sample(&record, &(struct sample){.round = 9,
+                                                .dst = 2,
+                                                .test = TEST_LOAD,
+                                                .size_bytes = 1 << 16,
+                                                .gbps = 99,
+                                                .variant.sprayed = true});
+    results_sort(&record.results);
+    conclude();
+    assert_non_null(
+        strstr(written_by(print_plainly), "\nsprayed    1 of 1 flow   median 99 Gb/s\n"));
+    assert_null(strstr(text, "\nload"));
+}
+
+TEST(the_command_that_proves_a_repair_is_not_wrapped)
+{
+    scan_with_slow_trunk();
+    struct finding *fault = blame_link("slow-link", "leaf2", 3);
+    finding_text(fault, "proof", "mpiexec -machinefile %080d ibmatrix --link 'leaf2[3]'", 0);
+    finding_advise(fault, "Prove it with: %s", finding_evidence_text(fault, "proof"));
+    assert_non_null(strstr(written_by(print_plainly), "Prove it with:\n"));
+    assert_non_null(strstr(text, finding_evidence_text(fault, "proof")));
+}
+
 TEST(a_good_retest_does_not_hide_a_fault)
 {
     scan_with_slow_trunk();
@@ -232,9 +258,12 @@ TEST(a_good_retest_does_not_hide_a_fault)
     struct measurement of_pair[] = {*rates.items, *rates.items, *rates.items};
     of_pair[1].value = 99;
     of_pair[1].retest = of_pair[2].unfair = true;
-    assert_ptr_equal(standing_of(&diagnosis, (struct measurement_span){of_pair, 3}), &of_pair[0]);
-    assert_ptr_equal(standing_of(&diagnosis, (struct measurement_span){of_pair + 1, 2}),
-                     &of_pair[1]);
+    assert_ptr_equal(
+        standing_of(&diagnosis, &record.results, (struct measurement_span){of_pair, 3}),
+        &of_pair[0]);
+    assert_ptr_equal(
+        standing_of(&diagnosis, &record.results, (struct measurement_span){of_pair + 1, 2}),
+        &of_pair[1]);
 }
 
 TEST(thousands_of_faults_fit_a_screen_and_hide_no_kind)
@@ -289,6 +318,8 @@ int main(void)
         CASE(the_last_line_says_what_was_missed_and_such_a_host_is_not_good),
         CASE(a_pass_says_what_it_covers),
         CASE(a_host_that_never_sent_fairly_is_not_good),
+        CASE(sprayed_flows_are_not_the_load_test),
+        CASE(the_command_that_proves_a_repair_is_not_wrapped),
         CASE(a_good_retest_does_not_hide_a_fault),
         CASE(thousands_of_faults_fit_a_screen_and_hide_no_kind),
         CASE(only_a_fault_that_is_surely_a_hosts_drains_it),

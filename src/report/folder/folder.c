@@ -276,7 +276,7 @@ bool run_folder_finish(struct run_folder *folder, const struct record *record,
     bool written = write_verdict(folder, &report, json, error);
     if (written && folder->options.json)
         puts(json);
-    else if (written)
+    else if (written && !folder->options.silent)
         summary_print(stdout, &report, &folder->options);
     fflush(stdout);
     free(json);

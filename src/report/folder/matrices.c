@@ -17,7 +17,7 @@ static char *format_row(char *at, const struct report *report, struct measuremen
     for (size_t dst = 0; dst < port_count; dst++) {
         const struct measurement *m = NULL;
         if (rest->count && rest->items->src == src && rest->items->dst == dst)
-            m = standing_of(report->diagnosis, results_next_pair(rest));
+            m = standing_of(report->diagnosis, &report->record->results, results_next_pair(rest));
         *at++ = ',';
         if (!m || m->unfair || m->status == STATUS_SKIPPED)
             at = stpcpy(at, spelling->not_measured);

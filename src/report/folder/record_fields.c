@@ -28,6 +28,7 @@ const struct field settings_fields[] = {
     {FIELD(chosen_pairs)}, {FIELD(expect_gbps)}, {FIELD(threshold_percent)}, {FIELD(load_seconds)},
     {FIELD(ping_count)}, {FIELD(service_level)}, {FIELD(traffic_class)}, {FIELD(mtu_bytes)},
     {FIELD(pkey)}, {FIELD(queue_pairs)}, {FIELD(gid_index)}, {FIELD(devices)},
+    {FIELD(watch_seconds)}, {FIELD(links)}, {FIELD_AS(memory, FIELD_NAME), .names = memory_names},
     {0},
 };
 #undef FIELD_OWNER

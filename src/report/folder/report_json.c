@@ -40,10 +40,8 @@ static cJSON *fabric_json(const struct record *record, const struct fabric_summa
     return object;
 }
 
-static cJSON *test_json(const struct report *report, enum test test)
+static cJSON *tally_json(const struct test_tally *own, enum test test)
 {
-    const struct test_tally *own = &report->tally.tests[test];
-    const struct load_summary *load = &report->diagnosis->load;
     cJSON *object = cJSON_CreateObject();
     add_count(object, "pairs", own->pairs);
     add_count(object, "good", own->by_grade[GRADE_GOOD]);
@@ -57,6 +55,13 @@ static cJSON *test_json(const struct report *report, enum test test)
     json_add(object, "median", json_figure(own->values.median));
     json_add(object, "max", json_figure(own->values.most));
     json_add(object, "expected", json_figure(own->expected.median));
+    return object;
+}
+
+static cJSON *test_json(const struct report *report, enum test test)
+{
+    const struct load_summary *load = &report->diagnosis->load;
+    cJSON *object = tally_json(&report->tally.tests[test], test);
     if (test == TEST_LOAD) {
         json_add(object, "total_gbps", json_figure(load->total_gbps));
         json_add(object, "total_expected_gbps", json_figure(load->total_expected_gbps));
@@ -103,6 +108,8 @@ char *report_json_text(const struct report *report)
     for (unsigned test = 0; test < TEST_COUNT; test++)
         if (report->tally.tests[test].ran)
             json_add(tests, test_names[test], test_json(report, test));
+    if (report->tally.sprayed.ran)
+        json_add(root, "sprayed", tally_json(&report->tally.sprayed, TEST_LOAD));
     missed_list missed = coverage_missed(report);
     cJSON *missed_texts = json_add(root, "missed", cJSON_CreateArray());
     ARRAY_EACH (text, missed)

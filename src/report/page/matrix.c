@@ -25,6 +25,7 @@ struct cell {
 };
 
 struct matrix {
+    const struct results *results;
     const struct diagnosis *diagnosis;
     const struct html_axis *axis;
     struct group_pair *group_pairs;
@@ -71,7 +72,7 @@ static void add_cell(struct matrix *matrix, const struct measurement *measuremen
 {
     const struct html_axis *axis = matrix->axis;
     uint32_t row = axis->position[measurement->src], column = axis->position[measurement->dst];
-    if (column >= axis->count)
+    if (column >= axis->count || standing_is_sprayed(matrix->results, measurement))
         return;
     enum grade grade = standing_grade(matrix->diagnosis, measurement);
     float value = measurement->status == STATUS_OK ? measurement->value : 0;
@@ -135,7 +136,8 @@ static void put_rows(struct matrix *matrix, struct measurement_span span)
     for (uint32_t row = 0; row < axis->count; row++) {
         struct measurement_span rest = of_source[axis->port_at[row]];
         while (rest.count)
-            add_cell(matrix, standing_of(matrix->diagnosis, results_next_pair(&rest)));
+            add_cell(matrix,
+                     standing_of(matrix->diagnosis, matrix->results, results_next_pair(&rest)));
         put_row(matrix);
     }
     free(of_source);
@@ -159,12 +161,13 @@ static void add_group_pairs(cJSON *object, const struct group_pair *tallies, siz
     html_add_digits(object, "groupPairs", &digits);
 }
 
-cJSON *html_matrix(struct measurement_span span, const struct diagnosis *diagnosis,
-                   const struct html_axis *axis)
+cJSON *html_matrix(const struct results *results, struct measurement_span span,
+                   const struct diagnosis *diagnosis, const struct html_axis *axis)
 {
     cJSON *object = cJSON_CreateObject();
     size_t group_pairs = (size_t)axis->group_count * axis->group_count;
-    struct matrix matrix = {.diagnosis = diagnosis,
+    struct matrix matrix = {.results = results,
+                            .diagnosis = diagnosis,
                             .axis = axis,
                             .group_pairs = memory_new(group_pairs, sizeof *matrix.group_pairs),
                             .kinds = cJSON_AddArrayToObject(object, "kinds"),

@@ -38,7 +38,7 @@ void html_add_fabric(cJSON *data, const struct fabric *fabric, const struct diag
 void html_add_results(cJSON *data, const struct results *results, const struct diagnosis *diagnosis,
                       const struct html_axis *axis);
 /* Of one test at one size. */
-cJSON *html_matrix(struct measurement_span span, const struct diagnosis *diagnosis,
-                   const struct html_axis *axis);
+cJSON *html_matrix(const struct results *results, struct measurement_span span,
+                   const struct diagnosis *diagnosis, const struct html_axis *axis);
 
 #endif

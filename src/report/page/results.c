@@ -11,14 +11,15 @@ static int compare_values(const void *a, const void *b)
     return COMPARE(*(const float *)a, *(const float *)b);
 }
 
-static void add_sweep_point(cJSON *points, const struct diagnosis *diagnosis, uint32_t size_bytes,
+static void add_sweep_point(cJSON *points, const struct results *results,
+                            const struct diagnosis *diagnosis, uint32_t size_bytes,
                             struct measurement_span rest)
 {
     ARRAY(float) values = {0};
     size_t failed = 0;
     while (rest.count) {
-        const struct measurement *m = standing_of(diagnosis, results_next_pair(&rest));
-        if (m->unfair)
+        const struct measurement *m = standing_of(diagnosis, results, results_next_pair(&rest));
+        if (m->unfair || standing_is_sprayed(results, m))
             continue;
         failed += m->status == STATUS_FAILED;
         if (m->status == STATUS_OK && m->value > 0)
@@ -45,11 +46,11 @@ void html_add_results(cJSON *data, const struct results *results, const struct d
         for (unsigned i = 0; i < sizes.count; i++) {
             struct measurement_span span = results_of_test(results, test, sizes.bytes[i]);
             if (points)
-                add_sweep_point(points, diagnosis, sizes.bytes[i], span);
+                add_sweep_point(points, results, diagnosis, sizes.bytes[i], span);
             bool is_main = sizes.bytes[i] == tally_main_size(results, test);
             if (!is_main && results->all.count > EVERY_SIZE_MEASUREMENTS_MAX)
                 continue;
-            cJSON *matrix = html_matrix(span, diagnosis, axis);
+            cJSON *matrix = html_matrix(results, span, diagnosis, axis);
             cJSON_AddStringToObject(matrix, "test", test_names[test]);
             cJSON_AddNumberToObject(matrix, "size", sizes.bytes[i]);
             cJSON_AddBoolToObject(matrix, "isMain", is_main);

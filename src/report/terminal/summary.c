@@ -163,6 +163,12 @@ void summary_print(FILE *stream, const struct report *report, const struct repor
         print_coverage(stream, report);
         print_validity(stream, report);
         print_switch_pairs(stream, report);
+    } else if (!report->record->fabric.nodes.count) {
+        const struct roster *roster = &report->record->roster;
+        terminal_row(
+            stream, NULL, "%s on %s", words_counted(roster->ports.count, "port", "ports").text,
+            roster->hosts.count == 1 ? roster->hosts.items->name
+                                     : words_counted(roster->hosts.count, "host", "hosts").text);
     } else {
         summary_print_fabric(stream, report);
     }

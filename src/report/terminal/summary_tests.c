@@ -105,17 +105,16 @@ static void print_figures(FILE *stream, const struct report *report, enum test t
     }
 }
 
-static void print_test(FILE *stream, const struct report *report, enum test test,
-                       const struct host_links *links)
+/* Ends a test's line. */
+static void print_shortfall(FILE *stream, const struct test_tally *own, enum test test)
 {
-    const struct test_tally *own = &report->tally.tests[test];
-    fprintf(stream, "%-10s %s of %s", test_names[test], words_count(own->by_grade[GRADE_GOOD]).text,
-            words_counted(own->pairs, "pair", "pairs").text);
-    print_figures(stream, report, test, links);
     const uint64_t counts[] = {own->by_grade[GRADE_FAILED], own->by_grade[GRADE_POOR],
                                own->by_grade[GRADE_UNJUDGED], own->not_measured};
-    const char *const meanings[] = {"failed", test == TEST_PING ? "lossy" : "slow", "not judged",
-                                    "not measured"};
+    const char *const meanings[] = {"failed",
+                                    test == TEST_PING            ? "lossy"
+                                    : test_kinds[test].is_stream ? "slow"
+                                                                 : "with high latency",
+                                    "not judged", "not measured"};
     bool opened = false;
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         if (counts[i])
@@ -124,6 +123,25 @@ static void print_test(FILE *stream, const struct report *report, enum test test
         opened |= counts[i] > 0;
     }
     fputs(opened ? ")\n" : "\n", stream);
+}
+
+static void print_test(FILE *stream, const struct report *report, enum test test,
+                       const struct host_links *links)
+{
+    const struct test_tally *own = &report->tally.tests[test];
+    fprintf(stream, "%-10s %s of %s", test_names[test], words_count(own->by_grade[GRADE_GOOD]).text,
+            words_counted(own->pairs, "pair", "pairs").text);
+    print_figures(stream, report, test, links);
+    print_shortfall(stream, own, test);
+}
+
+static void print_sprayed(FILE *stream, const struct test_tally *own)
+{
+    fprintf(stream, "%-10s %s of %s", "sprayed", words_count(own->by_grade[GRADE_GOOD]).text,
+            words_counted(own->pairs, "flow", "flows").text);
+    if (own->values.median > 0)
+        fprintf(stream, "   median %s", words_rate(own->values.median).text);
+    print_shortfall(stream, own, TEST_LOAD);
 }
 
 static void print_leaf_rates(FILE *stream, const struct report *report)
@@ -157,4 +175,6 @@ void summary_print_tests(FILE *stream, const struct report *report)
         if (report->tally.tests[test].ran)
             print_test(stream, report, test, &links);
     print_leaf_rates(stream, report);
+    if (report->tally.sprayed.ran)
+        print_sprayed(stream, &report->tally.sprayed);
 }

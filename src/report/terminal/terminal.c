@@ -45,6 +45,21 @@ static void print_wrapped(FILE *stream, const char *sentences)
     free(text);
 }
 
+/* A command that ends the advice gets one line of its own, so that it can be copied. */
+static void print_advice(FILE *stream, const struct finding *finding)
+{
+    char *advice = text_format("%s", finding->advice ? finding->advice : "");
+    const char *proof = finding_evidence_text(finding, "proof");
+    char *command = *proof ? strstr(advice, proof) : NULL;
+    if (command && command > advice)
+        command[-1] = '\0';
+    if (command != advice)
+        print_wrapped(stream, advice);
+    if (command)
+        terminal_row(stream, NULL, "%*s%s", INDENT + 2, "", command);
+    free(advice);
+}
+
 static void print_finding(FILE *stream, const struct finding *finding, bool color)
 {
     static const char *const tags[] = {"FAULT", "WARN ", "NOTE "};
@@ -53,7 +68,7 @@ static void print_finding(FILE *stream, const struct finding *finding, bool colo
     terminal_row(stream, NULL, "  %s", finding->message);
     if (finding->severity != SEVERITY_NOTE) {
         print_wrapped(stream, finding->detail);
-        print_wrapped(stream, finding->advice);
+        print_advice(stream, finding);
     }
 }
 
