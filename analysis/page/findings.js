@@ -13,7 +13,7 @@ function placeName(place) {
 /** @param {Place[]} places */
 function placeElements(places) {
   return places.map((place, index) => make("span", index < PLACES_SHOWN ? "fact" : "fact surplus",
-    ...unbroken(placeName(place)), " ", make("code", "name", Number(place.guid) ? place.guid ?? "" : "")));
+    ...unbroken(placeName(place)), " ", make("code", "name", place.address ?? (Number(place.guid) ? place.guid ?? "" : ""))));
 }
 
 /** @param {Finding} finding @param {(() => void) | null} onShow */
@@ -39,7 +39,7 @@ function findingElement(finding, onShow) {
 function searchText(finding) {
   const places = [finding.where, ...finding.alternatives].flat();
   return [finding.kind, finding.message, finding.detail, ...Object.values(finding.evidence),
-    ...places.flatMap((place) => [placeName(place), place.guid])].join("\n").toLowerCase();
+    ...places.flatMap((place) => [placeName(place), place.guid, place.address])].join("\n").toLowerCase();
 }
 
 /**

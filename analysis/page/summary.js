@@ -10,7 +10,7 @@ function showVerdict(report, data) {
   const headline = [opening, ...counts].filter(Boolean).join(", ");
   const { run } = data, { missed } = report, started = run.started.replace("T", " ").replace("Z", " UTC");
   const kind = !run.sendsTraffic ? (data.nodes.length ? "Check of topology and routes, without test traffic" : "Check of one host")
-    : `${run.quick ? "Quick scan" : "Scan"} of ${counted(data.testedPorts, "port")}`;
+    : `${run.quick ? "Quick scan" : "Scan"} of ${counted(data.testedPorts, "port")}${run.gpuMemory ? ", with streams from GPU memory" : ""}`;
   const duration = run.seconds >= 120 ? `${figure(run.seconds / 60)} min` : `${figure(run.seconds)} s`;
   byId("verdict").className = report.verdict;
   byId("verdict").append(make("h1", "", report.verdict), make("div", "", make("strong", "", headline),

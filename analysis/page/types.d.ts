@@ -1,6 +1,6 @@
 // What src/report/page embeds in the page. The strings of digits are read with DigitReader.
 
-interface Place { guid: string | null; name: string; port?: number | null; host?: string; device?: string }
+interface Place { guid: string | null; name: string; port?: number | null; host?: string; device?: string; address?: string }
 interface Finding {
   kind: string;
   severity: "fault" | "warning" | "note";
@@ -43,6 +43,7 @@ interface SweepPoint { size: number; failed: number; least: number; median: numb
 interface PageData {
   run: {
     version: string; started: string; seconds: number; sendsTraffic: boolean; transport: string;
+    gpuMemory: boolean;
     quick: boolean; bidirectional: boolean; thresholdPercent: number; pairsPlanned: number;
     roundsPlanned: number; routing: string; judgedByPeers: boolean; leastLossRate: number;
     bisectionGbps: number; bisectionExpectedGbps: number; isFatTree: boolean; leaves: number;

@@ -95,7 +95,9 @@ void exposure_count(const struct diff_side *side, struct probe_class class,
         if (!probe_class_has(class, &record->results, m))
             continue;
         enum grade grade = standing_grade(&side->diagnosis, m);
-        if (grade == GRADE_UNJUDGED)
+        struct variant variant = results_round(&record->results, m)->variant;
+        /* A stream from host memory says nothing of the GPU, in a run that is about the GPUs. */
+        if (grade == GRADE_UNJUDGED || variant.host_memory)
             continue;
         struct crossings one = {.planned = !m->retest, .good = grade == GRADE_GOOD};
         bool is_stream = test_kinds[m->test].is_stream;
@@ -104,7 +106,6 @@ void exposure_count(const struct diff_side *side, struct probe_class class,
             one.bar_gbps =
                 diagnosis_expected(&side->diagnosis, m) * record->settings.threshold_percent / 100;
         }
-        struct variant variant = results_round(&record->results, m)->variant;
         cross(side, measurement_pair(m), variant, one, exposure, &spread);
         if (!is_stream)
             cross(side, pair_reversed(measurement_pair(m)), variant, one, exposure, &spread);

@@ -199,9 +199,14 @@ static void compare_load(struct comparison *comparison)
 
 void diff_pairs(const struct match *match, struct comparison *comparison)
 {
+    bool same_memory = match->before->settings.memory == match->after->settings.memory;
     for (unsigned test = 0; test < TEST_COUNT; test++)
         if (settings_has_test(&match->before->settings, test) &&
-            settings_has_test(&match->after->settings, test))
+            settings_has_test(&match->after->settings, test) &&
+            (same_memory || !test_kinds[test].is_stream))
             compare_test(match, comparison, test);
-    compare_load(comparison);
+    if (same_memory)
+        compare_load(comparison);
+    else
+        *ARRAY_ADD(comparison->not_compared) = "rates: only one run streamed from GPU memory";
 }

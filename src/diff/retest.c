@@ -100,6 +100,7 @@ static const struct roster_port *inspected_port(const struct retest_check *check
 {
     const struct record *later = check->match->after;
     if (!*place->host || !later->rounds_planned ||
+        later->settings.memory < check->match->before->settings.memory ||
         later->settings.transport != check->match->before->settings.transport)
         return NULL;
     ARRAY_EACH (port, later->roster.ports)

@@ -108,6 +108,9 @@ const struct finding_kind finding_kinds[] = {
     {"loopback", NOTE, false, PLACES_LOCATE, FROM_RUN},
     {"watch", NOTE, false, PLACES_LOCATE, FROM_RUN},
     {"rerouted", WARNING, false, PLACES_LOCATE, FROM_RUN},
+    {"slow-gpu", FAULT, false, PLACES_ARE_CAUSE, FROM_RATES},
+    {"traces", NOTE, false, PLACES_LOCATE, FROM_RUN},
+    {"flow-control", WARNING | NOTE, false, PLACES_LOCATE, FROM_RUN},
     {0},
 };
 

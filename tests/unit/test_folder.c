@@ -203,6 +203,7 @@ TEST(how_a_result_was_taken_reads_back)
 {
     struct record saved, loaded = {0};
     scan_prepare(&saved, 2, 2, 1);
+    saved.roster.ports.items[1].layer = LAYER_ETHERNET;
     struct sample samples[] = {
         {.round = 1, .unfair = UNFAIR_QUEUE_DRY, .seconds = 0.123456F, .resends_known = true},
         {.round = 2,
@@ -210,9 +211,10 @@ TEST(how_a_result_was_taken_reads_back)
          .seconds = 4321.5F,
          .resends_known = true,
          .resends = 17},
+        {.round = 4, .src = 1, .variant.lid_offset = 255},
         {.round = 3, .checked_bytes = UINT64_C(5) << 32}};
     for (struct sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
-        sample->dst = 1;
+        sample->dst = !sample->src;
         sample->test = TEST_BANDWIDTH;
         sample->gbps = 50;
         sample->bytes = UINT64_C(6) << 32;
@@ -224,11 +226,13 @@ TEST(how_a_result_was_taken_reads_back)
                 run_folder_append(folder, &saved, samples, COUNT_OF(samples), &error));
     run_folder_close(folder);
     assert_true(run_folder_load("taken", &loaded, &error));
+    results_sort(&saved.results);
     ASSERT_SAME_ITEMS(saved.results.all, loaded.results.all);
     ASSERT_SAME_ITEMS(saved.results.rounds, loaded.results.rounds);
     assert_int_equal(loaded.results.checked_bytes, UINT64_C(5) << 32);
     char *rows = workdir_read("taken/pairs.csv");
-    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,,0,0\n"));
+    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,,0,0,\n"));
+    assert_non_null(strstr(rows, ",0,,,,0,0,256\n"));
     free(rows);
     record_free(&saved);
     record_free(&loaded);

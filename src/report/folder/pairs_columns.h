@@ -30,6 +30,7 @@ enum column {
     CHECKED_BYTES,
     SPRAYED,
     HOST_MEMORY,
+    FLOW_LABEL,
     COLUMN_COUNT,
     REQUIRED_COLUMNS = UNFAIR /* those of format 1 */
 };

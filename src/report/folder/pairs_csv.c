@@ -1,13 +1,15 @@
 /* Writes pairs.csv: one row for each sample. A large run has tens of millions. */
 #include "../output.h"
+#include "ibmatrix/traced_paths.h"
 #include "pairs_columns.h"
 #include "saved.h"
 
 const char *const pairs_column_names[] = {
-    "round",      "test",        "size",     "src",           "dst",     "src_guid",    "dst_guid",
-    "status",     "gbps",        "usec",     "spread",        "sent",    "arrived",     "answered",
-    "retest",     "error",       "usec_min", "usec_max",      "bytes",   "unfair",      "seconds",
-    "lid_offset", "queue_pairs", "resends",  "checked_bytes", "sprayed", "host_memory", NULL};
+    "round",         "test",     "size",        "src",        "dst",         "src_guid",
+    "dst_guid",      "status",   "gbps",        "usec",       "spread",      "sent",
+    "arrived",       "answered", "retest",      "error",      "usec_min",    "usec_max",
+    "bytes",         "unfair",   "seconds",     "lid_offset", "queue_pairs", "resends",
+    "checked_bytes", "sprayed",  "host_memory", "flow_label", NULL};
 
 enum {
     BUFFER_BYTES = 1 << 18,
@@ -18,6 +20,7 @@ enum {
 struct port_cells {
     uint32_t start;
     uint16_t name_length, guid_length;
+    bool is_ethernet;
 };
 
 struct pairs_writer {
@@ -35,7 +38,8 @@ struct pairs_writer *pairs_writer_new(const struct roster *roster)
         char *name = writer->buffer, *guid = stpcpy(cell_text(name, port->name), ",");
         int guid_length =
             port->guid ? sprintf(guid, GUID_FORMAT ",", port->guid) : sprintf(guid, ",");
-        writer->ports[i] = (struct port_cells){writer->cells.count, guid - name, guid_length};
+        writer->ports[i] = (struct port_cells){writer->cells.count, guid - name, guid_length,
+                                               port->layer == LAYER_ETHERNET};
         size_t length = (size_t)(guid + guid_length - name);
         memcpy(ARRAY_EXTEND(writer->cells, length), name, length);
     }
@@ -94,12 +98,13 @@ static char *format_row(const struct pairs_writer *writer, char *at, const struc
     at = comma(
         stpcpy(at, sample->unfair == UNFAIR_UNSTATED ? "yes" : unfairness_names[sample->unfair]));
     at = comma(cell_figure(at, sample->seconds));
-    at = comma(cell_integer(at, sample->variant.lid_offset));
+    at = comma(cell_integer(at, src.is_ethernet ? 0 : sample->variant.lid_offset));
     at = comma(sample->variant.queue_pairs ? cell_integer(at, sample->variant.queue_pairs) : at);
     at = comma(sample->resends_known ? cell_integer(at, sample->resends) : at);
     at = comma(sample->checked_bytes ? cell_integer(at, sample->checked_bytes) : at);
     at = comma(cell_integer(at, sample->variant.sprayed));
-    at = cell_integer(at, sample->variant.host_memory);
+    at = comma(cell_integer(at, sample->variant.host_memory));
+    at = src.is_ethernet ? cell_integer(at, flow_label_of(sample->variant.lid_offset)) : at;
     *at = '\n';
     return at + 1;
 }

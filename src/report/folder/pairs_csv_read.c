@@ -1,6 +1,7 @@
 /* Reads pairs.csv by the names of its columns. One that the file lacks counts as empty. */
 #include "../output.h"
 #include "ibmatrix/csv.h"
+#include "ibmatrix/traced_paths.h"
 #include "pairs_columns.h"
 #include "saved.h"
 
@@ -48,23 +49,27 @@ static bool read_float(const char *cell, float *figure)
 
 static bool read_numbers(const char *const *cells, struct sample *sample)
 {
-    uint64_t round, size, retest, resends, sprayed, host_memory;
+    uint64_t round, size, retest, resends, sprayed, host_memory, flow_label;
     if (!csv_integer(cells[ROUND], ROUNDS_MAX, &round) ||
         !csv_integer(cells[SIZE], UINT32_MAX, &size) || !csv_integer(cells[RETEST], 1, &retest) ||
         !csv_integer(cells[SPRAYED], 1, &sprayed) ||
         !csv_integer(cells[HOST_MEMORY], 1, &host_memory) ||
+        !csv_integer(cells[FLOW_LABEL], flow_label_of(UINT8_MAX), &flow_label) ||
         !csv_integer(cells[RESENDS], UINT32_MAX, &resends))
         return false;
-    *sample = (struct sample){.round = round,
-                              .size_bytes = size,
-                              .retest = retest,
-                              .variant = {.sprayed = sprayed, .host_memory = host_memory},
-                              .arrivals_known = *cells[ARRIVED],
-                              .resends_known = *cells[RESENDS],
-                              .resends = resends};
+    *sample =
+        (struct sample){.round = round,
+                        .size_bytes = size,
+                        .retest = retest,
+                        .variant = {.sprayed = sprayed,
+                                    .host_memory = host_memory,
+                                    .lid_offset = flow_label ? flow_label - flow_label_of(0) : 0},
+                        .arrivals_known = *cells[ARRIVED],
+                        .resends_known = *cells[RESENDS],
+                        .resends = resends};
     return read_byte(cells[SENT], &sample->sent) && read_byte(cells[ARRIVED], &sample->arrived) &&
            read_byte(cells[ANSWERED], &sample->answered) &&
-           read_byte(cells[LID_OFFSET], &sample->variant.lid_offset) &&
+           (flow_label || read_byte(cells[LID_OFFSET], &sample->variant.lid_offset)) &&
            read_byte(cells[QUEUE_PAIRS], &sample->variant.queue_pairs) &&
            csv_integer(cells[BYTES], UINT64_MAX, &sample->bytes) &&
            csv_integer(cells[CHECKED_BYTES], UINT64_MAX, &sample->checked_bytes) &&

@@ -3,9 +3,26 @@
 #include "ibmatrix/record.h"
 
 const char *const layer_names[] = {"infiniband", "ethernet", "mpi", NULL};
-const char *const trouble_names[] = {
-    "",        "no-device-node", "permission", "down",      "not-configured", "no-gid",
-    "no-pkey", "memlock",        "verbs",      "front-end", "nvlink",         NULL};
+const char *const trouble_names[] = {"",
+                                     "no-device-node",
+                                     "permission",
+                                     "down",
+                                     "not-configured",
+                                     "no-gid",
+                                     "no-pkey",
+                                     "memlock",
+                                     "verbs",
+                                     "front-end",
+                                     "nvlink",
+                                     "no-gpu",
+                                     "no-gpu-driver",
+                                     "no-gpudirect",
+                                     "gpu-topology",
+                                     "gpu",
+                                     NULL};
+
+const char *const gpu_path_names[] = {"", "switch", "cpu", "sockets", NULL};
+const char *const gpu_access_names[] = {"", "dma-buf", "peermem", NULL};
 
 static const char *speed_name(unsigned speed)
 {
@@ -97,6 +114,8 @@ const struct field port_fields[] = {
     {FIELD(memlock_limit_bytes)}, {FIELD(memlock_needed_bytes)},
     {FIELD_LIST("pcie", pcie, FIELD_OBJECT, pcie_hop_count), .members = pcie_hop_fields},
     {FIELD(pcie_gbps)}, {FIELD(pcie_bottleneck)}, {FIELD(numa_node)}, {FIELD(bound_far)},
+    {FIELD(gpu)}, {FIELD_AS(gpu_path, FIELD_NAME), .names = gpu_path_names},
+    {FIELD_AS(gpu_access, FIELD_NAME), .names = gpu_access_names}, {FIELD(gpu_gbps)},
     {FIELD(interface)}, {FIELD(interface_address)}, {FIELD(interface_up)},
     {FIELD(has_default_route)}, {FIELD(answers_arp_for_others)},
     {FIELD(rank)}, {FIELD(named)}, {FIELD(network)}, {FIELD(rail)},

@@ -7,5 +7,6 @@
 extern const struct field record_fields[], settings_fields[], host_fields[], port_fields[],
     known_fields[], change_fields[];
 extern const char *const layer_names[], *const trouble_names[];
+extern const char *const gpu_path_names[], *const gpu_access_names[];
 
 #endif

@@ -118,6 +118,7 @@ char *report_json_text(const struct report *report)
     json_add(root, "scope", json_text(coverage_scope(report)));
     if (record->settings.tests) {
         json_add(root, "covers_pairs_only", cJSON_CreateBool(diagnosis->covers_pairs_only));
+        json_add(root, "memory", json_text(memory_names[record->settings.memory]));
         add_count(root, "checked_bytes", record->results.checked_bytes);
         add_count(root, "unfair_results", report->tally.unfair_results);
         json_add(root, "judged_by_peers", cJSON_CreateBool(diagnosis->judged_by_peers));

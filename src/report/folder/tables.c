@@ -33,7 +33,7 @@ void write_ports_csv(FILE *stream, const struct report *report)
 {
     const struct fabric *fabric = &report->record->fabric;
     fputs("host,device,port,lid,guid,state,rate,mtu,firmware,switch,switch_port,switch_guid,name,"
-          "node_guid,layer,speed,lanes,pcie_gbps,rail,trouble\n",
+          "node_guid,layer,speed,lanes,pcie_gbps,rail,trouble,gpu,gpu_path,gpu_access\n",
           stream);
     ARRAY_EACH (port, report->record->roster.ports) {
         uint32_t leaf = fabric_switch_of(fabric, port->fabric_port);
@@ -56,7 +56,10 @@ void write_ports_csv(FILE *stream, const struct report *report)
         put_speed(stream, port->speed, port->lanes);
         put_figure(stream, port->pcie_gbps, ',');
         put_count(stream, port->rail, port->rail != NONE, ',');
-        put_text(stream, trouble_names[port->trouble], '\n');
+        put_text(stream, trouble_names[port->trouble], ',');
+        put_text(stream, port->gpu, ',');
+        put_text(stream, gpu_path_names[port->gpu_path], ',');
+        put_text(stream, gpu_access_names[port->gpu_access], '\n');
     }
 }
 

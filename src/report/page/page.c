@@ -9,6 +9,7 @@ static void add_run(cJSON *data, const struct record *record, const struct diagn
     cJSON_AddNumberToObject(run, "seconds", record->seconds);
     cJSON_AddBoolToObject(run, "sendsTraffic", settings->tests != 0);
     cJSON_AddStringToObject(run, "transport", transport_names[settings->transport]);
+    cJSON_AddBoolToObject(run, "gpuMemory", settings->memory == MEMORY_GPU);
     cJSON_AddBoolToObject(run, "quick", settings->quick);
     cJSON_AddBoolToObject(run, "bidirectional", settings->bidirectional);
     cJSON_AddNumberToObject(run, "thresholdPercent", settings->threshold_percent);

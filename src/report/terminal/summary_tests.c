@@ -56,6 +56,8 @@ static void print_heading(FILE *stream, const struct report *report, const struc
         fprintf(stream, ", %s", words_counted(fabric->switches, "switch", "switches").text);
     for (size_t i = 0; i < links->kind_count; i++)
         fprintf(stream, "%s%s", i ? " and " : ", ", links->kinds[i].text);
+    if (report->record->settings.memory == MEMORY_GPU)
+        fputs(", streams from GPU memory", stream);
     fputs(report->record->settings.transport == TRANSPORT_MPI ? ", over MPI\n" : "\n", stream);
 }
 
