@@ -178,7 +178,7 @@ class Matrix {
     if (!cells.length) return "not tested";
     const counts = [0, 0, 0, 0];
     for (const { grade } of cells) counts[grade]++;
-    const values = cells.flatMap(({ value, kind }) => (value && !kind?.unfair ? [value] : [])).sort((a, b) => a - b);
+    const values = cells.flatMap(({ value, grade, kind }) => (value && (grade === GOOD || !kind?.unfair) ? [value] : [])).sort((a, b) => a - b);
     const onlyBad = cells.some(({ grade, value }) => grade === GOOD && !value);
     const range = !values.length ? "" : `; ${onlyBad ? "those at " : ""}${quantity(this.test, values[0], values[values.length - 1])}`
       + (values.length > 2 ? `, median ${quantity(this.test, values[values.length >> 1])}` : "");

@@ -119,7 +119,7 @@ function showCoverage(report, fabric, mains) {
     ["Slow means", [`Below ${run.thresholdPercent}% of ${run.judgedByPeers ? "what like pairs reach, since no link rate is known" : "the expected rate"}.`]],
     ["Packet loss", [run.leastLossRate ? `A link that loses less than 1 packet in ${whole(Math.round(1 / run.leastLossRate))} may have passed.` : ""]],
     ["Payload checked", [report.checked_bytes ? `${figure(report.checked_bytes / 1e6)} MB` : ""]],
-    ["Unfair results", [report.unfair_results ? `${whole(report.unfair_results)} not judged, as hosts were short of processors.` : ""]],
+    ["Unfair results", [report.unfair_results ? `${whole(report.unfair_results)} were taken while hosts were short of processors, and blame nothing.` : ""]],
     ["Traffic", [`Over ${run.transport}${run.bidirectional ? ", both ways at once" : ""}. Rates are payload. Latency is half the round trip, and ping the whole.`]],
   ]));
   const links = fabric.cables.flatMap((link) => [link, link.back]).filter((link) => link.coverage);

@@ -4,7 +4,9 @@
 
 #include "ibmatrix/diagnose.h"
 
-/* The diagnosis's grade, but an unfair result is never judged. */
+/* An unfair result says nothing of the fabric, unless it was good all the same. */
+bool standing_is_void(const struct diagnosis *diagnosis, const struct measurement *measurement);
+/* The diagnosis's grade, but such a result is never judged. */
 enum grade standing_grade(const struct diagnosis *diagnosis, const struct measurement *measurement);
 
 /* Sprayed flows are saved as rows of the load test, but are reported apart from it. */

@@ -15,7 +15,7 @@ const struct finding_kind finding_kinds[] = {
     {"late-link", FAULT, false, PLACES_ARE_CAUSE, FROM_LATENCY},
     {"size-dependent-link", FAULT, false, PLACES_ARE_CAUSE, FROM_TRAFFIC},
     {"flapping-link", FAULT, false, PLACES_ARE_CAUSE, FROM_COUNTER_RISE},
-    {"link-errors", WARNING | NOTE, false, PLACES_ARE_CAUSE, FROM_COUNTER_RISE},
+    {"link-errors", FAULT | WARNING | NOTE, false, PLACES_ARE_CAUSE, FROM_COUNTER_RISE},
     {"busy-link", WARNING, true, PLACES_ARE_CAUSE, FROM_RATES},
     {"dead-host", FAULT, false, PLACES_ARE_CAUSE, FROM_TRAFFIC},
     {"slow-host", FAULT, false, PLACES_ARE_CAUSE, FROM_RATES},

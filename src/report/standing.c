@@ -1,16 +1,22 @@
 #include "ibmatrix/standing.h"
 
+bool standing_is_void(const struct diagnosis *diagnosis, const struct measurement *measurement)
+{
+    return measurement->unfair && diagnosis_grade(diagnosis, measurement) != GRADE_GOOD;
+}
+
 enum grade standing_grade(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
-    return measurement->unfair ? GRADE_UNJUDGED : diagnosis_grade(diagnosis, measurement);
+    return standing_is_void(diagnosis, measurement) ? GRADE_UNJUDGED
+                                                    : diagnosis_grade(diagnosis, measurement);
 }
 
 static unsigned precedence(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
     static const unsigned of_grade[] = {
-        [GRADE_UNJUDGED] = 2, [GRADE_GOOD] = 3, [GRADE_POOR] = 4, [GRADE_FAILED] = 5};
+        [GRADE_UNJUDGED] = 3, [GRADE_GOOD] = 4, [GRADE_POOR] = 5, [GRADE_FAILED] = 6};
     if (measurement->unfair)
-        return 0;
+        return standing_is_void(diagnosis, measurement) ? 0 : 2;
     return measurement->status == STATUS_SKIPPED
                ? 1
                : of_grade[diagnosis_grade(diagnosis, measurement)];

@@ -108,7 +108,7 @@ static void count_figures(struct counting *counting, const struct measurement *m
     __typeof__(counting->tests[0]) *test = &counting->tests[m->test];
     if (test_kinds[m->test].is_stream)
         histogram_add(&test->expected, (float)diagnosis_expected(counting->diagnosis, m));
-    if (m->status != STATUS_OK || m->unfair || !(m->value > 0))
+    if (m->status != STATUS_OK || standing_is_void(counting->diagnosis, m) || !(m->value > 0))
         return;
     histogram_add(&test->values, m->value);
     if (switches->src != NONE && switches->dst != NONE)
@@ -190,8 +190,8 @@ static void count_load(struct counting *counting, struct measurement_span load)
     struct tally *tally = counting->tally;
     for (size_t i = 0; i < load.count; i++) {
         const struct measurement *m = &load.items[i];
-        if (m->retest || m->unfair || standing_is_sprayed(counting->results, m) ||
-            m->status == STATUS_SKIPPED)
+        if (m->retest || standing_is_void(counting->diagnosis, m) ||
+            standing_is_sprayed(counting->results, m) || m->status == STATUS_SKIPPED)
             continue;
         struct switch_pair *switches = switch_pair_of(counting, m);
         uint64_t key = (uint64_t)(switches - tally->switch_pairs.items) << 32 | m->round;
@@ -254,7 +254,7 @@ static void count_rows(const struct counting *counting)
         tally->sprayed.size_bytes = counting->results->sizes[m->size_index];
         tally->sprayed.pairs++;
         tally->sprayed.by_grade[standing_grade(counting->diagnosis, m)]++;
-        histogram_add(&rates, m->unfair ? 0 : m->value);
+        histogram_add(&rates, standing_is_void(counting->diagnosis, m) ? 0 : m->value);
     }
     tally->sprayed.values = histogram_finish(&rates);
 }

@@ -226,8 +226,10 @@ TEST(unfair_results_do_not_retest_a_slow_link)
 {
     scan_all(&before.record, (struct scan_faults){.slow_link = later("leaf1", 3)}, NULL);
     scan_all(&after.record, (struct scan_faults){0}, NULL);
-    ARRAY_EACH (m, after.record.results.all)
+    ARRAY_EACH (m, after.record.results.all) {
         m->unfair = m->test == TEST_BANDWIDTH && m->src / 2 == 1;
+        m->value /= m->unfair ? 3 : 1;
+    }
     comparison = diff_compare(&before, &after, false);
     assert_int_equal(comparison->gone.all.count, 0);
     assert_int_equal(comparison->not_retested.all.count, 1);

@@ -212,14 +212,16 @@ TEST(a_pass_says_what_it_covers)
     assert_string_equal(written_by(print_quietly), "");
 }
 
-TEST(a_host_that_never_sent_fairly_is_not_good)
+TEST(unfair_results_prove_a_host_only_at_the_full_rate)
 {
     scan_sound_fabric();
-    ARRAY_EACH (m, record.results.all)
-        m->unfair = m->test == TEST_BANDWIDTH && m->src == 1;
+    ARRAY_EACH (m, record.results.all) {
+        m->unfair = m->test == TEST_BANDWIDTH && m->src >= 1 && m->src <= 2;
+        m->value /= m->unfair && m->src == 1 ? 3 : 1;
+    }
     conclude();
     assert_string_equal(written_by(write_good_hosts), "node0\nnode2\nnode3\n");
-    assert_non_null(strstr(written_by(print_plainly), "unfair     3 results not judged"));
+    assert_non_null(strstr(written_by(print_plainly), "unfair     6 results"));
 }
 
 TEST(sprayed_flows_are_not_the_load_test)
@@ -317,7 +319,7 @@ int main(void)
         CASE(quiet_is_silent_only_for_a_pass),
         CASE(the_last_line_says_what_was_missed_and_such_a_host_is_not_good),
         CASE(a_pass_says_what_it_covers),
-        CASE(a_host_that_never_sent_fairly_is_not_good),
+        CASE(unfair_results_prove_a_host_only_at_the_full_rate),
         CASE(sprayed_flows_are_not_the_load_test),
         CASE(the_command_that_proves_a_repair_is_not_wrapped),
         CASE(a_good_retest_does_not_hide_a_fault),

@@ -19,7 +19,7 @@ static char *format_row(char *at, const struct report *report, struct measuremen
         if (rest->count && rest->items->src == src && rest->items->dst == dst)
             m = standing_of(report->diagnosis, &report->record->results, results_next_pair(rest));
         *at++ = ',';
-        if (!m || m->unfair || m->status == STATUS_SKIPPED)
+        if (!m || standing_is_void(report->diagnosis, m) || m->status == STATUS_SKIPPED)
             at = stpcpy(at, spelling->not_measured);
         else if (m->status == STATUS_FAILED)
             at = stpcpy(at, spelling->failed);

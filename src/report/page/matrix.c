@@ -79,7 +79,7 @@ static void add_cell(struct matrix *matrix, const struct measurement *measuremen
     struct group_pair *tally =
         &matrix->group_pairs[axis->group[row] * axis->group_count + axis->group[column]];
     tally->graded[grade]++;
-    if (value > 0 && !measurement->unfair) {
+    if (value > 0 && !standing_is_void(matrix->diagnosis, measurement)) {
         tally->least = tally->valued++ ? LESSER(tally->least, value) : value;
         tally->most = GREATER(tally->most, value);
         tally->sum += value;

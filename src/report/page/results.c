@@ -19,7 +19,7 @@ static void add_sweep_point(cJSON *points, const struct results *results,
     size_t failed = 0;
     while (rest.count) {
         const struct measurement *m = standing_of(diagnosis, results, results_next_pair(&rest));
-        if (m->unfair || standing_is_sprayed(results, m))
+        if (standing_is_void(diagnosis, m) || standing_is_sprayed(results, m))
             continue;
         failed += m->status == STATUS_FAILED;
         if (m->status == STATUS_OK && m->value > 0)

@@ -72,7 +72,7 @@ static void print_validity(FILE *stream, const struct report *report)
     if (amount > 0)
         terminal_row(stream, "payload", "%.3g %s checked for corruption", amount, units[unit]);
     if (report->tally.unfair_results)
-        terminal_row(stream, "unfair", "%s not judged: hosts were short of processors",
+        terminal_row(stream, "unfair", "%s taken while hosts were short of processors",
                      words_counted(report->tally.unfair_results, "result", "results").text);
 }
 
