@@ -17,6 +17,12 @@ static const double least_pcie_share = 0.75;
 static const double alike_factor = 1.12;
 /* A median this close above the threshold leaves part of a sound population below it. */
 static const double threshold_margin = 0.05;
+/* Where no rate is known, the fastest 2% of pairs and this many more show what is possible, and
+ * those within this share of them are the norm. */
+enum {
+    AGREEING_PAIRS = 3
+};
+static const double sound_peer_share = 0.7;
 /* Small messages are bound by the hosts' processors, which differ more than links do. */
 static const double small_message_share = 0.5;
 /* Shared memory is at the mercy of caches and the scheduler. */
@@ -44,6 +50,9 @@ static const double busy_share = 0.01;
 static const double others_traffic_slack = 2.5;
 /* Sound links damage a packet now and then. So many in one run are a fault by themselves. */
 static const unsigned damaged_packets_believed = 5;
+
+/* InfiniBand allows one bit error in 10^12. */
+static const double most_bit_error_rate = 1e-12;
 
 /* ---- The likelihood ---- */
 

@@ -66,7 +66,7 @@ def test_a_routing_hole_is_one_finding(diagnosed):
 
 def test_errors_are_a_finding_at_full_bandwidth(diagnosed):
     run = diagnosed("noisy leaf1>spine0 1", arguments=["--quick"])
-    (finding,) = run.findings("link-errors")
+    finding = only_fault(run, "link-errors")
     assert ends(finding) == UPLINK and finding["evidence"]["symbol_errors"] > 0
 
 

@@ -15,7 +15,7 @@ def bad_hosts(run):
 
 
 def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
-    run = diagnosed("after 40 dead leaf1=spine0", "after 100 heal leaf1=spine0", net=TREE)
+    run = diagnosed("after 40 dead leaf1=spine0 ; at 2 heal leaf1=spine0", net=TREE)
     fault = only_fault(run, "dead-link")
     assert sorted(ends(fault)) == UPLINK and "intermittently" in fault["message"]
     evidence = fault["evidence"]
@@ -23,8 +23,8 @@ def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
 
 
 def test_a_dead_core_switch_is_one_finding_on_hosts_short_of_processors(diagnosed):
-    run = diagnosed("dead core5", net="8 8 --adapters 4", arguments=["--quick"])
-    assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core5"]
+    run = diagnosed("dead core1", net="8 8 --adapters 4", arguments=["--quick"])
+    assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core1"]
 
 
 def test_without_a_topology_a_dead_trunk_names_groups_and_drains_no_host(diagnosed):

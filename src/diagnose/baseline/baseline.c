@@ -83,7 +83,8 @@ static void find_series(struct baseline *baseline, enum test test, unsigned size
     series->link_bound = test_kinds[test].is_stream &&
                          (!series->size_bytes || series->size_bytes >= streaming_bytes);
     ARRAY_EACH (one, series->span)
-        *(one->retest ? &baseline->any_retests : &series->planned) = true;
+        if (!measurement_is_sprayed(results, one))
+            *(one->retest ? &baseline->any_retests : &series->planned) = true;
     const struct series **largest = &baseline->largest[test];
     if (series->planned && (!*largest || series->size_bytes > (*largest)->size_bytes))
         *largest = series;
@@ -97,7 +98,8 @@ static void learn_from_peers(struct baseline *baseline, enum test test, unsigned
         series->link_bound = rates_usual_share(&baseline->rates, series) >= link_bound_share;
     peers_learn(&baseline->rates, series, peers);
     baseline->by_peers |=
-        series->link_bound && peers->norms.count && !(baseline->record->settings.expect_gbps > 0);
+        series->link_bound && peers->norms.count &&
+        (!(baseline->record->settings.expect_gbps > 0) || baseline->rates.disproved);
 }
 
 struct baseline *baseline_new(const struct record *record)

@@ -68,6 +68,7 @@ static void join_ends(const struct port_totals *const ends[2], double routed_byt
                                     1U << COUNTER_LINK_RECOVERIES | 1U << COUNTER_LINK_DOWNED |
                                     1U << COUNTER_INTEGRITY_ERRORS);
     link->errors_known = is_known(ends[1], COUNTER_RCV_ERRORS);
+    link->seconds = ends[1]->last ? (float)(ends[1]->last->seconds - ends[1]->first->seconds) : 0;
     link->rose[COUNTER_XMIT_BYTES] = 0;
     for (size_t way = 0; way < 2; way++) {
         const struct port_totals *end = ends[way];

@@ -164,7 +164,8 @@ void load_shares_predict(const struct rates *rates, const struct series *series,
     shares->links = memory_new(links, sizeof *shares->links);
     ARRAY(const struct measurement *) order = {0};
     for (size_t i = 0; i < span.count; i++)
-        if (span.items[i].status == STATUS_OK)
+        if (span.items[i].status == STATUS_OK &&
+            !measurement_is_sprayed(rates->results, &span.items[i]))
             *ARRAY_ADD(order) = &span.items[i];
     ARRAY_SORT(order, compare_rounds);
     struct load_round round = {

@@ -27,10 +27,16 @@ static uint64_t class_of(const struct rates *rates, const struct series *series,
 static struct norm rate_norm(const struct rates *rates, const struct series *series,
                              const struct peer_class *class)
 {
-    double typical = values_quantile(&class->values, 0.8), share = small_message_share;
+    value_list sound = class->values;
+    double share = small_message_share;
+    /* A few pairs that agree prove what is possible, however many are slower. */
+    double best = sound.items[sound.count - LESSER(sound.count, AGREEING_PAIRS + sound.count / 50)];
+    for (; series->link_bound && sound.items[0] < sound_peer_share * best; sound.count--)
+        sound.items++;
+    double typical = values_quantile(&sound, 0.8);
     if (series->link_bound) {
         /* The fastest pairs are the healthy ones, so their spread is the noise. */
-        double noise = values_quantile(&class->values, 0.95) / typical - 1;
+        double noise = values_quantile(&sound, 0.95) / typical - 1;
         share = fmax(rates->threshold - 4 * noise, small_message_share);
     }
     if (!class->hops)

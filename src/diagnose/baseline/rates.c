@@ -126,9 +126,7 @@ void rates_build(const struct paths *paths, const struct results *results,
                             .results = results,
                             .threshold = paths->settings->threshold_percent / 100,
                             .pcie_gbps = memory_new(roster->ports.count, sizeof(float))};
-    if (paths->settings->expect_gbps > 0)
-        return;
-    for (size_t i = 0; i < roster->ports.count; i++)
+    for (size_t i = 0; i < roster->ports.count && !(paths->settings->expect_gbps > 0); i++)
         rates->pcie_gbps[i] = roster->ports.items[i].pcie_gbps;
     like_list kinds = {0};
     uint32_t *kind_of = group_like_ports(roster, &kinds);

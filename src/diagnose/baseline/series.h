@@ -45,12 +45,15 @@ static inline void measurement_trace(const struct paths *paths, const struct res
                                      struct path *path)
 {
     struct pair pair = measurement_pair(measurement);
-    struct variant variant = results_round(results, measurement)->variant;
-    paths_trace(paths, back ? pair_reversed(pair) : pair, variant.lid_offset, path);
-    if (variant.sprayed && path->count > 2) {
-        path->certain = 2;
-        path->known = false;
-    }
+    paths_trace(paths, back ? pair_reversed(pair) : pair,
+                results_round(results, measurement)->variant.lid_offset, path);
+}
+
+/* Sprayed flows have no one path, so they are judged apart, by what each uplink carried. */
+static inline bool measurement_is_sprayed(const struct results *results,
+                                          const struct measurement *measurement)
+{
+    return results_round(results, measurement)->variant.sprayed;
 }
 
 #endif

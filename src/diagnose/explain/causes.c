@@ -46,18 +46,18 @@ static const char *advice_for(const struct explanation *explanation, const struc
                        : "Keep jobs off this path. Replace the cable, and if that does not help, "
                          "the switch.";
     if (scope == SCOPE_FABRIC && cause->effect == EFFECT_SLOW)
-        return "No one cable does this. Check what all hosts share: PCIe and BIOS settings, MTU "
+        return "Check what all hosts share: PCIe and BIOS settings, MTU "
                "and rate limits. If this rate is right, say so with --expect.";
     if (scope == SCOPE_FABRIC)
-        return "No one cable does this. Check the subnet manager, partitions and service level, "
+        return "Check the subnet manager, partitions and service level, "
                "or for RoCE the GIDs, routing and flow control.";
     if (scope == SCOPE_SWITCH)
         return "Check that switch's power, temperature and log, and restart or replace it.";
     if (scope == SCOPE_PATH)
         return explanation->baseline->routing == ROUTING_UNKNOWN
-                   ? "Read the error counters of those links. With --routes, ibmatrix names the "
+                   ? "Read the error counters of those uplinks. With --routes, ibmatrix names the "
                      "cable."
-                   : "Read the error counters of those links.";
+                   : "Read the error counters of those uplinks.";
     if (at_host && (cause->effect == EFFECT_SLOW || cause->effect == EFFECT_LATE))
         return "Check that host's load, power saving and PCIe link, then reseat or replace its "
                "cable.";
@@ -233,11 +233,14 @@ static void state_rivals(const struct explanation *explanation, const struct cau
             component_links(paths, cause->component, links) ? link_cable(paths, links[0])
                                                             : cause->component,
             0);
-    ARRAY_EACH (rival, cause->suspect->rivals) {
+    for (size_t i = 0; i <= cause->suspect->rivals.count; i++) {
+        /* Its own candidate is an alternative if a tie was settled for another. */
+        struct rival rival = i ? cause->suspect->rivals.items[i - 1]
+                               : (struct rival){cause->suspect->hypothesis.candidate, 0};
         const struct candidate *other =
-            &explanation->inference->incidence.candidates.items[rival->candidate];
+            &explanation->inference->incidence.candidates.items[rival.candidate];
         uint32_t component = other->component;
-        if (rival->behind >= tie_margin || other->kind != CANDIDATE_COMPONENT ||
+        if (rival.behind >= tie_margin || other->kind != CANDIDATE_COMPONENT ||
             component_kind(paths, component) > COMPONENT_HOST)
             continue;
         uint32_t whole =
@@ -305,6 +308,30 @@ static bool may_be_busy(const struct baseline *baseline, const struct cause *cau
            !counters_of(&baseline->counters, path.links[path.count - 1])->bytes_known;
 }
 
+/* The fault lies within the host, so the finding names the GPU and its adapter. */
+static void explain_gpu(struct explanation *explanation, const struct cause *cause)
+{
+    const struct paths *paths = explanation->paths;
+    uint32_t index = component_port(paths, cause->component);
+    const struct roster_port *port = index == NONE ? NULL : &paths->roster->ports.items[index];
+    bool of_one = port && component_kind(paths, cause->component) != COMPONENT_HOST;
+    const struct observation *median = cause_median(cause);
+    struct finding *finding = findings_add(
+        explanation->findings, "slow-gpu", SEVERITY_FAULT, "%s carries %s of %s from GPU memory",
+        of_one ? words_format("GPU %s with %s", port->gpu, port->name).text
+               : component_name(paths, cause->component).text,
+        words_rate(median->measurement->value).text, words_rate(median->norm.expected).text);
+    finding_detail(finding, "From host memory, the same pairs reach the full rate.");
+    finding_advise(finding, "Check ACS on the PCIe bridges between GPU and adapter, the IOMMU, and "
+                            "the GPU's PCIe link. The cable is sound.");
+    finding_number(finding, "gbps", median->measurement->value);
+    finding_number(finding, "expected_gbps", median->norm.expected);
+    if (of_one)
+        finding_text(finding, "gpu", "%s", port->gpu);
+    if (port)
+        places_add(&finding->where, of_one ? port_place(paths, index) : place_of_host(port->host));
+}
+
 static void explain_cause(struct explanation *explanation, const struct cause *cause)
 {
     const struct paths *paths = explanation->paths;
@@ -341,7 +368,7 @@ static void explain_cause(struct explanation *explanation, const struct cause *c
         finding_append(finding, "It is slow or busy: other jobs' traffic could not be seen.");
         finding_advise(finding,
                        "To tell which, test again on an idle fabric, or where the switches' "
-                       "counters can be read. If it is still slow: %s",
+                       "counters can be read. What follows holds if it stays slow. %s",
                        advice_for(explanation, cause));
         finding->spares_hosts = true;
     }
@@ -359,7 +386,7 @@ void explain_causes(struct explanation *explanation)
         if (cause->role != CAUSE_REPORTED || cause->effect > EFFECT_SLOW_WHEN_SMALL ||
             cause->effect == EFFECT_CHANGED)
             continue;
-        explain_cause(explanation, cause);
+        (cause->effect == EFFECT_SLOW_GPU ? explain_gpu : explain_cause)(explanation, cause);
         drops_everywhere |=
             scope_of(paths, cause->component) == SCOPE_FABRIC && cause->effect <= EFFECT_SIZE;
     }

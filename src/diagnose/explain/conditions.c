@@ -131,11 +131,10 @@ static void explain_expectations(struct explanation *explanation)
     }
     if (!explanation->baseline->by_peers)
         return;
-    struct finding *finding =
-        findings_add(explanation->findings, "judged-by-peers", SEVERITY_NOTE,
-                     "%s, so pairs were judged against each other",
-                     rates->disproved ? "streams were faster than the ports' stated rates"
-                                      : "no link rate is known");
+    struct finding *finding = findings_add(
+        explanation->findings, "judged-by-peers", SEVERITY_NOTE,
+        "%s, so pairs were judged against each other",
+        rates->disproved ? "streams were well above the expected rate" : "no link rate is known");
     finding_detail(finding, "A network that is slow everywhere would pass.");
     finding_advise(finding, "Give the healthy rate with --expect.");
 }

@@ -30,6 +30,7 @@ enum harm {
     HARM_ONE_ERROR,
     HARM_DISCARDS,
     HARM_FEW_ERRORS,
+    HARM_BIT_ERRORS,
     HARM_LOSS,
     HARM_FLAPS
 };
@@ -45,6 +46,9 @@ static const struct {
                        "Look for congestion or a stalled receiver beyond it."},
     [HARM_FEW_ERRORS] = {"link-errors", SEVERITY_WARNING, "had bit errors",
                          "Reseat that cable if they keep rising; --tests load soaks it."},
+    [HARM_BIT_ERRORS] = {"link-errors", SEVERITY_FAULT,
+                         "had more bit errors than InfiniBand allows",
+                         "Reseat or replace that cable."},
     [HARM_LOSS] = {"lossy-link", SEVERITY_FAULT, "damaged packets",
                    "Reseat or replace that cable."},
     [HARM_FLAPS] = {"flapping-link", SEVERITY_FAULT, "dropped or retrained",
@@ -59,8 +63,14 @@ static enum harm harm_on(const struct explanation *explanation, uint32_t link)
     uint64_t errors = GREATER(damaged, rose[COUNTER_SYMBOL_ERRORS]);
     if (counters_flaps(counters, link))
         return HARM_FLAPS;
+    if (damaged >= damaged_packets_believed)
+        return HARM_LOSS;
+    double bits = 1e9 * fabric_link_gbps(&explanation->record->fabric, link) *
+                  counters_of(counters, link)->seconds;
     if (errors > 1)
-        return damaged >= damaged_packets_believed ? HARM_LOSS : HARM_FEW_ERRORS;
+        return errors >= damaged_packets_believed && (double)errors > most_bit_error_rate * bits
+                   ? HARM_BIT_ERRORS
+                   : HARM_FEW_ERRORS;
     /* Switches discard what they cannot deliver, far from the cause. */
     if (rose[COUNTER_XMIT_DISCARDS] && !explanation->failure_reported)
         return HARM_DISCARDS;

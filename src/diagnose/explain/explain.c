@@ -27,9 +27,9 @@ enum grade diagnosis_grade(const struct diagnosis *diagnosis, const struct measu
     bool ok = measurement->status == STATUS_OK;
     if (ok && baseline_is_plainly_good(baseline, measurement))
         return GRADE_GOOD;
-    struct path paths[2];
-    baseline_trace(baseline, measurement, false, &paths[0]);
-    if (ok && !measurement_is_poor(measurement, baseline_norm(baseline, measurement, &paths[0])))
+    struct path path;
+    baseline_trace(baseline, measurement, false, &path);
+    if (ok && !measurement_is_poor(measurement, baseline_norm(baseline, measurement, &path)))
         return GRADE_GOOD;
     if (measurement->status == STATUS_SKIPPED || measurement->unfair)
         return GRADE_UNJUDGED;
@@ -39,9 +39,8 @@ enum grade diagnosis_grade(const struct diagnosis *diagnosis, const struct measu
             ? bsearch(&key, inference->leftovers.items, inference->leftovers.count, sizeof key,
                       compare_leftovers)
             : NULL;
-    baseline_trace(baseline, measurement, true, &paths[1]);
-    bool blamed =
-        inference_fault_on(inference, &paths[0]) || inference_fault_on(inference, &paths[1]);
+    bool blamed = causes_on_paths(&inference->incidence, &inference->localization,
+                                  &inference->causes, measurement, 0);
     if (!blamed &&
         (leftover ? leftover->fate > FATE_UNSETTLED || leftover->fate == FATE_INTERMITTENT : ok))
         return GRADE_UNJUDGED;

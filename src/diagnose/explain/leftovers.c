@@ -19,7 +19,8 @@ static const struct {
     {"resends", "stream with resends", "streams with resends", "loses packets", EFFECT_LOSSY},
     {"lost_pings", "lost ping", "lost pings", "loses packets", EFFECT_LOSSY},
     {"slow", "slow result", "slow results", "is slow", EFFECT_SLOW},
-    {"late", "high latency", "high latencies", "has high latency", EFFECT_LATE},
+    {"late", "result with high latency", "results with high latency", "has high latency",
+     EFFECT_LATE},
     {"lossy_flows", "flow with loss under load", "flows with loss under load", "", EFFECT_NONE},
     {"slow_flows", "slow flow under load", "slow flows under load", "is slow", EFFECT_SLOW},
     {"slow_small", "slow result with small messages", "slow results with small messages", "",
@@ -46,7 +47,7 @@ static struct finding *explain_set(struct explanation *explanation, const leftov
             finding_number(finding, wording[symptom].key, counts[symptom]);
     const struct observation *example = set->items[0]->last;
     struct words pair = pair_name(explanation->paths, measurement_pair(example->measurement));
-    finding_detail(finding, "One is %s in the %s test%s.", pair.text,
+    finding_detail(finding, "%s is %s in the %s test%s.", set->count > 1 ? "One" : "It", pair.text,
                    test_names[example->measurement->test],
                    symptom_is_slowness(set->items[0]->symptom)
                        ? words_format(", at %s of %s", words_rate(example->measurement->value).text,
@@ -113,14 +114,13 @@ static void explain_persistent(struct explanation *explanation, const leftover_s
     bool unplaced = !path.known;
     /* Where nearly all ports are needed to cover the pairs, there are no groups to speak of. */
     bool grouped = unplaced && groups[1].count > 1 && groups[0].count <= 2 * groups[1].count;
-    struct finding *finding =
-        explain_set(explanation, set,
-                    grouped ? words_format("%s-path", effect_name(wording[symptom].effect)).text
-                            : "unexplained",
-                    SEVERITY_FAULT, "could not be traced to one component");
+    struct finding *finding = explain_set(
+        explanation, set,
+        grouped ? words_format("%s-path", effect_name(wording[symptom].effect)).text
+                : "unexplained",
+        SEVERITY_FAULT, grouped ? "lie between them" : "could not be traced to one component");
     if (grouped) {
-        finding_append(finding, "In all, %s. Ports that are not named passed with their peers.",
-                       finding->message);
+        finding_append(finding, "In all, %s.", finding->message);
         free(finding->message);
         finding->message =
             text_format("traffic between %s and %s %s", group_name(roster, &groups[0]).text,
@@ -134,14 +134,15 @@ static void explain_persistent(struct explanation *explanation, const leftover_s
     }
     finding_advise(
         finding, "%s%s%s",
-        grouped ? "Look at the cables of the first ports, and at the links from their "
-                  "switch to the others."
+        grouped ? "Look at what the first group has in common: its switch, that switch's uplinks, "
+                  "or its cables."
                 : "Look for a pattern in the matrices, and read the counters on those paths.",
         symptom_is_slowness(symptom) && unplaced ? " Other jobs' traffic may also be the cause."
                                                  : "",
         explanation->baseline->routing == ROUTING_UNKNOWN &&
                 roster->ports.items[first->src].layer == LAYER_INFINIBAND
-            ? " As root, or with --topology and --routes, ibmatrix names the cable."
+            ? " With the topology and routes, from root or from --topology and --routes, ibmatrix "
+              "names the cable."
             : "");
     explanation->failure_reported |= symptom <= SYMPTOM_LOST_PINGS;
 }

@@ -38,49 +38,26 @@ static bool gives(const struct cause *cause, const struct measurement *bad)
     return bad->status != STATUS_OK || cause->effect != EFFECT_SIZE;
 }
 
-/* Whether an unknown path may lead over a link or switch that it does not list. */
-static bool may_cross(const struct paths *paths, const struct path *path, uint32_t component)
-{
-    uint32_t set = component_spread_over(paths, component), components[PATH_COMPONENTS_MAX];
-    if (component_kind(paths, component) == COMPONENT_SWITCH &&
-        paths->leaf_of[component_index(paths, component)] == NONE)
-        return path->hops > 2;
-    unsigned count = set == NONE ? 0 : path_components(paths, path, components);
-    while (count && components[count - 1] != set)
-        count--;
-    return count;
-}
-
-static const struct cause *likelier(const struct cause *found, const struct cause *cause,
-                                    const struct measurement *bad, bool back)
-{
-    return cause_is_fault(cause) && (!found || cause->score > found->score) &&
-                   cause_can_spoil(cause, bad->test, back) && gives(cause, bad)
-               ? cause
-               : found;
-}
-
 const struct cause *causes_on_paths(const struct incidence *incidence,
                                     const struct localization *localization,
                                     const cause_list *causes, const struct measurement *bad,
                                     double least_score)
 {
-    const struct baseline *baseline = incidence->observer.baseline;
     const struct cause *found = NULL;
     for (unsigned back = 0; back < 2 && causes->count; back++) {
         struct path path;
         uint32_t candidates[PATH_CANDIDATES_MAX];
-        baseline_trace(baseline, bad, back, &path);
-        for (unsigned i = incidence_on_path(incidence, &path, candidates); i--;)
-            if (localization->suspect_of[candidates[i]] != NONE)
-                found = likelier(found, &causes->items[localization->suspect_of[candidates[i]]],
-                                 bad, back);
-        for (size_t i = 0; !path.known && i < causes->count; i++)
-            if (likelier(found, &causes->items[i], bad, back) != found &&
-                may_cross(&baseline->paths, &path, causes->items[i].component))
-                found = &causes->items[i];
+        baseline_trace(incidence->observer.baseline, bad, back, &path);
+        for (unsigned i = incidence_on_path(incidence, &path, candidates); i--;) {
+            uint32_t index = localization->suspect_of[candidates[i]];
+            const struct cause *cause = index == NONE ? NULL : &causes->items[index];
+            if (cause && cause_is_fault(cause) &&
+                cause->score > (found ? found->score : least_score) &&
+                cause_can_spoil(cause, bad->test, back) && gives(cause, bad))
+                found = cause;
+        }
     }
-    return found && found->score > least_score ? found : NULL;
+    return found;
 }
 
 static int by_value(const void *left, const void *right)
@@ -193,8 +170,8 @@ static enum effect effect_of_slowness(const struct context *context, const struc
     double gbps = median->measurement->value;
     const struct others_traffic *others = cause_others_traffic(context->evidence, cause);
     /* Others' traffic comes and goes, so any of it may explain what does too. */
-    if (others &&
-        (cause->good > 0 || others_traffic_slack * others->gbps >= median->norm.expected - gbps))
+    if (others && (cause->bad < most_results * (cause->bad + cause->good) ||
+                   others_traffic_slack * others->gbps >= median->norm.expected - gbps))
         return EFFECT_BUSY;
     if (gbps > marginal_share * median->norm.limit &&
         cause->bad < marginal_presence * (cause->bad + cause->good) &&
@@ -285,7 +262,7 @@ static enum cause_role role_of(const struct context *context, const struct cause
     /* Another tool's results cannot be retested, so what they show without exception must do. */
     bool all_there_is = baseline_is_imported(context->baseline) && !(cause->good > 0) &&
                         cause->effect != EFFECT_LATE;
-    if (cause->score < fault_score && !all_there_is && cause->effect != EFFECT_CORRUPTING)
+    if (cause->score < fault_score && !all_there_is)
         return CAUSE_WEAK;
     enum component_kind kind = component_kind(context->paths, cause->component);
     if (cause->candidate->kind == CANDIDATE_PATH || kind == COMPONENT_ROUTES_TO_PORT)
@@ -338,19 +315,30 @@ static void group_unplaced_hosts(const struct context *context, cause_list *caus
     ARRAY_FREE(alike);
 }
 
-/* Where either direction of a cable would explain the results, the cable is named. */
-static void settle_direction(const struct context *context, struct cause *cause)
+/* Where either direction of a cable would explain the results, the cable is named. Where a switch
+ * and several of its cables each would, the switch is what they have in common. */
+static void settle_ties(const struct context *context, struct cause *cause)
 {
-    uint32_t links[2];
-    unsigned count = component_links(context->paths, cause->component, links);
+    const struct paths *paths = context->paths;
+    uint32_t links[2], tied_switch = NONE;
+    unsigned count = component_links(paths, cause->component, links), other_cables = 0;
     cause->both_ways = count == 2;
     ARRAY_EACH (rival, cause->suspect->rivals) {
-        uint32_t other = context->incidence->candidates.items[rival->candidate].component;
-        if (!count || rival->behind >= tie_margin || (other != links[0] && other != links[1]))
+        const struct candidate *other = &context->incidence->candidates.items[rival->candidate];
+        if (!count || rival->behind >= tie_margin || other->kind != CANDIDATE_COMPONENT)
             continue;
-        cause->component = link_cable(context->paths, links[0]);
-        cause->both_ways = false;
+        if (other->component == links[0] || other->component == links[1]) {
+            cause->component = link_cable(paths, links[0]);
+            cause->both_ways = false;
+        }
+        if (component_kind(paths, other->component) == COMPONENT_SWITCH &&
+            rival->behind <= device_cost)
+            tied_switch = other->component;
+        other_cables += component_kind(paths, other->component) == COMPONENT_CABLE &&
+                        other->component != link_cable(paths, links[0]);
     }
+    if (tied_switch != NONE && other_cables && count == 2)
+        cause->component = tied_switch;
 }
 
 /* The cable or the leaf's uplinks that a component is one side of, or else itself. */
@@ -423,7 +411,7 @@ void causes_build(const struct incidence *incidence, const struct localization *
                                 .component = candidate->component,
                                 .score = suspect->hypothesis.score};
         find_effect(&context, i, cause);
-        settle_direction(&context, cause);
+        settle_ties(&context, cause);
 
         cause->role = role_of(&context, cause);
     }

@@ -55,10 +55,9 @@ static bool note_measurement(const struct baseline *baseline, const struct measu
     note_way(&path, one, &proof, tests);
     tests->port_fair[one->src] |= proof.fair;
     tests->port_fair[one->dst] |= proof.fair;
-    bool sprayed = results_round(&baseline->record->results, one)->variant.sprayed;
-    tests->unknown_paths += !path.known && !(sprayed && baseline->paths.tables_hold);
+    tests->unknown_paths += !path.known;
     tests->unfair += !fair && one->unfair;
-    bool known = path.known || (sprayed && baseline->paths.tables_hold);
+    bool known = path.known;
     if (!is_stream && ok) {
         proof.example = NULL;
         baseline_trace(baseline, one, true, &path);
@@ -77,7 +76,8 @@ void link_tests_tally(const struct baseline *baseline, struct link_tests *tests)
         struct measurement_span of_pair = results_next_pair(&rest);
         bool settled = false;
         ARRAY_EACH (one, of_pair)
-            settled |= note_measurement(baseline, one, tests) || one->retest;
+            settled |= measurement_is_sprayed(results, one) ||
+                       note_measurement(baseline, one, tests) || one->retest;
         tests->unfair_on_unknown_paths += !settled && of_pair.items->test != TEST_LOAD;
     }
 }

@@ -287,8 +287,9 @@ unsigned observe(struct observer *observer, const struct measurement *measuremen
                  enum symptom symptom, const struct path paths[2],
                  struct observation observations[OBSERVATIONS_MAX])
 {
-    if (measurement->status != STATUS_OK && !measurement_went_unanswered(measurement) &&
-        measurement->failure != FAILURE_CORRUPT)
+    if (measurement->failure != FAILURE_CORRUPT &&
+        ((measurement->status != STATUS_OK && !measurement_went_unanswered(measurement)) ||
+         measurement_is_sprayed(&observer->baseline->record->results, measurement)))
         return 0;
     struct observing observing = {
         observer, measurement,  baseline_series(observer->baseline, measurement),
@@ -298,6 +299,9 @@ unsigned observe(struct observer *observer, const struct measurement *measuremen
     else
         observe_transfer(&observing, symptom);
     for (struct observation *one = observations; one < observations + observing.count; one++) {
+        /* Corruption is never dropped, but that of a sprayed flow has no known path. */
+        if (measurement_is_sprayed(&observer->baseline->record->results, measurement))
+            one->kinds[0] = TRAFFIC_NONE;
         if (symptom == SYMPTOM_CORRUPT)
             continue;
         if (observer->rerouted && !measurement->retest && !paths[0].known) {

@@ -98,7 +98,7 @@ bool pair_search(struct pair_search *search, const struct pair_wish *wish, struc
     for (unsigned try = 0; try <= PAIR_SEARCH_TRIES && search->effort; try++, search->effort--) {
         if (try == PAIR_SEARCH_TRIES)
             *found = wish->like.pair;
-        else if (record->settings.chosen_pairs)
+        else if (settings_limits_retests(&record->settings))
             *found = measurement_pair(
                 &results->all.items[random_below(&search->random, results->sorted_count)]);
         else

@@ -13,6 +13,8 @@ struct retests {
     size_t room;
     unsigned pass;
     bool needs_more_qps; /* the usual number is known to fall short */
+    /* Symptoms for which groups of ports will be named. More proof of single pairs adds nothing. */
+    unsigned of_groups;
 };
 
 static void ask(struct retests *retests, struct follow_up probe, unsigned times)
@@ -132,7 +134,9 @@ static void confirm_and_separate(struct retests *retests, const struct cause *ca
                 .of_component[component_id(paths, COMPONENT_UPLINKS, paths->ports[port].leaf)],
             probes_to_meet(cause, proof));
     ARRAY_EACH (rival, cause->suspect->rivals) {
-        unsigned times = (probes_to_meet(cause, 1) + 1) / 2;
+        unsigned times = cause->role == CAUSE_UNPLACED && cause->candidate->kind != CANDIDATE_PATH
+                             ? 0
+                             : (probes_to_meet(cause, 1) + 1) / 2;
         ask_across(retests, cause, candidate, rival->candidate, times);
         ask_across(retests, cause, rival->candidate, candidate, times);
     }
@@ -154,7 +158,8 @@ static void try_neighbours(struct retests *retests, const struct cause *cause)
             continue;
         tried++;
         probe.pair = sends ? (struct pair){port, peer} : (struct pair){peer, port};
-        ask(retests, probe, !results_like(retests, probe).count && !paths->settings->chosen_pairs);
+        ask(retests, probe,
+            !results_like(retests, probe).count && !settings_limits_retests(paths->settings));
     }
 }
 
@@ -203,6 +208,8 @@ static void probe_slowness(struct retests *retests, const struct cause *cause)
         cause->term->presence >= marginal_presence && cause->term->reach.last >= PERIOD_RETESTS;
     if (is_steady && settings->transport == TRANSPORT_VERBS && !settings->queue_pairs)
         try_variant(retests, cause, PERIOD_WIDE_RETESTS);
+    if (is_steady && settings->memory == MEMORY_GPU)
+        try_variant(retests, cause, PERIOD_HOST_MEMORY);
 
     /* A link that loses packets is slow too. Where nothing counts losses, pings tell the two apart.
      */
@@ -233,7 +240,8 @@ static void try_streams(struct retests *retests, const struct cause *cause)
 static void probe_cause(struct retests *retests, const struct cause *cause)
 {
     if (!cause->results.count || cause->effect == EFFECT_NONE || cause->effect == EFFECT_CHANGED ||
-        cause->role == CAUSE_MERGED)
+        cause->role == CAUSE_MERGED ||
+        (cause->role == CAUSE_WEAK && retests->of_groups >> cause->symptom & 1))
         return;
     if (cause->symptom >= SYMPTOM_LOSS_UNDER_LOAD)
         try_streams(retests, cause);
@@ -283,6 +291,8 @@ static void probe_leftovers(struct retests *retests, leftover_list *leftovers)
             (doubtful ? RETESTS_OF_A_PAIR : 1) +
             RETESTS_FOR_EACH_BAD * LESSER(leftover->bad_retests, BAD_RETESTS_BELIEVED);
         bool settled = leftover->bad_retests >= BAD_RETESTS_BELIEVED && leftover->fate <= FATE_ODD;
+        if (retests->of_groups >> leftover->symptom & 1)
+            wanted = 1;
         if (leftover->retests < wanted && !settled)
             ask(retests, probe_like(retests, leftover->last->measurement),
                 LESSER(wanted - leftover->retests, RETESTS_OF_A_PAIR));
@@ -337,9 +347,13 @@ void diagnose_follow_ups(const struct record *record, unsigned pass, follow_up_l
                               follow_ups,
                               room,
                               pass,
-                              false};
-    ARRAY_EACH (cause, inference->causes)
+                              false,
+                              0};
+    ARRAY_EACH (cause, inference->causes) {
         retests.needs_more_qps |= cause->effect == EFFECT_FEW_QPS && cause->role == CAUSE_REPORTED;
+        if (cause->role == CAUSE_UNPLACED && cause->bad_retests > 0)
+            retests.of_groups |= 1U << cause->symptom;
+    }
     ARRAY_EACH (cause, inference->causes)
         probe_cause(&retests, cause);
     /* Pairs that failed while the tables changed must work on the new ones. */
