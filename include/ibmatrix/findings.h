@@ -16,6 +16,7 @@ struct place {
     char name[HOST_NAME_SIZE];
     int port;                                            /* -1 for the whole node */
     char host[HOST_NAME_SIZE], device[DEVICE_NAME_SIZE]; /* empty unless an adapter or a host */
+    char address[46];                                    /* of a traced interface; else empty */
 };
 typedef ARRAY(struct place) place_list;
 

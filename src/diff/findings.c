@@ -3,8 +3,10 @@
 
 static uint64_t place_key(uint64_t key, const struct place *place)
 {
-    uint64_t seed =
-        key + (place->guid ? place->guid : text_hash(place->name) + text_hash(place->device));
+    /* A traced router's GUID is made up. */
+    uint64_t seed = key + (*place->address ? text_hash(place->address)
+                           : place->guid   ? place->guid
+                                           : text_hash(place->name) + text_hash(place->device));
     seed = random_next(&seed) + (uint64_t)place->port;
     return random_next(&seed);
 }

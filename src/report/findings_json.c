@@ -7,7 +7,13 @@
 
 #define FIELD_OWNER struct place
 static const struct field place_fields[] = {
-    {FIELD_AS(guid, FIELD_GUID)}, {FIELD(name)}, {FIELD(port)}, {FIELD(host)}, {FIELD(device)}, {0},
+    {FIELD_AS(guid, FIELD_GUID)},
+    {FIELD(name)},
+    {FIELD(port)},
+    {FIELD(host)},
+    {FIELD(device)},
+    {FIELD(address)},
+    {0},
 };
 
 cJSON *json_places(const place_list *places)
@@ -23,6 +29,8 @@ cJSON *json_places(const place_list *places)
             json_add(object, "host", json_text(place->host));
         if (*place->device)
             json_add(object, "device", json_text(place->device));
+        if (*place->address)
+            json_add(object, "address", json_text(place->address));
     }
     return list;
 }

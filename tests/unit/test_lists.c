@@ -182,12 +182,13 @@ static bool accepts(const char *line, struct place place)
 
 TEST(known_places_are_named_as_the_reports_print_them)
 {
-    struct place leaf = {0x20, "MF0;leaf1:MQM8700/U1", 3, "", ""};
+    struct place leaf = {.guid = 0x20, .name = "MF0;leaf1:MQM8700/U1", .port = 3};
     assert_true(accepts("slow-link MF0;leaf1:MQM8700/U1[3] old one", leaf));
     assert_true(accepts("slow-link;\"MF0;leaf1:MQM8700/U1\";3;old one", leaf));
     assert_false(accepts("slow-link MF0;leaf1:MQM8700/U1[4] old one", leaf));
     assert_false(accepts("dead-link MF0;leaf1:MQM8700/U1[3] old one", leaf));
-    struct place port = {0x30, "c12 mlx5_0", 1, "c12.example", "mlx5_0"};
+    struct place port = {
+        .guid = 0x30, .name = "c12 mlx5_0", .port = 1, .host = "c12.example", .device = "mlx5_0"};
     assert_true(accepts("slow-link c12:mlx5_0:1 old one", port));
     assert_true(accepts("slow-link c12:mlx5_0 old one", port));
     assert_true(accepts("slow-link c12 old one", port));
