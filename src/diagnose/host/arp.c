@@ -4,7 +4,7 @@
 
 static uint64_t host_network(const struct roster_port *port)
 {
-    return vote_group(text_hash(port->host), roster_ip_network(port));
+    return histogram_group(text_hash(port->host), roster_ip_network(port));
 }
 
 /* IPv6 has no such habit. */
@@ -28,7 +28,7 @@ static bool check_port(const struct roster_port *port, const void *context, stru
     /* Several devices may stand on one interface. */
     return answers_for_others(port) &&
            tally_of(tally, host_network(port)) >
-               tally_of(tally, vote_group(host_network(port), text_hash(port->interface)));
+               tally_of(tally, histogram_group(host_network(port), text_hash(port->interface)));
 }
 
 void host_check_arp(const struct record *record, struct findings *findings)
@@ -38,7 +38,7 @@ void host_check_arp(const struct record *record, struct findings *findings)
         if (!answers_for_others(port))
             continue;
         tally_add(&tally, host_network(port));
-        tally_add(&tally, vote_group(host_network(port), text_hash(port->interface)));
+        tally_add(&tally, histogram_group(host_network(port), text_hash(port->interface)));
     }
     problems_of_ports(record, check_port, &tally, findings);
     map_free(&tally);

@@ -32,9 +32,9 @@ static uint64_t shared_key(const struct roster_port *port, enum shared shared)
                                                                         : port->pcie[0].address);
     if (shared == SHARED_CARD)
         address[strcspn(address, ".")] = '\0';
-    uint64_t value =
-        shared == SHARED_MODEL ? vote_group(port_model(port), port->layer) : text_hash(address);
-    return vote_group(vote_group(text_hash(port->host), shared), value);
+    uint64_t value = shared == SHARED_MODEL ? histogram_group(port_model(port), port->layer)
+                                            : text_hash(address);
+    return histogram_group(histogram_group(text_hash(port->host), shared), value);
 }
 
 static bool shares_with_a_link(const struct link_counts *counts, const struct roster_port *port,
@@ -49,7 +49,7 @@ static uint32_t siblings_up_on_better_hosts(const struct link_counts *counts,
 {
     uint32_t total = 0;
     for (uint32_t up = up_here + 1; up <= counts->most_up_on_a_host; up++)
-        total += tally_of(&counts->siblings_up, vote_group(port_sibling_key(port), up));
+        total += tally_of(&counts->siblings_up, histogram_group(port_sibling_key(port), up));
     return total;
 }
 
@@ -171,7 +171,7 @@ void host_check_down_ports(const struct record *record, struct findings *finding
         uint32_t up = tally_of(&counts.up_on_host, text_hash(port->host));
         counts.most_up_on_a_host = GREATER(counts.most_up_on_a_host, up);
         if (port_has_link(port))
-            tally_add(&counts.siblings_up, vote_group(port_sibling_key(port), up));
+            tally_add(&counts.siblings_up, histogram_group(port_sibling_key(port), up));
     }
     ARRAY_EACH (port, record->roster.ports)
         if (port->trouble == TROUBLE_DOWN && siblings_up_on_better_hosts(&counts, port, 0))

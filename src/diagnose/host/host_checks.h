@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_HOST_CHECKS_H
 #define DIAGNOSE_HOST_CHECKS_H
 
-#include "../fabric/vote.h"
+#include "../fabric/histogram.h"
 #include "ibmatrix/record.h"
 
 #include <stdio.h>
@@ -83,7 +83,7 @@ struct majority {
     uint64_t (*group)(const struct roster_port *port);
     uint32_t (*value)(const struct roster_port *port); /* 0: unknown, and not counted */
     const struct roster *roster;
-    struct vote vote;
+    struct histogram histogram;
     struct map first_with_value;
 };
 void majority_count(struct majority *majority, const struct roster *roster);

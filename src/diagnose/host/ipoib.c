@@ -22,7 +22,7 @@ struct working {
 
 static uint64_t address_key(const struct roster_port *port)
 {
-    return vote_group(text_hash(port->interface_address), port->network);
+    return histogram_group(text_hash(port->interface_address), port->network);
 }
 
 static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)
@@ -38,7 +38,8 @@ static bool check_port(const struct roster_port *port, const void *context, stru
         problem->advice = "Give each host an address of its own.";
         /* A host's bonded ports share one. */
         return tally_of(&working->by_address, address_key(port)) >
-               tally_of(&working->by_address, vote_group(address_key(port), text_hash(port->host)));
+               tally_of(&working->by_address,
+                        histogram_group(address_key(port), text_hash(port->host)));
     }
     if (!tally_of(&working->siblings, port_sibling_key(port))) {
         problem->severity = SEVERITY_NOTE;
@@ -58,7 +59,7 @@ void host_check_ipoib(const struct record *record, struct findings *findings)
             continue;
         tally_add(&working.siblings, port_sibling_key(port));
         tally_add(&working.by_address, address_key(port));
-        tally_add(&working.by_address, vote_group(address_key(port), text_hash(port->host)));
+        tally_add(&working.by_address, histogram_group(address_key(port), text_hash(port->host)));
     }
     problems_of_ports(record, check_port, &working, findings);
     map_free(&working.siblings);

@@ -14,7 +14,7 @@ void tally_add(struct map *tally, uint64_t key)
 
 uint64_t port_sibling_key(const struct roster_port *port)
 {
-    return vote_group(text_hash(port->device), port->number);
+    return histogram_group(text_hash(port->device), port->number);
 }
 
 static bool is_counted(const struct majority *majority, const struct roster_port *port)
@@ -28,8 +28,8 @@ void majority_count(struct majority *majority, const struct roster *roster)
     ARRAY_EACH (port, roster->ports) {
         if (!is_counted(majority, port))
             continue;
-        uint64_t group = majority->group(port), key = vote_group(group, majority->value(port));
-        vote_cast(&majority->vote, group, majority->value(port));
+        uint64_t group = majority->group(port), key = histogram_group(group, majority->value(port));
+        histogram_add(&majority->histogram, group, majority->value(port));
         if (map_get(&majority->first_with_value, key) == NONE)
             map_put(&majority->first_with_value, key, (uint32_t)(port - roster->ports.items));
     }
@@ -39,23 +39,23 @@ const struct roster_port *majority_unlike(const struct majority *majority,
                                           const struct roster_port *port)
 {
     uint64_t group = majority->group(port);
-    uint32_t usual = vote_winner(&majority->vote, group);
+    uint32_t usual = histogram_majority(&majority->histogram, group);
     if (!is_counted(majority, port) || majority->value(port) == usual)
         return NULL;
     return &majority->roster->ports
-                .items[map_get(&majority->first_with_value, vote_group(group, usual))];
+                .items[map_get(&majority->first_with_value, histogram_group(group, usual))];
 }
 
 double majority_share(const struct majority *majority, const struct roster_port *port)
 {
     uint64_t group = majority->group(port);
-    return (double)vote_count(&majority->vote, group, majority->value(port)) /
-           vote_total(&majority->vote, group);
+    return (double)histogram_count(&majority->histogram, group, majority->value(port)) /
+           histogram_total(&majority->histogram, group);
 }
 
 static uint64_t sibling_of_same_layer(const struct roster_port *port)
 {
-    return vote_group(port_sibling_key(port), port->layer);
+    return histogram_group(port_sibling_key(port), port->layer);
 }
 
 /* The greater value wins a tie, so the order is reversed to make the first network win. */
@@ -73,6 +73,6 @@ struct majority majority_of_siblings_networks(const struct roster *roster)
 
 void majority_free(struct majority *majority)
 {
-    vote_free(&majority->vote);
+    histogram_free(&majority->histogram);
     map_free(&majority->first_with_value);
 }

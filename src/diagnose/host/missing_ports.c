@@ -5,16 +5,16 @@
 struct inventory {
     struct map listed, up; /* counts, by host */
     struct map has_sibling;
-    struct map example; /* a host, by its GPUs and its count of ports up */
-    struct vote usual;  /* of the ports up, among hosts with as many GPUs */
-    struct vote gpus;
+    struct map example;     /* a host, by its GPUs and its count of ports up */
+    struct histogram usual; /* of the ports up, among hosts with as many GPUs */
+    struct histogram gpus;
 };
 
 /* The GPU count of the hosts to compare this one with. A PCIe switch that fails takes GPUs and
  * adapters with it, so a host with a few GPUs less than most is compared with those. */
 static uint32_t like_hosts(const struct inventory *inventory, const struct roster_host *host)
 {
-    uint32_t usual = vote_winner(&inventory->gpus, 0);
+    uint32_t usual = histogram_majority(&inventory->gpus, 0);
     return host->gpu_count < usual && 2U * host->gpu_count > usual ? usual : host->gpu_count;
 }
 
@@ -25,19 +25,19 @@ static void take_inventory(const struct roster *roster, struct inventory *invent
             continue;
         uint64_t host = text_hash(port->host);
         tally_add(&inventory->listed, host);
-        tally_add(&inventory->has_sibling, vote_group(host, port_sibling_key(port)));
+        tally_add(&inventory->has_sibling, histogram_group(host, port_sibling_key(port)));
         if (port->trouble != TROUBLE_DOWN)
             tally_add(&inventory->up, host);
     }
     ARRAY_EACH (host, roster->hosts)
         if (host->gpu_count)
-            vote_cast(&inventory->gpus, 0, host->gpu_count);
+            histogram_add(&inventory->gpus, 0, host->gpu_count);
     ARRAY_EACH (host, roster->hosts) {
         uint32_t up = tally_of(&inventory->up, text_hash(host->name));
         if (!up)
             continue;
-        vote_cast(&inventory->usual, like_hosts(inventory, host), up);
-        map_put(&inventory->example, vote_group(like_hosts(inventory, host), up),
+        histogram_add(&inventory->usual, like_hosts(inventory, host), up);
+        map_put(&inventory->example, histogram_group(like_hosts(inventory, host), up),
                 (uint32_t)(host - roster->hosts.items));
     }
 }
@@ -48,7 +48,8 @@ static void name_missing(const struct roster *roster, const struct inventory *in
     size_t length = 0, size = sizeof problem->detail;
     ARRAY_EACH (port, roster->ports)
         if (length < size && port_has_link(port) && strcmp(port->host, example) == 0 &&
-            !tally_of(&inventory->has_sibling, vote_group(text_hash(host), port_sibling_key(port))))
+            !tally_of(&inventory->has_sibling,
+                      histogram_group(text_hash(host), port_sibling_key(port))))
             length += (size_t)snprintf(problem->detail + length, size - length, "%s%s:%u",
                                        length ? ", " : "Not there, going by the device names: ",
                                        port->device, port->number);
@@ -64,12 +65,12 @@ void host_check_missing_ports(const struct record *record, struct findings *find
     ARRAY_EACH (host, roster->hosts) {
         uint32_t listed = tally_of(&inventory.listed, text_hash(host->name));
         uint32_t like = like_hosts(&inventory, host);
-        uint32_t usual = vote_winner(&inventory.usual, like);
+        uint32_t usual = histogram_majority(&inventory.usual, like);
         if (listed >= usual || !listed || tally_of(&reported, text_hash(host->name)))
             continue;
         /* Without a majority, or with far fewer ports, it may well be another kind of host. */
-        bool is_like = 2 * listed >= usual && 2 * vote_count(&inventory.usual, like, usual) >
-                                                  vote_total(&inventory.usual, like);
+        bool is_like = 2 * listed >= usual && 2 * histogram_count(&inventory.usual, like, usual) >
+                                                  histogram_total(&inventory.usual, like);
         struct problem problem = {
             .kind = is_like ? "host-setup" : "untested",
             .check = "device",
@@ -78,7 +79,7 @@ void host_check_missing_ports(const struct record *record, struct findings *find
                       "design, choose the ports that they share with --device, or use --known."};
         PROBLEM_WRITE(problem.text, "%s, where like hosts have %u",
                       words_counted(listed, "port", "ports").text, usual);
-        uint32_t example = map_get(&inventory.example, vote_group(like, usual));
+        uint32_t example = map_get(&inventory.example, histogram_group(like, usual));
         name_missing(roster, &inventory, host->name, roster->hosts.items[example].name, &problem);
         problems_add(&problems, &problem, place_of_host(host->name));
     }
@@ -87,7 +88,7 @@ void host_check_missing_ports(const struct record *record, struct findings *find
     map_free(&inventory.up);
     map_free(&inventory.has_sibling);
     map_free(&inventory.example);
-    vote_free(&inventory.usual);
-    vote_free(&inventory.gpus);
+    histogram_free(&inventory.usual);
+    histogram_free(&inventory.gpus);
     map_free(&reported);
 }

@@ -27,8 +27,8 @@ static uint64_t membership_key(const struct roster_port *port)
 {
     uint64_t keys = 0;
     for (unsigned i = 0; i < port->pkey_count; i++)
-        keys += vote_group(port->pkeys[i], 0);
-    return vote_group(keys, port->network);
+        keys += histogram_group(port->pkeys[i], 0);
+    return histogram_group(keys, port->network);
 }
 
 static bool takes_part(const struct roster_port *port)

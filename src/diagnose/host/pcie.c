@@ -55,8 +55,8 @@ static bool is_disproved(const struct sibling_counts *counts, const struct roste
 
 static uint64_t reduction_key(const struct roster_port *port, const struct pcie_link *link)
 {
-    return vote_group(vote_group(port_sibling_key(port), link->lanes),
-                      (uint64_t)link->gigatransfers);
+    return histogram_group(histogram_group(port_sibling_key(port), link->lanes),
+                           (uint64_t)link->gigatransfers);
 }
 
 static bool check_port(const struct roster_port *port, const void *context, struct problem *problem)

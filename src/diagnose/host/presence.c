@@ -17,7 +17,7 @@ struct inventory {
 
 static uint64_t device_key(const char *host, const char *device, unsigned number)
 {
-    return vote_group(text_hash(host), vote_group(text_hash(device), number));
+    return histogram_group(text_hash(host), histogram_group(text_hash(device), number));
 }
 
 /* A live subnet also shows the adapters that a container or a batch job was not given, so only a

@@ -26,9 +26,9 @@ static size_t known_line(const struct record *record, const char *kind, struct p
 
 void problems_add(struct problems *problems, const struct problem *problem, struct place place)
 {
-    uint64_t cause = vote_group(text_hash(problem->text), text_hash(problem->detail));
-    cause = vote_group(cause, known_line(problems->record, problem->kind, place));
-    cause = vote_group(cause, text_hash(problem->kind) + problem->severity);
+    uint64_t cause = histogram_group(text_hash(problem->text), text_hash(problem->detail));
+    cause = histogram_group(cause, known_line(problems->record, problem->kind, place));
+    cause = histogram_group(cause, text_hash(problem->kind) + problem->severity);
     if (map_get(&problems->by_cause, cause) == NONE) {
         map_put(&problems->by_cause, cause, (uint32_t)problems->groups.count);
         ARRAY_ADD(problems->groups)->problem = *problem;

@@ -9,12 +9,12 @@ struct rates {
 
 static uint64_t model_on_network(const struct roster_port *port)
 {
-    return vote_group(port_model(port), port->network);
+    return histogram_group(port_model(port), port->network);
 }
 
 static uint64_t sibling_on_network(const struct roster_port *port)
 {
-    return vote_group(model_on_network(port), port_sibling_key(port));
+    return histogram_group(model_on_network(port), port_sibling_key(port));
 }
 
 static uint32_t link_mbps(const struct roster_port *port)

@@ -71,7 +71,8 @@ static void find_overlaps(struct networks *networks)
         for (size_t a = first; a < end; a++)
             for (size_t b = first; b < end; b++)
                 if (is_on_network(&ports[a]) && is_on_network(&ports[b]))
-                    tally_add(&networks->overlaps, vote_group(ports[a].network, ports[b].network));
+                    tally_add(&networks->overlaps,
+                              histogram_group(ports[a].network, ports[b].network));
     }
 }
 
@@ -82,7 +83,7 @@ static const struct roster_port *unreachable_sibling(const struct networks *netw
 {
     const struct roster_port *sibling = majority_unlike(&networks->of_siblings, port);
     if (!sibling || networks->is_switchless ||
-        tally_of(&networks->overlaps, vote_group(port->network, sibling->network)))
+        tally_of(&networks->overlaps, histogram_group(port->network, sibling->network)))
         return NULL;
     return sibling;
 }

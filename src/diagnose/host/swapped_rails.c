@@ -28,7 +28,7 @@ static bool check_port(const struct roster_port *port, const void *context, stru
         .detail = "Each port was tested on the rail that it is really on.",
         .advice = "Swap the cables, or the devices' names if the cables are right."};
     return usual && !tally_of(&rails->reported_hosts, text_hash(port->host)) &&
-           tally_of(&rails->misplaced, vote_group(text_hash(port->host), usual->network));
+           tally_of(&rails->misplaced, histogram_group(text_hash(port->host), usual->network));
 }
 
 void host_check_swapped_rails(const struct record *record, struct findings *findings)
@@ -37,7 +37,7 @@ void host_check_swapped_rails(const struct record *record, struct findings *find
                           .reported_hosts = hosts_in_findings(findings, "miscabled")};
     ARRAY_EACH (port, record->roster.ports)
         if (sibling_elsewhere(&rails, port))
-            tally_add(&rails.misplaced, vote_group(text_hash(port->host), port->network));
+            tally_add(&rails.misplaced, histogram_group(text_hash(port->host), port->network));
     problems_of_ports(record, check_port, &rails, findings);
     majority_free(&rails.networks);
     map_free(&rails.reported_hosts);
