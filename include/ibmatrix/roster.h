@@ -153,6 +153,12 @@ static inline bool roster_port_is_left_out(const struct roster_port *port)
     return port->trouble == TROUBLE_FRONT_END || port->trouble == TROUBLE_NVLINK;
 }
 
+/* Sets the port's trouble and its detail. Always returns false, and keeps errno. */
+bool roster_port_fail(struct roster_port *port, enum port_trouble trouble, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* The same for a call that has set errno, as TROUBLE_VERBS. */
+bool roster_port_fail_call(struct roster_port *port, const char *call);
+
 /* Puts hosts and ports in natural order and gives each port its name. */
 void roster_sort_and_name(struct roster *roster);
 /* The index after the last port of this port's host, in a sorted roster. */

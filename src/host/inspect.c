@@ -130,4 +130,6 @@ void host_inspect_port(const struct host_port_id *id, const struct settings *set
     port->has_mad = !no_mads;
     TEXT_COPY(port->mad_detail, no_mads ? no_mads : "");
     port->trouble = find_trouble(port, settings, open_errno);
+    if (settings->memory == MEMORY_GPU && port->has_verbs && !port->trouble)
+        host_choose_gpu(folder.text, port);
 }

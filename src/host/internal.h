@@ -32,7 +32,12 @@ void host_read_addresses(const char *folder, struct ibv_context *context,
                          const struct settings *settings, struct roster_port *port);
 void host_read_interface(const char *folder, struct roster_port *port);
 void host_read_pcie(const char *folder, struct roster_port *port);
+/* False when there is none, with the reason as the port's trouble. */
+bool host_choose_gpu(const char *folder, struct roster_port *port);
 
+uint16_t host_count_gpus(void);
+/* The payload that a PCI device's own link could carry, or 0. */
+float host_best_pcie_gbps(const char *pci_folder);
 /* Whether the device only manages the host's own NVLink switches. */
 bool host_is_nvlink_bridge(const char *folder);
 void host_read_ip_addresses(struct roster_host *host);

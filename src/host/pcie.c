@@ -78,3 +78,20 @@ void host_read_pcie(const char *folder, struct roster_port *port)
     }
     find_bottleneck(port);
 }
+
+/* An idle GPU slows its link down, so the current speed says nothing. */
+float host_best_pcie_gbps(const char *pci_folder)
+{
+    char path[PATH_MAX];
+    if (!realpath(pci_folder, path))
+        return 0;
+    struct pcie_hop device = {0}, bridge = {0};
+    read_hop(path, false, &device);
+    *strrchr(path, '/') = '\0';
+    read_hop(path, true, &bridge);
+    if (bridge.gigatransfers_max > 0 && bridge.lanes_max) {
+        device.gigatransfers_max = LESSER(device.gigatransfers_max, bridge.gigatransfers_max);
+        device.lanes_max = LESSER(device.lanes_max, bridge.lanes_max);
+    }
+    return (float)payload_gbps(device.gigatransfers_max, device.lanes_max);
+}

@@ -1,6 +1,25 @@
 #include "ibmatrix/roster.h"
 
+#include <errno.h>
 #include <stdio.h>
+
+bool roster_port_fail(struct roster_port *port, enum port_trouble trouble, const char *format, ...)
+{
+    int cause = errno;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(port->trouble_detail, sizeof port->trouble_detail, format, arguments);
+    va_end(arguments);
+    text_make_printable(port->trouble_detail);
+    port->trouble = trouble;
+    errno = cause;
+    return false;
+}
+
+bool roster_port_fail_call(struct roster_port *port, const char *call)
+{
+    return roster_port_fail(port, TROUBLE_VERBS, "%s: %s", call, strerror(errno));
+}
 
 static int compare_hosts(const void *left, const void *right)
 {

@@ -11,7 +11,7 @@ typedef void host_check(const struct record *record, struct findings *findings);
 host_check host_check_presence, host_check_missing_ports, host_check_down_ports, host_check_setup,
     host_check_partitions, host_check_split, host_check_swapped_rails, host_check_lone_ports,
     host_check_changes, host_check_pcie, host_check_rates, host_check_mtu, host_check_firmware,
-    host_check_numa, host_check_ipoib, host_check_arp, host_check_left_out;
+    host_check_numa, host_check_ipoib, host_check_arp, host_check_gpu_paths, host_check_left_out;
 
 /* Ports taken from a topology file, and MPI's endpoints, were never looked at. */
 static inline bool port_was_inspected(const struct roster_port *port)

@@ -9,7 +9,7 @@ void diagnose_hosts(const struct record *record, struct diagnosis *diagnosis)
         host_check_swapped_rails, host_check_lone_ports,    host_check_changes,
         host_check_pcie,          host_check_rates,         host_check_mtu,
         host_check_firmware,      host_check_numa,          host_check_ipoib,
-        host_check_arp,           host_check_left_out};
+        host_check_arp,           host_check_gpu_paths,     host_check_left_out};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](record, &diagnosis->findings);
 }

@@ -67,10 +67,10 @@ static void note_gpus(const struct record *record, struct findings *findings)
         .check = "gpu",
         .severity = SEVERITY_NOTE,
         .text = "only host memory was tested, not the GPUs'",
-        .advice = "To test GPUDirect RDMA, use ib_write_bw --use_cuda or nccl-tests."};
+        .advice = "To test GPUDirect RDMA, run again with --memory gpu."};
     struct problems problems = {.record = record};
     ARRAY_EACH (host, record->roster.hosts)
-        if (host->gpu_count)
+        if (host->gpu_count && record->settings.memory == MEMORY_HOST)
             problems_add(&problems, &has_gpus, place_of_host(host->name));
     problems_report(&problems, findings);
 }

@@ -25,6 +25,22 @@ static const struct {
                          "only to logins."},
     [TROUBLE_VERBS] = {"verbs", "the adapter could not be set up",
                        "Read the host's kernel log, and try ibv_rc_pingpong there."},
+    [TROUBLE_NO_GPU] = {"gpu", "no GPU for --memory gpu",
+                        "Look for the GPUs with nvidia-smi and in the kernel log. Test hosts that "
+                        "have none without --memory gpu."},
+    [TROUBLE_NO_GPU_DRIVER] =
+        {"gpu-driver", "no working CUDA driver for --memory gpu",
+         "Install NVIDIA's driver, and check it with nvidia-smi. A container needs the host's "
+         "libcuda.so.1, and a host with NVSwitches its fabric manager."},
+    [TROUBLE_NO_GPUDIRECT] = {"gpudirect",
+                              "no GPUDirect RDMA, so the adapter cannot use GPU memory",
+                              "For dma-buf, use NVIDIA's open kernel modules, CUDA 11.7 and Linux "
+                              "5.12 or later. Otherwise run modprobe nvidia_peermem."},
+    [TROUBLE_GPU_TOPOLOGY] = {"gpu-topology", "NCCL_TOPO_FILE cannot be read",
+                              "Correct the file, which every host needs, or unset NCCL_TOPO_FILE."},
+    [TROUBLE_GPU] = {"gpu-refused", "the GPU could not be set up",
+                     "Check with nvidia-smi that no other program holds the GPU or fills its "
+                     "memory, and look for Xid errors in the kernel log."},
 };
 
 static void describe_partitions(const struct roster_port *port, unsigned wanted,
@@ -54,6 +70,14 @@ static void add_particulars(const struct roster_port *port, const struct setting
         problem->advice = "Leave out --gid-index, so that each port picks its own.";
     } else if (port->trouble == TROUBLE_NO_PKEY) {
         describe_partitions(port, settings->pkey, problem);
+    } else if (port->trouble == TROUBLE_NO_GPU && *port->gpu) {
+        PROBLEM_WRITE(problem->text, "its GPU, %s, is on the PCI bus, but CUDA does not offer it",
+                      port->gpu);
+        problem->advice =
+            "Let every rank use all of its host's GPUs: check CUDA_VISIBLE_DEVICES and what the "
+            "job asked for. If nvidia-smi lacks the GPU too, read the kernel log.";
+    } else if (port->trouble == TROUBLE_GPU) {
+        PROBLEM_WRITE(problem->text, "its GPU, %s, could not be set up", port->gpu);
     }
 }
 
