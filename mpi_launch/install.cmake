@@ -10,6 +10,7 @@ endforeach()
 
 install(DIRECTORY docs/ TYPE DOC PATTERN man EXCLUDE)
 install(DIRECTORY hostfiles TYPE DOC)
+install(PROGRAMS mpi_launch/prolog TYPE DOC)
 install(DIRECTORY analysis DESTINATION ${CMAKE_INSTALL_DATADIR}/ibmatrix PATTERN page EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)

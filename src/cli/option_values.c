@@ -1,4 +1,5 @@
 /* Reads the values of options, with their units. */
+#include "ibmatrix/named_links.h"
 #include "option_table.h"
 
 #include <ctype.h>
@@ -226,4 +227,18 @@ OPTION_PARSER(option_devices)
     text_copy(field, DEVICE_LIST_SIZE, text);
     text_make_printable(field);
     return parse_items(check_device, row, text + (*text == '^'), field, error);
+}
+
+/* The option may be repeated, since a name with a blank or a bracket is awkward in a list. */
+OPTION_PARSER(option_links)
+{
+    char *list = field;
+    size_t length = strlen(list);
+    if (length + strlen(text) + 2 > LINK_LIST_SIZE)
+        return error_set(error, "give at most %d characters in all", LINK_LIST_SIZE - 2);
+    if (length && list[length - 1] != ',')
+        list[length++] = ',';
+    text_copy(list + length, LINK_LIST_SIZE - length, text);
+    text_make_printable(list);
+    return named_links_check(list + length, error);
 }

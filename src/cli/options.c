@@ -23,8 +23,26 @@ static void check_combination(const struct options *options, struct argp_state *
         argp_error(state, "--routes needs --topology");
     if (!options->from != !options->to)
         argp_error(state, "--from and --to go together");
-    if (options->pairs && options->settings.quick)
-        argp_error(state, "--pairs and --quick each choose the pairs; give one of them");
+    const struct settings *settings = &options->settings;
+    if (!!options->pairs + settings->quick + !!*settings->links > 1)
+        argp_error(state, "%s and %s each choose the pairs; give one of them",
+                   options->pairs ? "--pairs" : "--quick", *settings->links ? "--link" : "--quick");
+    if (settings->transport == TRANSPORT_MPI &&
+        (settings->memory == MEMORY_GPU || *settings->links))
+        argp_error(state, "%s needs --transport verbs",
+                   *settings->links ? "--link" : "--memory gpu");
+    if (settings->memory == MEMORY_GPU && !settings_has_test(settings, TEST_BANDWIDTH) &&
+        !settings_has_test(settings, TEST_LOAD))
+        argp_error(state,
+                   "--memory gpu applies to the bandwidth and load tests; add one to --tests");
+}
+
+static void apply_implications(struct options *options)
+{
+    struct settings *settings = &options->settings;
+    settings->chosen_pairs = options->pairs || *settings->links;
+    if (*settings->links && options_given(options, "duration"))
+        settings->tests |= 1U << TEST_LOAD;
 }
 
 static error_t parse_argument(int key, char *text, struct argp_state *state)
@@ -40,6 +58,7 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
     } else if (key == 'h') {
         argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
     } else if (key == ARGP_KEY_END) {
+        apply_implications(options);
         check_combination(options, state);
     } else if (key >= FIRST_KEY && key < FIRST_KEY + (int)option_row_count) {
         const struct option_row *row = &option_rows[key - FIRST_KEY];

@@ -25,7 +25,8 @@ enum command_bit {
     FOR_FABRIC = 2,
     FOR_PLAN = 4,
     FOR_ANALYZE = 8,
-    FOR_DIFF = 16
+    FOR_DIFF = 16,
+    FOR_NODE = 32
 };
 
 struct command {

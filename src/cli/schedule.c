@@ -1,12 +1,13 @@
 #include "schedule.h"
 #include "ibmatrix/lists.h"
+#include "ibmatrix/named_links.h"
 
 bool schedule_scan(const struct options *options, struct record *record, struct plan *plan,
                    struct error *error)
 {
     struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
     if (!options->pairs) {
-        plan_scan(&input, plan);
+        (*record->settings.links ? plan_links : plan_scan)(&input, plan);
         return true;
     }
     pair_list pairs = {0};
