@@ -33,6 +33,9 @@ bool job_survey(struct job *job);
 /* Works out which ports are tested against which. */
 bool job_find_rails(struct job *job);
 
+/* Works out whether routing is adaptive, and what keeps a flow on the LFTs' path if so. */
+bool job_find_pinning(struct job *job);
+
 enum job_stage {
     STAGE_SCAN,         /* progress counts rounds */
     STAGE_FURTHER_LIDS, /* likewise, for each plan */

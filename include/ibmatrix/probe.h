@@ -11,6 +11,7 @@ struct probe_path {
     uint8_t gid[16];
     uint32_t rank;
     uint16_t lid, base_lid, mtu_bytes, pkey_index;
+    uint8_t service_level;
     uint8_t source_path_bits; /* which of its own LIDs this port sends from */
     bool global;
 };
@@ -28,12 +29,14 @@ enum {
 struct probe_connection {
     uint16_t peer;
     uint8_t slot, index, count;
-    bool connected; /* from offer: it was, in an earlier batch */
+    bool takes_immediates; /* it needs a deep receive queue */
+    bool connected;        /* from offer: it was, in an earlier batch */
     uint8_t failure;
     uint32_t batch;
     struct probe_address {
         uint64_t buffer, check_area; /* for writes that are not checked, and for those that are */
         uint32_t check_bytes, key, qp_number;
+        uint32_t most_credits; /* how many further receives it will post on each QP */
     } address;
     struct probe_path path;
     char detail[40];
@@ -44,11 +47,13 @@ struct probe_step {
     uint32_t serial; /* differs from step to step, so that stale data never passes for fresh */
     uint32_t size_bytes;
     uint8_t test, ping_count;
-    bool thorough; /* a retest, which may take longer to be sure */
+    bool thorough;  /* a retest, which may take longer to be sure */
+    bool immediate; /* RDMA writes carry immediate data, which adaptive routing leaves alone */
     struct variant variant;
-    uint64_t least_bytes; /* keep streaming until this much has gone, even when steady */
-    int64_t least_ns;     /* and for this long */
-    int64_t hold_ns;      /* stream for this long instead of until steady */
+    uint32_t only_messages; /* send just this many, and measure nothing */
+    uint64_t least_bytes;   /* keep streaming until this much has gone, even when steady */
+    int64_t least_ns;       /* and for this long */
+    int64_t hold_ns;        /* stream for this long instead of until steady */
 };
 
 struct probe_task {

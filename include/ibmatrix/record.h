@@ -29,7 +29,12 @@ enum counter {
 enum counter_phase {
     COUNTERS_BEFORE,
     COUNTERS_AFTER,
-    COUNTERS_IDLE
+    COUNTERS_IDLE,
+    COUNTERS_SPRAYED /* after a round of sprayed flows, and nothing else since the reading before */
+};
+enum {
+    SPRAYED_ROUNDS_MAX = 3,
+    SPRAYED_ROUND_MS = 100
 };
 
 /* Indexed by the enumerations, and ended by NULL. */
@@ -43,6 +48,8 @@ struct counter_reading {
     uint64_t values[COUNTER_COUNT];
     uint32_t stuck; /* a mask like valid: read, and stuck at its maximum */
 };
+
+typedef ARRAY(struct counter_reading) reading_list;
 
 /* Sets a counter, and its bit in one of the masks, from a field of PortCounters or, if wide, of
  * PortCountersExtended. */
@@ -112,7 +119,7 @@ struct record {
     struct roster roster;
     struct fabric fabric;
     struct results results;
-    ARRAY(struct counter_reading) counters;
+    reading_list counters;
     ARRAY(struct change) changes;
     known_list known;
     cabling_plan cabling; /* from --cabling */
@@ -135,6 +142,8 @@ void record_time_phase(struct record *record, enum phase phase, int64_t *since_n
 bool record_add_sample(struct record *record, const struct sample *sample);
 /* Whether streams that are not sprayed are known or assumed to follow the LFTs. */
 bool record_follows_tables(const struct record *record);
+/* The settings for the planner, whose routing says whether the LFTs can be followed. */
+struct settings record_plan_settings(const struct record *record);
 void record_free(struct record *record);
 
 #endif

@@ -5,7 +5,8 @@
 bool schedule_scan(const struct options *options, struct record *record, struct plan *plan,
                    struct error *error)
 {
-    struct plan_input input = {&record->fabric, &record->roster, &record->settings, {0}};
+    struct settings settings = record_plan_settings(record);
+    struct plan_input input = {&record->fabric, &record->roster, &settings, {0}};
     if (!options->pairs) {
         (*record->settings.links ? plan_links : plan_scan)(&input, plan);
         return true;

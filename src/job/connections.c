@@ -49,6 +49,11 @@ static void drop_slot(struct job *job, unsigned slot)
     leader_command(job, order);
 }
 
+void connections_drop_kept(struct job *job)
+{
+    drop_slot(job, PROBE_SLOT_KEPT);
+}
+
 size_t connections_make_room(struct job *job, struct variant variant)
 {
     size_t budget = qp_budget(job), each = qps_per_connection(job, variant);
@@ -145,6 +150,7 @@ static void *connect_all(void *context)
             struct probe_connection *connection = add_item(batch, &order, tag, batch->number);
             connection->index = (uint8_t)i;
             connection->count = (uint8_t)queue_pairs;
+            connection->takes_immediates = leader_uses_immediates(job, batch->variant);
         }
     }
     struct message *offers = leader_exchange(job, order);
@@ -160,6 +166,7 @@ static void *connect_all(void *context)
         other_end->address = offer->connection.address;
         leader_path(job, seen_from_end(batch, offer->tag ^ 1), batch->variant.lid_offset,
                     &other_end->path);
+        other_end->path.service_level = leader_service_level(job, batch->variant);
     }
     free(offers);
     exchange_for_failures(batch, order);

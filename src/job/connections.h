@@ -35,6 +35,9 @@ struct batch {
  * one to every peer. Kept connections are dropped if another variant needs their QPs. */
 size_t connections_make_room(struct job *job, struct variant variant);
 
+/* For when the way of pinning flows changes, which their QPs depend on. */
+void connections_drop_kept(struct job *job);
+
 /* Starts connecting in the background, given the batch's job, pairs, variant and slot. */
 void connections_prepare(struct batch *batch);
 /* Waits for that. Call it once the batch before has been released. */

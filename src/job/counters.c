@@ -19,6 +19,13 @@ enum source {
     SOURCE_SYSFS
 };
 
+static uint8_t *sources_of(struct job *job)
+{
+    if (!job->counter_source)
+        job->counter_source = memory_new(job->record->fabric.ports.count, 1);
+    return job->counter_source;
+}
+
 static index_list readers_of(const struct job *job, uint32_t subnet)
 {
     index_list readers = {0};
@@ -99,9 +106,9 @@ static struct message *order_for_sysfs(struct job *job, const bool *marks, enum 
     return order;
 }
 
-/* Records the readings that the order brings, and leaves in missed the ports that gave none. */
+/* Appends the readings that the order brings, and leaves in missed the ports that gave none. */
 static void take_readings(struct job *job, struct message *order, enum counter_phase phase,
-                          unsigned attempt, index_list *missed)
+                          unsigned attempt, index_list *missed, reading_list *readings)
 {
     double sent_seconds = leader_seconds(job);
     struct message *reply = leader_exchange(job, order);
@@ -116,7 +123,7 @@ static void take_readings(struct job *job, struct message *order, enum counter_p
             *ARRAY_ADD(*missed) = reading.fabric_port;
             continue;
         }
-        *ARRAY_ADD(job->record->counters) = reading;
+        *ARRAY_ADD(*readings) = reading;
         job->counter_source[reading.fabric_port] =
             reply->action == ACTION_HCA_COUNTERS
                 ? SOURCE_SYSFS
@@ -125,10 +132,19 @@ static void take_readings(struct job *job, struct message *order, enum counter_p
     free(reply);
 }
 
+static void read_by_mads(struct job *job, index_list *missed, enum counter_phase phase,
+                         reading_list *readings)
+{
+    for (unsigned attempt = 0; attempt < 2 && missed->count; attempt++)
+        take_readings(job, order_for_mads(job, missed, attempt), phase, attempt, missed, readings);
+    ARRAY_EACH (port, *missed)
+        job->counter_source[*port] = phase == COUNTERS_BEFORE ? SOURCE_NONE : SOURCE_GONE_SILENT;
+}
+
 static bool is_read_by_mads(enum source source, const bool *marks, uint32_t port,
                             enum counter_phase phase)
 {
-    if (source == SOURCE_GONE_SILENT)
+    if (source == SOURCE_GONE_SILENT && phase != COUNTERS_BEFORE)
         return !marks;
     return (!marks || marks[port]) && source != SOURCE_SYSFS &&
            (source != SOURCE_NONE || phase == COUNTERS_BEFORE);
@@ -137,19 +153,36 @@ static bool is_read_by_mads(enum source source, const bool *marks, uint32_t port
 bool counters_read(struct job *job, const bool *marks, enum counter_phase phase)
 {
     size_t port_count = job->record->fabric.ports.count;
-    if (!job->counter_source)
-        job->counter_source = memory_new(port_count, 1);
+
     index_list missed = {0};
     for (uint32_t port = 0; port < port_count; port++)
-        if (is_read_by_mads(job->counter_source[port], marks, port, phase))
+        if (is_read_by_mads(sources_of(job)[port], marks, port, phase))
             *ARRAY_ADD(missed) = port;
-    for (unsigned attempt = 0; attempt < 2 && missed.count; attempt++)
-        take_readings(job, order_for_mads(job, &missed, attempt), phase, attempt, &missed);
-    if (phase != COUNTERS_BEFORE)
-        ARRAY_EACH (port, missed)
-            job->counter_source[*port] = SOURCE_GONE_SILENT;
+    read_by_mads(job, &missed, phase, &job->record->counters);
     enum source source = phase == COUNTERS_BEFORE ? SOURCE_NONE : SOURCE_SYSFS;
-    take_readings(job, order_for_sysfs(job, marks, source), phase, 0, &missed);
+    take_readings(job, order_for_sysfs(job, marks, source), phase, 0, &missed,
+                  &job->record->counters);
+    ARRAY_FREE(missed);
+    return !job->is_broken;
+}
+
+bool counters_read_idle(struct job *job, const bool *marks)
+{
+    /* Long enough for others' traffic to show in the counters. */
+    const int64_t idle_ns = 100 * NS_PER_MS;
+    if (!counters_read(job, marks, COUNTERS_AFTER))
+        return false;
+    clock_sleep_ns(idle_ns);
+    return counters_read(job, marks, COUNTERS_IDLE);
+}
+
+bool counters_peek(struct job *job, const index_list *ports, reading_list *readings)
+{
+    index_list missed = {0};
+    ARRAY_EACH (port, *ports)
+        if (sources_of(job)[*port] != SOURCE_GONE_SILENT)
+            *ARRAY_ADD(missed) = *port;
+    read_by_mads(job, &missed, COUNTERS_AFTER, readings);
     ARRAY_FREE(missed);
     return !job->is_broken;
 }
@@ -178,7 +211,7 @@ void counters_mark_path(const struct job *job, struct pair pair, unsigned lid_of
     }
 }
 
-static bool is_small_job(const struct job *job)
+bool counters_follow_paths(const struct job *job)
 {
     const struct fabric *fabric = &job->record->fabric;
     size_t host_ports = 0;
@@ -189,9 +222,7 @@ static bool is_small_job(const struct job *job)
 
 void counters_mark_plan(const struct job *job, const struct plan *plan, bool *marks)
 {
-    /* A large job's scan has millions of pairs, and counters_new_marks has marked their paths. */
-    if (!job->counter_source && !is_small_job(job))
-        return;
+
     ARRAY_EACH (pair, plan->pairs)
         counters_mark_path(job, *pair, plan->variant.lid_offset, marks);
 }
@@ -199,7 +230,8 @@ void counters_mark_plan(const struct job *job, const struct plan *plan, bool *ma
 bool *counters_new_marks(const struct job *job)
 {
     const struct fabric *fabric = &job->record->fabric;
-    bool *marks = memory_new(fabric->ports.count, sizeof *marks), is_small = is_small_job(job);
+    bool *marks = memory_new(fabric->ports.count, sizeof *marks),
+         is_small = counters_follow_paths(job);
     for (uint32_t port = 0; port < fabric->ports.count; port++)
         marks[port] = !is_small && fabric->ports.items[port].peer != NONE;
     return marks;

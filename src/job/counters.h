@@ -4,8 +4,10 @@
 
 #include "leader.h"
 
-/* Marks, which are by fabric port, for the Before reading. Adaptive routing may use any link, so
- * every cabled port is marked already unless the job is a small part of the fabric. */
+/* Whether the job is so small a part of the fabric that only the counters on its paths are read. */
+bool counters_follow_paths(const struct job *job);
+/* Marks, which are by fabric port, for the Before reading: none for such a job, and else every
+ * cabled port, since adaptive routing may use any link. */
 bool *counters_new_marks(const struct job *job);
 /* Both mark the two ends of each cable on the paths there and back. */
 void counters_mark_path(const struct job *job, struct pair pair, unsigned lid_offset, bool *marks);
@@ -14,6 +16,10 @@ void counters_mark_plan(const struct job *job, const struct plan *plan, bool *ma
  * reading, and leave out those that have since failed to answer. NULL marks means every port that
  * gave a Before reading, answering or not. */
 bool counters_read(struct job *job, const bool *marks, enum counter_phase phase);
+/* An After reading, a pause, and an Idle reading. */
+bool counters_read_idle(struct job *job, const bool *marks);
+/* Reads by MADs, for the caller alone. A port that does not answer is not asked again here. */
+bool counters_peek(struct job *job, const index_list *ports, reading_list *readings);
 /* Whether any switch's counters can be read. */
 bool counters_include_switches(const struct job *job);
 

@@ -114,7 +114,9 @@ static struct message *ask_ends(struct job *job, const struct finished_step *ste
 
 bool fairness_judge(struct job *job, const struct finished_step *step)
 {
-    double best = step->settings.test == TEST_PING ? 0 : update_best_figure(job, step);
+    double best = step->settings.test == TEST_PING || step->settings.only_messages
+                      ? 0
+                      : update_best_figure(job, step);
     struct message *answers = ask_ends(job, step, best);
     if (!answers)
         return false;

@@ -103,8 +103,7 @@ static bool measure_turn(struct rounds *rounds, struct group *group, const index
     const struct run *run = rounds->run;
     struct job *job = run->job;
     struct probe_step settings = run->series.items[group->series];
-    bool counts =
-        test_kinds[settings.test].is_stream && resends_are_counted(job) && !run->skips_resends;
+    bool counts = test_kinds[settings.test].is_stream && resends_are_counted(job);
     bool is_rising = counts && resends_are_rising(job);
     bool reads_around = is_rising || (counts && (run->is_retest || settings.test == TEST_LOAD));
     /* A stream of a set length cannot go on until it is fair, so its retakes are longer. */

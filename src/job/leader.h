@@ -17,6 +17,7 @@ struct port_worker {
 struct job {
     struct rank *rank;
     struct record *record;
+    struct settings plan_settings;
     uint64_t id;
     int64_t started_ns;
     bool is_broken, is_out_of_time, is_releasing, cannot_save;
@@ -71,7 +72,19 @@ static inline double leader_seconds(const struct job *job)
 static inline struct plan_input leader_plan_input(const struct job *job, struct variant variant)
 {
     const struct record *record = job->record;
-    return (struct plan_input){&record->fabric, &record->roster, &record->settings, variant};
+    return (struct plan_input){&record->fabric, &record->roster, &job->plan_settings, variant};
+}
+
+static inline bool leader_uses_immediates(const struct job *job, struct variant variant)
+{
+    return job->record->pinning.method == PIN_IMMEDIATE && !variant.sprayed;
+}
+
+static inline uint8_t leader_service_level(const struct job *job, struct variant variant)
+{
+    const struct record *record = job->record;
+    bool pins = record->pinning.method == PIN_SERVICE_LEVEL && !variant.sprayed;
+    return pins ? record->pinning.service_level : (uint8_t)record->settings.service_level;
 }
 
 static inline const struct roster_port *leader_port(const struct job *job, uint32_t index)

@@ -1,9 +1,6 @@
 /* Looks for what changed during the run: a pair measured after a reroute took another path. */
 #include "counters.h"
 
-/* Long enough for others' traffic to show in the counters. */
-static const int64_t idle_ns = 100 * NS_PER_MS;
-
 static int compare_changes(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
@@ -127,10 +124,7 @@ static bool read_idle_counters(struct job *job, const pair_list *pairs)
     ARRAY_EACH (pair, *pairs)
         ARRAY_EACH (offset, job->lid_offsets)
             counters_mark_path(job, *pair, *offset, marks);
-    bool done = counters_read(job, marks, COUNTERS_AFTER);
-    if (done)
-        clock_sleep_ns(idle_ns);
-    done = done && counters_read(job, marks, COUNTERS_IDLE);
+    bool done = counters_read_idle(job, marks);
     free(marks);
     return done;
 }

@@ -83,49 +83,63 @@ bool run_retest(struct job *job, const struct plan *plan, enum test test, uint32
     return execute(&run);
 }
 
-/* Finds a pair of the scan that goes between leaves and was healthy, and the bytes that the scan
- * routed over its first inter-switch link. */
-static uint64_t find_healthy_pair(const struct record *record, const struct plan *scan,
-                                  uint32_t size_bytes, struct pair *chosen)
+static bool is_adaptive(const struct record *record)
 {
-    struct measurement_span series = results_of_test(&record->results, TEST_BANDWIDTH, size_bytes);
-    const struct roster_port *ports = record->roster.ports.items;
-    ARRAY_EACH (pair, scan->pairs) {
-        struct measurement_span taken = results_of_pair(series, *pair);
-        struct fabric_path path;
-        fabric_trace(&record->fabric, ports[pair->src].fabric_port, ports[pair->dst].fabric_port, 0,
-                     &path);
-        if (path.end == PATH_ARRIVES && path.count >= 4 && taken.count &&
-            taken.items->value >= 0.5 * diagnose_expected_gbps(record, *pair) &&
-            taken.items->value > 0) {
-            *chosen = *pair;
-            double most_bytes = 10 * taken.items->value * 1e9 / 8; /* ten seconds' worth */
-            return (uint64_t)fmin((double)record->routed_bytes[path.links[1]], 2 * most_bytes);
-        }
-    }
-    return 0;
+    struct pinning pinning = record->pinning;
+    return record->settings.routing == ROUTING_ADAPTIVE || pinning.method == PIN_NONE ||
+           (pinning.proved && pinning.method != PIN_NOT_NEEDED);
 }
 
-bool detect_adaptive_routing(struct job *job, const struct plan *scan)
+/* Marks the ends of the inter-switch links. Returns whether the pinned scan missed any. */
+static bool mark_trunks(const struct record *record, bool *marks)
 {
-    struct record *record = job->record;
-    if (record->settings.routing != ROUTING_AUTO || !counters_include_switches(job) ||
-        !settings_has_test(&record->settings, TEST_BANDWIDTH))
-        return true;
-    uint32_t size_bytes = settings_sizes(&record->settings, TEST_LOAD).bytes[0];
-    struct pair chosen;
-    results_sort(&record->results);
-    uint64_t routed_bytes = find_healthy_pair(record, scan, size_bytes, &chosen);
-    if (!routed_bytes)
-        return true;
-    struct plan plan = {{&chosen, 1, 1}, {&(size_t){1}, 1, 1}, {0}};
-    struct run run = begin(job, &plan, true);
-    /* Waiting for the HCA's counters would slow every sound job. */
-    run.skips_resends = true;
-    /* With two spines, half as much again leaves that link a sixth short. */
+    const struct fabric *fabric = &record->fabric;
+    bool any_missed = false;
+    for (uint32_t port = 0; port < fabric->ports.count; port++) {
+        marks[port] = fabric_node_of(fabric, port)->type == NODE_SWITCH &&
+                      fabric_switch_of(fabric, port) != NONE;
+        any_missed |= marks[port] && (!record_follows_tables(record) || !record->routed_bytes ||
+                                      !record->routed_bytes[port]);
+    }
+    return any_missed;
+}
+
+static bool run_sprayed_round(struct job *job, struct plan_round pairs)
+{
+    struct plan plan = {.variant.sprayed = true};
+    memcpy(ARRAY_EXTEND(plan.pairs, pairs.count), pairs.items, pairs.count * sizeof *pairs.items);
+    *ARRAY_ADD(plan.round_ends) = pairs.count;
+    struct run run = begin(job, &plan, false);
     *ARRAY_ADD(run.series) = (struct probe_step){
-        .size_bytes = size_bytes, .test = TEST_BANDWIDTH, .least_bytes = routed_bytes / 2};
-    return execute(&run);
+        .size_bytes = settings_sizes(&job->record->settings, TEST_LOAD).bytes[0],
+        .test = TEST_LOAD,
+        .variant = plan.variant,
+        .hold_ns = SPRAYED_ROUND_MS * NS_PER_MS};
+    bool done = execute(&run);
+    plan_free(&plan);
+    return done;
+}
+
+bool run_sprayed_flows(struct job *job)
+{
+    const struct record *record = job->record;
+    const struct settings *settings = &record->settings;
+    if (!is_adaptive(record) || settings->chosen_pairs || settings->transport != TRANSPORT_VERBS ||
+        !(settings_has_test(settings, TEST_BANDWIDTH) || settings_has_test(settings, TEST_LOAD)))
+        return true;
+    struct plan plan = {0};
+    struct plan_input input = leader_plan_input(job, (struct variant){.sprayed = true});
+    plan_load(&input, &plan);
+    bool *marks = memory_new(record->fabric.ports.count, sizeof *marks);
+    bool counts = mark_trunks(record, marks) && counters_include_switches(job);
+    bool done = !counts || counters_read_idle(job, marks);
+    for (size_t round = 0;
+         done && plan.round_ends.count && round < (counts ? SPRAYED_ROUNDS_MAX : 1); round++)
+        done = run_sprayed_round(job, plan_round(&plan, round % plan.round_ends.count)) &&
+               (!counts || counters_read(job, marks, COUNTERS_SPRAYED));
+    free(marks);
+    plan_free(&plan);
+    return done;
 }
 
 bool run_load(struct job *job, const struct plan *plan)

@@ -26,10 +26,12 @@ static void make_plans(struct job *job, struct plans *plans)
 static bool read_first_counters(struct job *job, const struct plans *plans)
 {
     bool *marks = counters_new_marks(job);
-    counters_mark_plan(job, plans->scan, marks);
-    counters_mark_plan(job, &plans->load, marks);
-    ARRAY_EACH (plan, plans->further_lids)
-        counters_mark_plan(job, plan, marks);
+    if (counters_follow_paths(job)) {
+        counters_mark_plan(job, plans->scan, marks);
+        counters_mark_plan(job, &plans->load, marks);
+        ARRAY_EACH (plan, plans->further_lids)
+            counters_mark_plan(job, plan, marks);
+    }
     bool done = counters_read(job, marks, COUNTERS_BEFORE);
     free(marks);
     return done;
@@ -74,12 +76,10 @@ static bool read_fabric_again(struct job *job)
 static bool measure(struct job *job, const struct plans *plans)
 {
     bool done = run_plans(job, plans), has_retested = false;
-    int64_t since_ns = clock_now_ns();
-    done = done && detect_adaptive_routing(job, plans->scan);
-    record_time_phase(job->record, PHASE_FOLLOW_UPS, &since_ns);
+    done = done && run_sprayed_flows(job);
     if (!read_fabric_again(job) || !done)
         return false;
-    since_ns = clock_now_ns();
+    int64_t since_ns = clock_now_ns();
     done = run_follow_ups(job, &has_retested);
     record_time_phase(job->record, PHASE_FOLLOW_UPS, &since_ns);
     return (!has_retested || read_fabric_again(job)) && done;
@@ -90,6 +90,7 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
     int64_t since_ns = clock_now_ns();
     struct plans plans = {.scan = scan};
     job->listener = listener;
+    job->plan_settings = record_plan_settings(job->record);
     make_plans(job, &plans);
     record_time_phase(job->record, PHASE_PLAN, &since_ns);
     bool done = read_first_counters(job, &plans);

@@ -6,6 +6,7 @@ struct step step_begin(struct job *job, enum action action, struct probe_step se
     struct message *order = leader_order(job, action, sizeof(struct task_item));
     order->step = settings;
     order->step.serial = ++job->serial;
+    order->step.immediate = leader_uses_immediates(job, settings.variant);
     order->limit_ns += settings.hold_ns + settings.least_ns + 16 * NS_PER_US * settings.size_bytes +
                        (int64_t)settings.least_bytes;
     return (struct step){.job = job, .order = order};

@@ -13,7 +13,7 @@ struct run {
 
     uint32_t first_round; /* the number of the plan's first round in pairs.csv */
     bool is_retest, pings;
-    bool skips_resends;
+
     ARRAY(struct probe_step) series; /* the steps of each round, but for their serials */
 };
 

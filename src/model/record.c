@@ -7,7 +7,7 @@ const char *const counter_names[] = {"xmit_bytes",       "rcv_bytes",     "xmit_
                                      "link_downed",      "rcv_errors",    "rcv_remote_errors",
                                      "rcv_relay_errors", "xmit_discards", "integrity_errors",
                                      "buffer_overruns",  "xmit_wait",     NULL};
-const char *const counter_phase_names[] = {"before", "after", "idle", NULL};
+const char *const counter_phase_names[] = {"before", "after", "idle", "sprayed", NULL};
 const char *const pin_method_names[] = {"unknown",       "not-needed", "immediate",
                                         "service-level", "none",       NULL};
 const char *const change_names[] = {"route",      "link-state", "silent",
@@ -62,7 +62,7 @@ bool record_add_sample(struct record *record, const struct sample *sample)
 {
     if (!record->routed_bytes)
         record->routed_bytes = memory_new(record->fabric.ports.count, sizeof(uint64_t));
-    if (sample->bytes && sample->status == STATUS_OK) {
+    if (sample->bytes && sample->status == STATUS_OK && !sample->variant.sprayed) {
         add_routed_bytes(record, sample->src, sample->dst, sample);
         if (sample->test == TEST_LATENCY)
             add_routed_bytes(record, sample->dst, sample->src, sample);
@@ -72,10 +72,16 @@ bool record_add_sample(struct record *record, const struct sample *sample)
 
 bool record_follows_tables(const struct record *record)
 {
-    if (record->pinning.method == PIN_UNKNOWN || !record->pinning.proved)
-        return record->settings.routing != ROUTING_ADAPTIVE ||
-               record->pinning.method == PIN_IMMEDIATE;
+    if (record->pinning.method == PIN_UNKNOWN)
+        return record->settings.routing != ROUTING_ADAPTIVE;
     return record->pinning.method != PIN_NONE;
+}
+
+struct settings record_plan_settings(const struct record *record)
+{
+    struct settings settings = record->settings;
+    settings.routing = record_follows_tables(record) ? ROUTING_STATIC : ROUTING_ADAPTIVE;
+    return settings;
 }
 
 void record_free(struct record *record)

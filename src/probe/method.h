@@ -14,6 +14,8 @@ struct flow {
     bool (*round_trip)(struct flow *flow);
     /* Returns when the last message is known to have arrived. */
     bool (*burst)(struct flow *flow, uint64_t messages);
+    /* Optional: gets ready for a burst, before the time measured. */
+    bool (*prepare)(struct flow *flow, uint64_t messages);
     /* Optional: checks payload after each round trip or burst, outside the time measured. */
     bool (*check)(struct flow *flow);
     /* burst may set this: for how long it knows that the HCA had messages waiting to be sent. */

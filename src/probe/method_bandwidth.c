@@ -44,6 +44,8 @@ static struct burst join(struct burst a, struct burst b)
 static bool send_burst(struct flow *flow, uint64_t messages, struct burst *burst)
 {
     flow->probe->setup.tick(flow->probe->setup.tick_context);
+    if (flow->prepare && !flow->prepare(flow, messages))
+        return false;
     flow->sample->bytes += messages * flow->step->size_bytes;
     int64_t start = flow->now_ns();
     flow->busy_ns = INT64_MAX;
@@ -191,7 +193,7 @@ static void stream_for_a_time(struct flow *flow, double goal_gbps, struct burst 
         /* Going by a stalled burst alone would shorten the next, which stalls cost still more. */
         fastest = fmax(fastest, gbps_of(flow, burst));
         double guess = fmax(gbps_of(flow, burst), fastest / 4);
-        uint64_t messages = messages_in(flow, wanted_ns, guess);
+        uint64_t messages = messages_in(flow, LESSER(wanted_ns, hold_ns - at), guess);
         if (!send_burst(flow, LESSER(messages, burst.messages * MOST_GROWTH), &burst))
             return;
         if (at >= hold_ns / 8 && at + burst.ns <= hold_ns - hold_ns / 8) {
@@ -209,7 +211,8 @@ static void stream_for_a_time(struct flow *flow, double goal_gbps, struct burst 
 void method_bandwidth(struct flow *flow, double goal_gbps)
 {
     struct burst warm_up;
-    if (!send_burst(flow, 1, &warm_up))
+    if (!send_burst(flow, GREATER(flow->step->only_messages, 1), &warm_up) ||
+        flow->step->only_messages)
         return;
     if (flow->step->hold_ns)
         stream_for_a_time(flow, goal_gbps, warm_up);

@@ -44,10 +44,11 @@ static uint32_t inline_bytes_wanted(const struct settings *settings)
 }
 
 /* What mlx5 pins. A send request takes 256 bytes with up to 60 inline, and the queue's size is a
- * power of two. The receive queue and the doorbell come on top. */
+ * power of two. The receive queue, at its deepest, and the doorbell come on top. */
 static uint64_t qp_bytes(const struct verbs_probe *verbs)
 {
-    return SEND_DEPTH * (verbs->inline_bytes <= 60 ? 256 : 512) + 2 * PAGE_BYTES;
+    return SEND_DEPTH * (verbs->inline_bytes <= 60 ? 256 : 512) +
+           (MOST_CREDITS + RECEIVE_DEPTH) * 16 + PAGE_BYTES;
 }
 
 static bool map_memory(struct verbs_probe *verbs)
@@ -75,6 +76,8 @@ static const char *acquire(struct verbs_probe *verbs, bool *was_pinning)
     if (errno)
         return "ibv_query_device";
     verbs->most_depth = LESSER(SEND_DEPTH, (uint32_t)device.max_qp_wr);
+    verbs->most_credits =
+        (uint32_t)LESSER(MOST_CREDITS, GREATER(device.max_qp_wr - RECEIVE_DEPTH, 0));
     verbs->pd = ibv_alloc_pd(verbs->context);
     if (!verbs->pd)
         return "ibv_alloc_pd";

@@ -9,6 +9,7 @@
 enum {
     PAGE_BYTES = 4096,
     RECEIVE_DEPTH = 4,
+    MOST_CREDITS = 1024 - RECEIVE_DEPTH,
     SEND_DEPTH = 128,
     CHAIN_MAX = 32
 };
@@ -19,7 +20,16 @@ enum message {
     MESSAGE_ECHO,
     MESSAGE_CHECK,
     MESSAGE_INTACT,
-    MESSAGE_CORRUPT
+    MESSAGE_CORRUPT,
+    /* Asks for further receives on each QP, whose number is in the bits above the kind. */
+    MESSAGE_WANT_CREDITS,
+    MESSAGE_GRANTED,
+    /* Writes. A stream's uses up a receive that was granted, and a ping's is posted again. */
+    MESSAGE_STREAM_WRITE,
+    MESSAGE_PING_WRITE
+};
+enum {
+    MESSAGE_KIND_BITS = 8
 };
 
 /* Asks the receiver to compare the first messages in its check area with the seed's payload. */
@@ -54,7 +64,8 @@ struct peer {
     uint8_t slot, qp_count;
     uint8_t epoch; /* tells completions from before a reconnection */
     bool connected;
-    uint32_t depth, inline_bytes;
+    bool was_granted;
+    uint32_t depth, inline_bytes, most_credits;
     struct probe_path path;
     struct probe_address remote;
     enum ibv_wc_status error; /* the first; the rest are its aftermath */
@@ -82,7 +93,8 @@ struct verbs_probe {
     char *outgoing, *incoming, *check_area;
     struct check_request *check;
     struct checking checking;
-    uint32_t most_depth, inline_bytes;
+    struct peer *granting; /* the peer whose answer is waiting for room in the send queue */
+    uint32_t most_depth, most_credits, inline_bytes;
     struct peer **peers[PROBE_SLOTS];         /* by roster index */
     struct timeouts connecting, reconnecting; /* each has its own thread */
     struct pings *pings;                      /* while a ping step runs */
@@ -96,13 +108,18 @@ void verbs_stop_qps(struct peer *peer);
 void verbs_drop_slot(struct probe *probe, unsigned slot);
 
 /* These return 0 or an errno. */
-int verbs_post_receive(struct verbs_probe *verbs, struct peer *peer);
-int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message message,
+int verbs_post_receives(struct verbs_probe *verbs, struct peer *peer, unsigned qp, unsigned count);
+int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, uint32_t message,
                     const void *bytes, uint32_t size);
-/* Posts one chain of up to CHAIN_MAX writes, of which the last is signalled. The first `checked` of
- * them go to the peer's check area, from message first_checked on. */
-int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
-                      uint32_t size, unsigned count, unsigned first_checked, unsigned checked);
+/* One chain of up to CHAIN_MAX writes, of which the last is signalled. */
+struct writes {
+    unsigned qp, count;
+    uint32_t size_bytes;
+    unsigned checked,
+        first_checked;      /* the first so many go to the peer's check area, from there on */
+    enum message immediate; /* or 0 for plain writes */
+};
+int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, struct writes writes);
 
 enum polled {
     POLLED_NOTHING,

@@ -26,6 +26,8 @@ void verbs_drop_slot(struct probe *probe, unsigned slot)
     struct verbs_probe *verbs = (struct verbs_probe *)probe;
     for (uint32_t index = 0; index < probe->setup.port_count; index++) {
         struct peer *peer = verbs->peers[slot][index];
+        if (verbs->granting == peer)
+            verbs->granting = NULL;
         for (unsigned i = 0; peer && i < peer->qp_count; i++)
             if (peer->qps[i].qp)
                 ibv_destroy_qp(peer->qps[i].qp);
@@ -44,6 +46,9 @@ static struct peer *add_peer(struct verbs_probe *verbs, const struct probe_conne
     /* An error flushes every request into the CQ, and an overrun there is fatal. */
     uint32_t share = (uint32_t)verbs->cq->cqe / 2 / connection->count;
     peer->depth = GREATER(LESSER(verbs->most_depth, share), 4);
+    /* Receives for writes with immediate data have the other half, less some for messages. */
+    if (connection->takes_immediates)
+        peer->most_credits = GREATER(LESSER(verbs->most_credits, share - share / 32), 1);
     return verbs->peers[connection->slot][connection->peer] = peer;
 }
 
@@ -54,7 +59,7 @@ static struct ibv_qp *create_qp(struct verbs_probe *verbs, struct peer *peer)
         struct ibv_qp_init_attr wanted = {
             .send_cq = verbs->cq,
             .recv_cq = verbs->cq,
-            .cap = {peer->depth, RECEIVE_DEPTH, 1, 1, inline_bytes},
+            .cap = {peer->depth, RECEIVE_DEPTH + peer->most_credits, 1, 1, inline_bytes},
             .qp_type = IBV_QPT_RC,
         };
         struct ibv_qp *qp = ibv_create_qp(verbs->pd, &wanted);
@@ -83,15 +88,18 @@ void verbs_offer(struct probe *probe, struct probe_connection *connection)
     connection->connected = peer->connected;
     /* Unchecked writes share the receive buffer, but for its first page, where check requests land.
      */
-    connection->address = (struct probe_address){
-        (uintptr_t)verbs->incoming + PAGE_BYTES, (uintptr_t)verbs->check_area,
-        (uint32_t)verbs->check_bytes, verbs->mr->rkey, queue->qp->qp_num};
+    connection->address = (struct probe_address){(uintptr_t)verbs->incoming + PAGE_BYTES,
+                                                 (uintptr_t)verbs->check_area,
+                                                 (uint32_t)verbs->check_bytes,
+                                                 verbs->mr->rkey,
+                                                 queue->qp->qp_num,
+                                                 peer->most_credits};
 }
 
 static struct ibv_ah_attr address_vector(const struct probe *probe, const struct probe_path *path)
 {
     struct ibv_ah_attr vector = {.dlid = path->lid,
-                                 .sl = (uint8_t)probe->setup.settings.service_level,
+                                 .sl = path->service_level,
                                  .src_path_bits = path->source_path_bits,
                                  .is_global = path->global,
                                  .port_num = probe->port.number};
@@ -142,7 +150,7 @@ static int bring_up(struct verbs_probe *verbs, struct peer *peer, unsigned index
     int cause = ibv_modify_qp(queue->qp, &attributes,
                               IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
     for (int i = 0; !cause && !index && i < RECEIVE_DEPTH; i++)
-        cause = verbs_post_receive(verbs, peer);
+        cause = verbs_post_receives(verbs, peer, 0, 1);
     if (cause) {
         fail(connection, "INIT", cause);
         return cause;
@@ -200,6 +208,7 @@ void verbs_reconnect(struct probe *probe, struct probe_connection *connection)
     struct verbs_probe *verbs = (struct verbs_probe *)probe;
     struct peer *peer = verbs->peers[connection->slot][connection->peer];
     peer->epoch++;
+    verbs->granting = NULL;
     peer->error = IBV_WC_SUCCESS;
     for (unsigned index = 0; index < peer->qp_count && !connection->failure; index++) {
         struct qp_state *queue = &peer->qps[index];

@@ -109,7 +109,11 @@ static bool send_ping(struct pings *pings, size_t number)
     /* Further pings would only queue behind those that are stuck. */
     if (queue->posted - queue->completed == peer->depth)
         return sample_fail(sample, FAILURE_NO_ANSWER, "send queue stuck");
-    int cause = verbs_post_writes((struct verbs_probe *)pings->probe, peer, 0, PING_BYTES, 1, 0, 0);
+    int cause = verbs_post_writes(
+        (struct verbs_probe *)pings->probe, peer,
+        (struct writes){.count = 1,
+                        .size_bytes = PING_BYTES,
+                        .immediate = pings->step->immediate ? MESSAGE_PING_WRITE : 0});
     return !cause || verbs_fail_to_post(sample, cause);
 }
 

@@ -28,12 +28,20 @@ static uint64_t request_id(const struct peer *peer, unsigned queue, uint32_t seq
     return id.number;
 }
 
-int verbs_post_receive(struct verbs_probe *verbs, struct peer *peer)
+int verbs_post_receives(struct verbs_probe *verbs, struct peer *peer, unsigned qp, unsigned count)
 {
     struct ibv_sge piece = {(uintptr_t)verbs->incoming, (uint32_t)verbs->buffer_bytes,
                             verbs->mr->lkey};
-    struct ibv_recv_wr request = {request_id(peer, 0, 0, true), NULL, &piece, 1}, *refused;
-    return ibv_post_recv(peer->qps[0].qp, &request, &refused);
+    struct ibv_recv_wr chain[CHAIN_MAX], *refused;
+    int cause = 0;
+    for (unsigned length; count && !cause; count -= length) {
+        length = LESSER(count, CHAIN_MAX);
+        for (unsigned i = 0; i < length; i++)
+            chain[i] = (struct ibv_recv_wr){request_id(peer, qp, 0, true),
+                                            i + 1 < length ? &chain[i + 1] : NULL, &piece, 1};
+        cause = ibv_post_recv(peer->qps[qp].qp, chain, &refused);
+    }
+    return cause;
 }
 
 static unsigned inline_flag(const struct peer *peer, uint32_t size)
@@ -41,7 +49,7 @@ static unsigned inline_flag(const struct peer *peer, uint32_t size)
     return size && size <= peer->inline_bytes ? IBV_SEND_INLINE : 0;
 }
 
-int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message message,
+int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, uint32_t message,
                     const void *bytes, uint32_t size)
 {
     struct qp_state *queue = &peer->qps[0];
@@ -65,25 +73,24 @@ int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, enum message m
     return ibv_post_send(queue->qp, &request, &refused);
 }
 
-int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, unsigned queue_index,
-                      uint32_t size, unsigned count, unsigned first_checked, unsigned checked)
+int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, struct writes writes)
 {
-    struct qp_state *queue = &peer->qps[queue_index];
+    struct qp_state *queue = &peer->qps[writes.qp];
+    uint32_t size = writes.size_bytes;
     struct ibv_sge piece = {(uintptr_t)verbs->outgoing, size, verbs->mr->lkey};
     struct ibv_send_wr chain[CHAIN_MAX], *refused;
-    for (unsigned i = 0; i < count; i++) {
-        bool last = i + 1 == count;
+    for (unsigned i = 0; i < writes.count; i++) {
+        bool last = i + 1 == writes.count;
+        uint64_t place = peer->remote.check_area + (writes.first_checked + i) * check_stride(size);
         chain[i] = (struct ibv_send_wr){
-            .wr_id = request_id(peer, queue_index, ++queue->posted, false),
+            .wr_id = request_id(peer, writes.qp, ++queue->posted, false),
             .next = last ? NULL : &chain[i + 1],
             .sg_list = &piece,
-            .num_sge = 1,
-            .opcode = IBV_WR_RDMA_WRITE,
+            .num_sge = size ? 1 : 0,
+            .opcode = writes.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE,
             .send_flags = inline_flag(peer, size) | (last ? IBV_SEND_SIGNALED : 0),
-            .wr.rdma = {i < checked
-                            ? peer->remote.check_area + (first_checked + i) * check_stride(size)
-                            : peer->remote.buffer,
-                        peer->remote.key},
+            .imm_data = htobe32(writes.immediate),
+            .wr.rdma = {i < writes.checked ? place : peer->remote.buffer, peer->remote.key},
         };
     }
     queue->signalled = queue->posted;
@@ -139,16 +146,25 @@ static void continue_check(struct verbs_probe *verbs)
 static enum polled take_message(struct verbs_probe *verbs, struct peer *peer,
                                 const struct ibv_wc *completion)
 {
-    enum message message = be32toh(completion->imm_data);
+    uint32_t immediate = be32toh(completion->imm_data);
+    enum message message = immediate & ((1U << MESSAGE_KIND_BITS) - 1);
+    if (message == MESSAGE_STREAM_WRITE)
+        return POLLED_SOMETHING;
     if (message == MESSAGE_PING) {
         verbs_post_send(verbs, peer, MESSAGE_ECHO, verbs->incoming, completion->byte_len);
     } else if (message == MESSAGE_CHECK) {
         start_check(verbs, peer);
-    } else {
+    } else if (message == MESSAGE_WANT_CREDITS) {
+        for (unsigned qp = 0; qp < peer->qp_count; qp++)
+            verbs_post_receives(verbs, peer, qp, immediate >> MESSAGE_KIND_BITS);
+        verbs->granting = peer;
+    } else if (message == MESSAGE_GRANTED) {
+        peer->was_granted = true;
+    } else if (message != MESSAGE_PING_WRITE) {
         peer->reply = message;
         peer->replied = true;
     }
-    verbs_post_receive(verbs, peer);
+    verbs_post_receives(verbs, peer, 0, 1);
     return message == MESSAGE_PING ? POLLED_MORE_TO_COME : POLLED_SOMETHING;
 }
 
@@ -177,6 +193,10 @@ enum polled verbs_poll(struct verbs_probe *verbs)
     for (int i = 0; i < count; i++) {
         enum polled handled = handle_completion(verbs, &completions[i]);
         polled = GREATER(polled, handled);
+    }
+    if (verbs->granting && qp_has_room(verbs->granting, 0, 1)) {
+        verbs_post_send(verbs, verbs->granting, MESSAGE_GRANTED, NULL, 0);
+        verbs->granting = NULL;
     }
     if (verbs->checking.is_active)
         continue_check(verbs);

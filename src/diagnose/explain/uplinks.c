@@ -1,0 +1,93 @@
+/* Coverage and findings for the inter-switch links that only sprayed flows have crossed. */
+#include "uplinks.h"
+#include "../uplinks/trunk_loads.h"
+
+/* Whether a finding already names this link, its cable or one of its switches. */
+static bool is_blamed(const struct explanation *explanation, uint32_t link)
+{
+    const struct cause *cause = inference_fault_at(explanation->inference, link);
+    return cause && component_kind(explanation->paths, cause->component) <= COMPONENT_SWITCH;
+}
+
+static bool is_suspect(const struct trunk_load *load)
+{
+    return load->verdict == TRUNK_SLOW || load->verdict == TRUNK_MAY_BE_SLOW;
+}
+
+static struct finding *add_fault(struct explanation *explanation, const char *kind, uint32_t link,
+                                 struct words problem)
+{
+    struct finding *finding =
+        findings_add(explanation->findings, kind, SEVERITY_FAULT, "%s %s",
+                     component_name(explanation->paths, link).text, problem.text);
+    component_places(explanation->paths, link, &finding->where);
+    finding_text(finding, "direction", "one");
+    finding_text(finding, "routing", "%s", routing_names[ROUTING_ADAPTIVE]);
+    finding_advise(finding, "Reseat or replace that cable, and test again.");
+    explanation->link_reported[link] = true;
+    return finding;
+}
+
+static void explain_slow(struct explanation *explanation, const struct trunk_load *loads,
+                         uint32_t link)
+{
+    const struct paths *paths = explanation->paths;
+    const struct trunk_load *load = &loads[link];
+    size_t count = paths->fabric->ports.count;
+    for (uint32_t other = 0; other < count; other++)
+        if (link_is_trunk(paths, other) && loads[other].plane == load->plane &&
+            is_blamed(explanation, other))
+            return;
+    struct finding *finding =
+        add_fault(explanation, "slow-link", link,
+                  words_format("carries %s where its siblings carry %s",
+                               words_rate(load->gbps).text, words_rate(load->sibling_gbps).text));
+    finding_detail(
+        finding,
+        "The switches' byte counters show that adaptive routing steers traffic away from it.");
+    finding_number(finding, "gbps", load->gbps);
+    finding_number(finding, "expected_gbps", load->sibling_gbps);
+    for (uint32_t other = 0; other < count; other++) {
+        if (other == link || !is_suspect(&loads[other]) || loads[other].plane != load->plane)
+            continue;
+        if (!finding->alternatives.count)
+            finding_append(finding, "The evidence fits %s as well.",
+                           component_name(paths, other).text);
+        component_places(paths, other, ARRAY_ADD(finding->alternatives));
+    }
+}
+
+static void set_coverage(struct coverage *coverage, uint32_t link, enum link_coverage state,
+                         float gbps)
+{
+    coverage->directions[coverage->link[link]]--;
+    coverage->directions[coverage->link[link] = state]++;
+    coverage->link_gbps[link] = gbps;
+}
+
+void explain_uplinks(struct explanation *explanation)
+{
+    struct coverage *coverage = &explanation->diagnosis->coverage;
+    struct trunk_load *loads =
+        trunk_loads_judge(explanation->record, explanation->diagnosis->fabric.node_level);
+    for (uint32_t link = 0; loads && link < explanation->record->fabric.ports.count; link++) {
+        const struct trunk_load *load = &loads[link];
+        if (!load->verdict)
+            continue;
+        /* A pinned stream tests a link more closely than its siblings can. */
+        bool is_open =
+            coverage->link[link] == LINK_PATH_UNKNOWN || coverage->link[link] == LINK_NO_ROUTE;
+        if (load->verdict == TRUNK_SLOW && (is_open || !explanation->paths->tables_hold))
+            explain_slow(explanation, loads, link);
+        if (load->verdict == TRUNK_DEAD && is_open && !is_blamed(explanation, link)) {
+            finding_detail(
+                add_fault(explanation, "dead-link", link, words_format("passes no traffic")),
+                "The switches' counters show packets sent on it, and none received.");
+            explanation->failure_reported = true;
+        }
+        if (is_open)
+            set_coverage(coverage, link,
+                         load->verdict == TRUNK_DEAD ? LINK_FAILED : LINK_RATE_TESTED, load->gbps);
+    }
+    free(loads);
+}
