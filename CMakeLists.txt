@@ -46,7 +46,7 @@ add_custom_command(OUTPUT html_page.c DEPENDS ${page_parts} VERBATIM
 add_library(ibmatrix_core STATIC ${sources} html_page.c)
 target_include_directories(ibmatrix_core PUBLIC include)
 target_link_libraries(ibmatrix_core PUBLIC MPI::MPI_C Threads::Threads PkgConfig::RDMA
-                                           PkgConfig::HWLOC PkgConfig::CJSON m)
+                                           PkgConfig::HWLOC PkgConfig::CJSON m ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS IBMATRIX_VERSION="${PROJECT_VERSION}")
 

@@ -49,6 +49,8 @@ struct job_listener {
     bool (*save)(void *context, const struct sample *samples, size_t count);
     void (*stage)(void *context, enum job_stage stage, size_t rounds);
     void (*progress)(void *context, size_t rounds_done);
+    /* An event of a watch, which the record has already. False stops the job. */
+    bool (*event)(void *context, const char *line);
     void *context;
 };
 

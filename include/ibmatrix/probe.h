@@ -10,6 +10,7 @@ struct probe_path {
     uint64_t guid;
     uint8_t gid[16];
     uint32_t rank;
+    uint32_t flow_label; /* RoCE: sets the UDP source port, and so the path */
     uint16_t lid, base_lid, mtu_bytes, pkey_index;
     uint8_t service_level;
     uint8_t source_path_bits; /* which of its own LIDs this port sends from */
@@ -50,10 +51,11 @@ struct probe_step {
     bool thorough;  /* a retest, which may take longer to be sure */
     bool immediate; /* RDMA writes carry immediate data, which adaptive routing leaves alone */
     struct variant variant;
-    uint32_t only_messages; /* send just this many, and measure nothing */
-    uint64_t least_bytes;   /* keep streaming until this much has gone, even when steady */
-    int64_t least_ns;       /* and for this long */
-    int64_t hold_ns;        /* stream for this long instead of until steady */
+    uint32_t only_messages;  /* send just this many, and measure nothing */
+    uint64_t least_bytes;    /* keep streaming until this much has gone, even when steady */
+    int64_t ping_timeout_ns; /* 0 for the usual */
+    int64_t least_ns;        /* and for this long */
+    int64_t hold_ns;         /* stream for this long instead of until steady */
 };
 
 struct probe_task {

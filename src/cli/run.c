@@ -1,6 +1,7 @@
 /* `ibmatrix run`: connects the options, the job, the run folder and the terminal. */
 #include "ibmatrix/formats.h"
 #include "ibmatrix/job.h"
+#include "ibmatrix/words.h"
 #include "schedule.h"
 #include "sources.h"
 
@@ -33,7 +34,7 @@ static void show_stage(void *context, enum job_stage stage, size_t rounds)
         progress_start(&run->progress, report, "load",
                        (size_t)(run->record.settings.load_seconds * 1000));
     else if (stage < STAGE_LOAD)
-        progress_start(&run->progress, report, stage == STAGE_SCAN ? "rounds" : "further LIDs",
+        progress_start(&run->progress, report, stage == STAGE_SCAN ? "rounds" : "further paths",
                        rounds);
     else if (stage == STAGE_RETESTS && !report->quiet)
         fputs("Retesting suspects without competing traffic.\n", stderr);
@@ -47,6 +48,15 @@ static void show_progress(void *context, size_t rounds_done)
         progress_update(&run->progress, run->stage == STAGE_LOAD
                                             ? LESSER(milliseconds, run->progress.total)
                                             : rounds_done);
+}
+
+static bool show_event(void *context, const char *line)
+{
+    struct run *run = context;
+    FILE *stream = run->options->report.json ? stderr : stdout;
+    fprintf(stream, "%s\n", line);
+    fflush(stream);
+    return run_folder_update(run->folder, &run->record, run->error);
 }
 
 static bool plan_the_scan(struct run *run)
@@ -80,6 +90,11 @@ static void announce(const struct run *run)
     double seconds = job_estimate_seconds(&run->record, &run->scan);
     if (run->options->report.quiet || !pairs)
         return;
+    if (run->record.settings.watch_seconds) {
+        fprintf(stderr, "Watching for %s, with small probes between %zu pairs each second.\n",
+                words_time(1e6 * run->record.settings.watch_seconds).text, pairs);
+        return;
+    }
     fprintf(stderr, "Testing %zu pair%s in %zu round%s, which will take about %.0f %s.\n", pairs,
             pairs == 1 ? "" : "s", rounds, rounds == 1 ? "" : "s",
             seconds < 120 ? GREATER(seconds, 1) : seconds / 60, seconds < 120 ? "s" : "min");
@@ -131,7 +146,8 @@ static int lead(struct job *job, void *context)
     bool has_begun = begin(run);
     if (has_begun && !job_is_broken(job)) {
         announce(run);
-        job_run(job, &run->scan, &(struct job_listener){save, show_stage, show_progress, run});
+        job_run(job, &run->scan,
+                &(struct job_listener){save, show_stage, show_progress, show_event, run});
     }
     job_release_ports(job);
     int status = has_begun && !*run->error->text ? report(run) : EXIT_USAGE;

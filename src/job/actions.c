@@ -257,6 +257,9 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
     case ACTION_MAD_ARRIVALS:
         reply_with_arrivals(worker, order, reply);
         break;
+    case ACTION_TRACE:
+    case ACTION_FLOW_CONTROL:
+        break;
     case ACTION_CPU_WAIT:
         reply_with_cpu_wait(worker, order, reply);
         break;

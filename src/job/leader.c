@@ -1,5 +1,6 @@
 /* Gives orders, waits for their replies, and says why when the job cannot go on. */
 #include "leader.h"
+#include "ibmatrix/traced_paths.h"
 
 #include <signal.h>
 
@@ -7,13 +8,17 @@ struct message *leader_order(struct job *job, enum action action, size_t item_si
 {
     bool connects = action == ACTION_OFFER || action == ACTION_CONNECT;
     bool reads_subnet = action >= ACTION_DISCOVER && action <= ACTION_ASK_AGAIN;
+    /* Starting a GPU's driver can take tens of seconds. */
+    bool starts_gpus = (action == ACTION_OPEN || action == ACTION_CLOSE) &&
+                       job->rank->config->settings.memory == MEMORY_GPU;
     int64_t timeout_ns = (int64_t)(job->rank->config->rank_timeout_seconds * NS_PER_S);
     return message_like(&(struct message){
         .kind = MESSAGE_ORDER,
         .item_size = (uint32_t)item_size,
         .role = connects ? ROLE_CONNECT : ROLE_MEASURE,
         .action = action,
-        .limit_ns = GREATER(ORDER_TIMEOUT_NS, timeout_ns) * (reads_subnet || connects ? 8 : 1),
+        .limit_ns = GREATER(ORDER_TIMEOUT_NS, timeout_ns) * (reads_subnet || connects ? 8 : 1) +
+                    (starts_gpus ? 60 * NS_PER_S : 0),
     });
 }
 
@@ -155,6 +160,7 @@ bool leader_path(const struct job *job, struct pair pair, unsigned lid_offset,
         .rank = to->rank,
         .lid = (uint16_t)(to->lid + (lid_offset & ((1U << to->lmc) - 1))),
         .base_lid = to->lid,
+        .flow_label = to->layer == LAYER_ETHERNET ? flow_label_of(lid_offset) : 0,
         .source_path_bits = (uint8_t)(lid_offset & ((1U << from->lmc) - 1)),
         .mtu_bytes = (uint16_t)GREATER(mtu_bytes, 256),
         .global = to->layer == LAYER_ETHERNET || from->needs_grh || to->needs_grh ||

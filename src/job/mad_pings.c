@@ -107,6 +107,18 @@ static bool ping_batch(const struct run *run, size_t first_round, size_t end_rou
     return done;
 }
 
+bool ping_once_by_mads(struct job *job, struct probe_step settings, struct sample *samples,
+                       size_t count)
+{
+    index_list all = {0};
+    for (uint32_t i = 0; i < count; i++)
+        *ARRAY_ADD(all) = i;
+    bool done = leader_command(job, address_mad_ports(job, ACTION_EXPECT_MAD)) &&
+                ping_pairs(job, settings, samples, (struct span){all.items, all.count}, 0);
+    ARRAY_FREE(all);
+    return done;
+}
+
 bool run_ping_by_mads(const struct run *run)
 {
     struct job *job = run->job;

@@ -25,7 +25,9 @@ enum action {
     ACTION_MAD_ARRIVALS, /* port_item; the tag of each ping that arrived */
     ACTION_MEASURE,      /* task_item; sample_reply */
     ACTION_CPU_WAIT,     /* port_item, with the age of the step in ms; cpu_reply */
-    ACTION_RESENDS       /* port_item; resends_reply */
+    ACTION_RESENDS,      /* port_item; resends_reply */
+    ACTION_TRACE,        /* see traces.c */
+    ACTION_FLOW_CONTROL  /* see flow_control.c */
 };
 
 struct port_item {

@@ -62,6 +62,9 @@ static inline bool pair_has_mads(const struct job *job, struct pair pair)
            !leader_path(job, pair_reversed(pair), 0, &back) || !back.pkey_index;
 }
 
+/* One step of pings with arrivals counted, and nothing saved. Every pair has MADs. */
+bool ping_once_by_mads(struct job *job, struct probe_step settings, struct sample *samples,
+                       size_t count);
 /* Pings each of the plan's pairs that pair_has_mads. */
 bool run_ping_by_mads(const struct run *run);
 /* Runs each round's series, and pings the other pairs. */

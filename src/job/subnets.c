@@ -133,7 +133,7 @@ static struct message *discover_from(struct job *job, uint32_t surveyor_port)
         struct target_item *item = MESSAGE_ADD(order, struct target_item);
         *item = (struct target_item){job->workers[surveyor_port].address,
                                      {port->guid, port->lid, port->number, port->node_guid, ""},
-                                     job->record->cabling.count > 0};
+                                     job->record->cabling.count || *job->record->settings.links};
         snprintf(item->target.name, sizeof item->target.name, "%.47s %.31s", port->host,
                  port->device);
     }

@@ -26,6 +26,7 @@ struct worker {
     struct roster_port port;
     struct probe *probes[PROBES_PER_PORT];
     struct survey *survey;
+    struct tracer *tracer; /* see traces.c */
     struct cpu_watch watch;
     int64_t step_began_ns, waited_before_step_ns;
     unsigned eager_probe; /* the one whose peers are waiting for answers */

@@ -77,6 +77,8 @@ void pings_run(struct pings *pings)
     size_t total = pings->task_count * pings->step->ping_count, oldest = 0;
     pings->states = memory_new(total + 1, sizeof *pings->states);
     pings->slowest_ns = 10 * NS_PER_MS;
+    int64_t timeout_ns =
+        pings->step->ping_timeout_ns ? pings->step->ping_timeout_ns : method_timeout_ns(0);
     int64_t active_ns = clock_now_ns();
     while (pings->sent < total || pings->unanswered) {
         /* Read before polling: an answer that is already there must not count as overdue. */
@@ -90,7 +92,7 @@ void pings_run(struct pings *pings)
         for (; is_settled_or_older(pings, pings->first_in_window, now - overdue_ns);
              pings->first_in_window++)
             pings->in_window -= pings->states[pings->first_in_window].waiting;
-        for (; is_settled_or_older(pings, oldest, now - method_timeout_ns(0)); oldest++)
+        for (; is_settled_or_older(pings, oldest, now - timeout_ns); oldest++)
             pings_lost(pings, oldest);
         if (pings->sent < total && pings->in_window < WINDOW &&
             pings->unanswered < pings->most_unanswered) {

@@ -106,6 +106,7 @@ static struct ibv_ah_attr address_vector(const struct probe *probe, const struct
     if (path->global) {
         vector.grh.sgid_index = (uint8_t)probe->port.gid_index;
         vector.grh.hop_limit = UINT8_MAX;
+        vector.grh.flow_label = path->flow_label;
         vector.grh.traffic_class = (uint8_t)probe->setup.settings.traffic_class;
         memcpy(vector.grh.dgid.raw, path->gid, sizeof path->gid);
     }
