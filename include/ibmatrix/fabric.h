@@ -3,6 +3,7 @@
 #define IBMATRIX_FABRIC_H
 
 #include "ibmatrix/base.h"
+#include "ibmatrix/traced_paths.h"
 
 enum {
     LID_UNICAST_MAX = 0xbfff,
@@ -67,6 +68,7 @@ struct fabric_port {
     uint8_t state;          /* enum port_state */
     uint8_t physical_state; /* enum physical_state */
     uint8_t data_lanes;     /* operational virtual lanes */
+    uint8_t address[16];    /* traced: of this interface */
     bool is_sm;
     bool lid_unknown; /* the file gives none, so a lid of 0 does not mean unassigned */
     bool peer_silent; /* the link is up, but what lies behind it did not answer */
@@ -91,7 +93,8 @@ enum subnet_extent {
     EXTENT_WHOLE,
     EXTENT_PARTIAL, /* the whole was wanted, but some of it did not answer */
     EXTENT_PATHS,   /* only what lies on the paths between a job's ports */
-    EXTENT_OUTLINE  /* a Slurm topology: no GUIDs, LIDs or rates, and made-up port numbers */
+    EXTENT_OUTLINE, /* a Slurm topology: no GUIDs, LIDs or rates, and made-up port numbers */
+    EXTENT_TRACED   /* routed Ethernet from traces: no LIDs or rates; made-up numbers and GUIDs */
 };
 
 struct fabric_subnet {
@@ -110,6 +113,7 @@ struct fabric {
     ARRAY(struct fabric_node) nodes;
     ARRAY(struct fabric_port) ports;
     struct map node_by_guid, port_by_guid;
+    struct traced_paths traced;
 };
 
 uint32_t fabric_add_node(struct fabric *fabric, uint16_t subnet, enum node_type type, uint64_t guid,
@@ -141,6 +145,12 @@ uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t host_port);
 static inline struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
     return &fabric->nodes.items[fabric->ports.items[port].node];
+}
+
+static inline bool fabric_is_traced(const struct fabric *fabric, uint32_t port)
+{
+    return port < fabric->ports.count &&
+           fabric->subnets.items[fabric_node_of(fabric, port)->subnet].extent == EXTENT_TRACED;
 }
 
 /* A cabled adapter port that is not a switch's built-in aggregation node. */

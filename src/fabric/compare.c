@@ -18,8 +18,15 @@ uint32_t fabric_same_port(const struct fabric *from, const struct fabric *to,
 {
     if (port == NONE || !partner)
         return port;
-    return fabric_port_of(to, partner[from->ports.items[port].node],
-                          from->ports.items[port].number);
+    const struct fabric_port *own = &from->ports.items[port];
+    uint32_t node = partner[own->node], other;
+    if (!fabric_is_traced(from, port) || from->nodes.items[own->node].type != NODE_SWITCH)
+        return fabric_port_of(to, node, own->number);
+    for (unsigned number = 1; (other = fabric_port_of(to, node, number)) != NONE; number++)
+        if (ip_is_known(own->address) &&
+            !memcmp(own->address, to->ports.items[other].address, sizeof own->address))
+            break;
+    return other;
 }
 
 static uint32_t port_after(const struct cable_comparison *comparison, uint32_t port)
@@ -78,7 +85,10 @@ static void trace_changed_cable(struct cable_comparison *comparison, uint32_t po
     uint32_t peer = peer_of(comparison->before, port);
     uint32_t near = port_after(comparison, port), far = port_after(comparison, peer);
     bool is_host = fabric_is_host_port(comparison->before, port);
-    if (is_host ? peer_of(comparison->after, near) != NONE : has_other_cable(comparison, near))
+    /* A trace that missed a cable does not show that it is gone. */
+    if (fabric_is_traced(comparison->before, port) || fabric_is_traced(comparison->after, near))
+        add_change(comparison, CABLE_UNSEEN, port, NONE);
+    else if (is_host ? peer_of(comparison->after, near) != NONE : has_other_cable(comparison, near))
         add_change(comparison, CABLE_MOVED, port, near);
     else if (!is_host && has_other_cable(comparison, far))
         add_change(comparison, CABLE_MOVED, peer, far);
@@ -103,6 +113,7 @@ void fabric_compare_cables(const struct fabric *before, const struct fabric *aft
             trace_changed_cable(&comparison, port);
     for (uint32_t port = 0; port < after->ports.count; port++)
         if (fabric_starts_cable(after, port) && !comparison.explained[port] &&
+            !fabric_is_traced(after, port) &&
             (fabric_shows_absence(before, fabric_same_port(after, before, node_before, port)) ||
              fabric_shows_absence(
                  before, fabric_same_port(after, before, node_before, peer_of(after, port)))))

@@ -69,6 +69,7 @@ void fabric_free(struct fabric *fabric)
     ARRAY_FREE(fabric->ports);
     map_free(&fabric->node_by_guid);
     map_free(&fabric->port_by_guid);
+    traced_paths_free(&fabric->traced);
 }
 
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid)

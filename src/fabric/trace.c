@@ -42,6 +42,21 @@ static enum path_end follow(const struct fabric *fabric, uint32_t out, uint32_t 
     }
 }
 
+static enum path_end follow_traced(const struct fabric *fabric, uint32_t from, uint32_t to,
+                                   unsigned choice, struct fabric_path *path)
+{
+    const struct traced_path *traced = traced_paths_find(&fabric->traced, from, to, choice);
+    path->links[path->count++] = from;
+    if (fabric_switch_of(fabric, from) != fabric_switch_of(fabric, to) &&
+        !(traced && traced_path_is_whole(traced)))
+        return PATH_UNKNOWN;
+    for (unsigned i = 0; traced && i < traced->count; i++)
+        path->links[path->count++] = traced->links[i];
+    path->links[path->count++] = fabric->ports.items[to].peer;
+    path->last_node = fabric->ports.items[to].node;
+    return PATH_ARRIVES;
+}
+
 enum path_end fabric_trace(const struct fabric *fabric, uint32_t from, uint32_t to,
                            unsigned lid_offset, struct fabric_path *path)
 {
@@ -50,6 +65,8 @@ enum path_end fabric_trace(const struct fabric *fabric, uint32_t from, uint32_t 
     if (from == NONE || to == NONE ||
         fabric_node_of(fabric, from)->subnet != fabric_node_of(fabric, to)->subnet)
         return path->end = PATH_UNKNOWN;
+    if (fabric_is_traced(fabric, from))
+        return path->end = follow_traced(fabric, from, to, lid_offset, path);
     uint16_t base = fabric->ports.items[to].lid;
     uint16_t lid = base && base <= LID_UNICAST_MAX ? (uint16_t)(base + lid_offset) : 0;
     return path->end = follow(fabric, from, to, lid, path);

@@ -27,8 +27,8 @@ enum field {
 /* In lower case, with only their letters, and a blank on either side. */
 static const char *const field_names[FIELD_COUNT] = {
     [FIELD_DEVICE] = "  device devicename node nodename host hostname switch switchname system ",
-    [FIELD_PORT] = " port portname portnumber portno portnum termination interface hostport "
-                   "switchport deviceport nodeport hca ",
+    [FIELD_PORT] = (" port portname portnumber portno portnum termination interface hostport "
+                    "switchport deviceport nodeport hca "),
     [FIELD_NAME] = " name ",
     [FIELD_RACK] = " rack rackname location devicelocation ",
     [FIELD_GUID] = " guid nodeguid portguid ",

@@ -10,7 +10,7 @@
 
 const struct remark_field remark_subnet_fields[] = {
     SUBNET("prefix", prefix, 0),
-    SUBNET("extent", extent, EXTENT_OUTLINE),
+    SUBNET("extent", extent, EXTENT_TRACED),
     SUBNET("sm_asked", sm_asked, 1),
     SUBNET("masters", master_sms, UINT8_MAX),
     SUBNET("master0", master_sm_guids[0], 0),
@@ -47,8 +47,14 @@ const struct remark_field remark_port_fields[] = {
     PORT("width", lanes, 12),
     PORT("widths", lanes_supported, 0),
     PORT("widths_on", lanes_enabled, 0),
+    PORT("address", address, 0),
     {0},
 };
+
+static bool is_address(const struct remark_field *field)
+{
+    return field->size > sizeof(uint64_t);
+}
 
 static uint64_t get(const struct remark_field *field, const void *object)
 {
@@ -71,17 +77,22 @@ static void set(const struct remark_field *field, void *object, uint64_t value)
 
 void remark_write(FILE *stream, const struct remark_field *fields, const void *object)
 {
-    for (const struct remark_field *field = fields; field->name; field++)
-        if (get(field, object))
+    for (const struct remark_field *field = fields; field->name; field++) {
+        const uint8_t *at = (const uint8_t *)object + field->offset;
+        if (is_address(field) && ip_is_known(at))
+            fprintf(stream, " %s=%s", field->name, ip_text(at).text);
+        else if (!is_address(field) && get(field, object))
             fprintf(stream, field->most ? " %s=%" PRIu64 : " %s=0x%" PRIx64, field->name,
                     get(field, object));
+    }
     fputc('\n', stream);
 }
 
 bool remark_same(const struct remark_field *fields, const void *a, const void *b)
 {
     for (const struct remark_field *field = fields; field->name; field++)
-        if (get(field, a) != get(field, b))
+        if (memcmp((const char *)a + field->offset, (const char *)b + field->offset, field->size) !=
+            0)
             return false;
     return true;
 }
@@ -93,6 +104,9 @@ bool remark_read(char *text, const struct remark_field *fields, void *object)
         char *at = text;
         if (!scan_text(&at, field->name) || !scan_text(&at, "="))
             continue;
+        /* An address is the last field. */
+        if (is_address(field))
+            return ip_parse(at, (uint8_t *)object + field->offset);
         unsigned small = 0;
         uint64_t large = 0;
         if (field->most ? !scan_decimal(&at, field->most, &small) : !scan_hex(&at, &large))

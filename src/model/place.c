@@ -18,7 +18,8 @@ struct place place_of_port(const struct fabric *fabric, const struct roster *ros
 {
     const struct fabric_node *node = fabric_node_of(fabric, port);
     struct place place = place_of_node(fabric, fabric->ports.items[port].node);
-    if (fabric->subnets.items[node->subnet].extent != EXTENT_OUTLINE)
+    if (fabric->subnets.items[node->subnet].extent != EXTENT_OUTLINE &&
+        !(node->type == NODE_SWITCH && fabric_is_traced(fabric, port)))
         place.port = fabric->ports.items[port].number;
     if (!roster || node->type == NODE_SWITCH)
         return place;

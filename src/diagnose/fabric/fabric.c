@@ -72,6 +72,8 @@ void diagnose_fabric(const struct record *record, struct diagnosis *diagnosis)
     size_t end_of_routes = check.findings->all.count;
     count_parts(&check);
     for (const struct graph *graph = graphs; graph < end; graph++) {
+        if (graph->extent == EXTENT_TRACED)
+            continue;
         check_manager(&check, graph);
         check_link_states(&check, graph);
         check_addresses(&check, graph);

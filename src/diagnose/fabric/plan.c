@@ -244,7 +244,7 @@ void check_cabling_plan(struct fabric_check *check)
     const cabling_plan *cables = &check->record->cabling;
     if (!cables->count)
         return;
-    if (!fabric->nodes.count || fabric->subnets.items->extent == EXTENT_OUTLINE) {
+    if (!fabric->nodes.count || fabric->subnets.items->extent >= EXTENT_OUTLINE) {
         report_unchecked(check, cables->count, "the fabric's cabling is not known");
         return;
     }

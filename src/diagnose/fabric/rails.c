@@ -34,7 +34,7 @@ static adapter_list list_adapters(const struct fabric_check *check)
         const struct roster_port *named = *port->device ? port : own;
         if (leaf == NONE || !*named->host ||
             (!*named->device && fabric_node_of(fabric, port->fabric_port)->name_repeats) ||
-            fabric->subnets.items[fabric->nodes.items[leaf].subnet].extent == EXTENT_OUTLINE)
+            fabric->subnets.items[fabric->nodes.items[leaf].subnet].extent >= EXTENT_OUTLINE)
             continue;
         uint64_t key = histogram_group(text_hash(named->device), port->number);
         if (map_get(&rails, key) == NONE)

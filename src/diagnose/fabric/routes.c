@@ -84,7 +84,7 @@ void check_routes(struct fabric_check *check, const struct graph *graph)
         if (graph->extent == EXTENT_OUTLINE && !check->is_run)
             findings_add(check->findings, "not-checked", SEVERITY_NOTE,
                          "A Slurm topology has no links, addresses or routes to check");
-        else if (graph->vertices.count && !check->is_run)
+        else if (graph->vertices.count && graph->extent != EXTENT_TRACED && !check->is_run)
             finding_advise(findings_add(check->findings, "not-checked", SEVERITY_NOTE,
                                         "Routes were not checked, because no tables were read"),
                            "Give --routes with the output of dump_fts.");
