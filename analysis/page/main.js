@@ -2,6 +2,8 @@
 
 /** Enough bad pairs to find some that cross a finding's links, and to draw without clutter. */
 const BAD_PAIRS_TRACED = 50000, BAD_PATHS_LIT = 6;
+/** A large fabric takes longer to draw than a key takes to type, so drawing waits for a pause. */
+const TYPING_PAUSE_MS = 250;
 
 class Page {
   /** @param {ReportJson} report @param {PageData} data */
@@ -23,6 +25,7 @@ class Page {
     showCoverage(report, this.fabric, this.mains);
     /** Draws the panel again, for another test or size. */
     this.refresh = () => {};
+    this.drawTimer = 0;
     this.pairs = !this.mains.length ? null : new PairsSection(this.fabric, this.mains,
       (...pair) => this.choosePair(...pair), () => byId("selection").hidden || this.refresh());
     this.tree = this.fabric.cables.length ? this.showTree(report.findings) : null;
@@ -83,6 +86,7 @@ class Page {
    * @param {Marks} marks @param {number[] | null} pair @param {Finding[]} [findings] The others fade.
    */
   select(marks, pair, findings, reveal = true) {
+    clearTimeout(this.drawTimer);
     this.refresh = () => {};
     this.pairs?.mark(pair);
     this.tree?.light(marks, findings, reveal);
@@ -166,7 +170,9 @@ class Page {
     this.findings.fill();
     this.pairs?.search(query, go);
     if (this.tree) this.tree.found = subjects.flatMap((subject) => subject.nodes);
-    this.select(noMarks(), null, undefined, false);
+    this.refresh = () => {};
+    clearTimeout(this.drawTimer);
+    this.drawTimer = setTimeout(() => this.select(noMarks(), null, undefined, false), TYPING_PAUSE_MS);
     const visit = (/** @type {Subject} */ subject) => {
       this.chooseSubject(subject);
       if (this.tree && subject.nodes.length) this.goToFabric();
