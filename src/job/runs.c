@@ -124,7 +124,8 @@ bool run_sprayed_flows(struct job *job)
 {
     const struct record *record = job->record;
     const struct settings *settings = &record->settings;
-    if (!is_adaptive(record) || settings->chosen_pairs || settings->transport != TRANSPORT_VERBS ||
+    if (!is_adaptive(record) || settings->chosen_pairs || *settings->links ||
+        settings->transport != TRANSPORT_VERBS ||
         !(settings_has_test(settings, TEST_BANDWIDTH) || settings_has_test(settings, TEST_LOAD)))
         return true;
     struct plan plan = {0};

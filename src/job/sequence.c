@@ -1,6 +1,7 @@
 /* The order of events in a job, from the first counter reading to the last. */
 #include "counters.h"
 #include "ibmatrix/diagnose.h"
+#include "ibmatrix/named_links.h"
 #include "resends.h"
 #include "runs.h"
 #include "turns.h"
@@ -14,10 +15,14 @@ struct plans {
 static void make_plans(struct job *job, struct plans *plans)
 {
     struct plan_input input = leader_plan_input(job, (struct variant){0});
-    if (plans->scan->pairs.count)
-        plan_further_lids(&input, &plans->further_lids);
-    if (settings_has_test(input.settings, TEST_LOAD))
-        plan_load(&input, &plans->load);
+    if (*input.settings->links) {
+        plan_links_after_scan(&input, &plans->further_lids, &plans->load);
+    } else {
+        if (plans->scan->pairs.count)
+            plan_further_lids(&input, &plans->further_lids);
+        if (settings_has_test(input.settings, TEST_LOAD))
+            plan_load(&input, &plans->load);
+    }
     *ARRAY_ADD(job->lid_offsets) = 0;
     ARRAY_EACH (plan, plans->further_lids)
         *ARRAY_ADD(job->lid_offsets) = plan->variant.lid_offset;
