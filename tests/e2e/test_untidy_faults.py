@@ -23,8 +23,8 @@ def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
 
 
 def test_a_dead_core_switch_is_one_finding_on_hosts_short_of_processors(diagnosed):
-    run = diagnosed("dead core1", net="8 8 --adapters 4", arguments=["--quick"])
-    assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core1"]
+    run = diagnosed("dead core1-1", net="8 8 --adapters 4", arguments=["--quick"])
+    assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core1-1"]
 
 
 def test_without_a_topology_a_dead_trunk_names_groups_and_drains_no_host(diagnosed):
