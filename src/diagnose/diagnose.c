@@ -1,4 +1,5 @@
 #include "checks.h"
+#include "daily/daily.h"
 #include "ibmatrix/known.h"
 
 const char *const verdict_names[] = {"pass", "fail", "incomplete", NULL};
@@ -49,7 +50,9 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
     diagnose_fabric(record, diagnosis);
     diagnose_hosts(record, diagnosis);
     diagnose_traffic(record, diagnosis);
+    diagnose_named_links(record, diagnosis);
     accept_known(&record->known, &diagnosis->findings);
+    diagnose_add_proofs(record, &diagnosis->findings);
     sort_by_severity(&diagnosis->findings);
     diagnosis->verdict = verdict_of(&diagnosis->findings);
 }

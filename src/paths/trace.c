@@ -3,7 +3,8 @@
 
 enum {
     CACHED_TRUNKS_MAX = 5,
-    CACHE_ENTRIES_MAX = 1 << 18
+    CACHE_ENTRIES_MAX = 1 << 19,
+    CACHE_WAYS = 4
 };
 
 struct tree_place {
@@ -128,17 +129,32 @@ static struct trunks find_trunks(const struct paths *paths, struct pair pair, un
     return found;
 }
 
+/* The entry for a path if it is cached, or else the one to replace. */
+static struct trunks *find_entry(const struct path_tracer *tracer, struct trunks wanted,
+                                 bool *found)
+{
+    /* An odd multiplier scatters the leaves, and keeps one leaf's entries together. */
+    uint32_t first = wanted.leaf_plus_one * 40503U + wanted.dst;
+    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
+        struct trunks *entry = &tracer->cache[(first + way) & tracer->cache_mask];
+        *found = entry->leaf_plus_one == wanted.leaf_plus_one && entry->dst == wanted.dst &&
+                 entry->lid_offset == wanted.lid_offset;
+        if (*found || !entry->leaf_plus_one)
+            return entry;
+    }
+    return &tracer->cache[first & tracer->cache_mask];
+}
+
 static void add_trunks(const struct paths *paths, uint32_t leaf, unsigned lid_offset,
                        struct path *path)
 {
-    /* An odd multiplier scatters the leaves, and keeps one leaf's entries from colliding. */
-    struct trunks *cached =
-        &paths->tracer->cache[(leaf * 40503 + path->pair.dst) & paths->tracer->cache_mask];
-    uint32_t *links = path->links + path->count;
-    struct trunks traced;
+    bool found;
+    struct trunks traced = {
+        .leaf_plus_one = leaf + 1, .dst = path->pair.dst, .lid_offset = lid_offset};
+    struct trunks *cached = find_entry(paths->tracer, traced, &found);
     const struct trunks *trunks = cached;
-    if (cached->leaf_plus_one == leaf + 1 && cached->dst == path->pair.dst &&
-        cached->lid_offset == lid_offset) {
+    uint32_t *links = path->links + path->count;
+    if (found) {
         memcpy(links, cached->links, sizeof cached->links);
     } else {
         traced = find_trunks(paths, path->pair, lid_offset, links);

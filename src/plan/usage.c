@@ -24,24 +24,59 @@ static void note(struct link_usage *link, float gbps, uint16_t dst, uint32_t sou
         *ARRAY_ADD(link->destinations) = dst;
 }
 
-/* Returns the pair's rate, or 0 if it does not arrive. */
-static float note_path(const struct network *network, struct pair pair, uint32_t sources,
-                       struct link_usage *usage)
+/* A switch's part in the routes to one destination. */
+struct hop {
+    uint32_t visit, link, next; /* next: the switch that it leads to; NONE at the last */
+    float onward_gbps;          /* the slowest link from here on; 0 if the route does not arrive */
+    float gbps;                 /* of the fastest flow that comes through */
+    uint32_t sources;           /* of those flows */
+};
+
+/* The routes to one destination form a tree, so each switch is looked at once for it. */
+struct route_tree {
+    const struct network *network;
+    struct hop *hops;      /* by node */
+    ARRAY(uint32_t) order; /* each switch after the one that it leads to */
+    uint32_t visit;
+    uint16_t dst, lid;
+};
+
+static float follow(struct route_tree *tree, uint32_t node)
 {
-    const struct path_port *src = &network->paths.ports[pair.src];
-    const struct path_port *dst = &network->paths.ports[pair.dst];
-    struct fabric_path path;
-    /* Each leaf and port is traced once here, so the cache of paths would only cost time. */
-    if (pair.src == pair.dst || src->leaf == NONE || dst->leaf == NONE ||
-        fabric_trace(network->input->fabric, src->send, dst->send,
-                     network->input->variant.lid_offset, &path) != PATH_ARRIVES)
-        return 0;
-    float gbps = LESSER(network->ports[pair.src].gbps, network->ports[pair.dst].gbps);
-    for (unsigned i = 1; i + 1 < path.count; i++)
-        gbps = LESSER(gbps, network->gbps.items[path.links[i]]);
-    for (unsigned i = 1; i < path.count; i++)
-        note(&usage[path.links[i]], gbps, pair.dst, sources);
-    return gbps;
+    const struct network *network = tree->network;
+    const struct fabric *fabric = network->input->fabric;
+    struct hop *hop = &tree->hops[node];
+    if (hop->visit == tree->visit)
+        return hop->onward_gbps;
+    /* A loop comes back to this switch while its rate is still 0. */
+    uint32_t link = fabric_port_of(fabric, node, fabric_route(fabric, node, tree->lid));
+    *hop = (struct hop){.visit = tree->visit, .link = link, .next = fabric_switch_of(fabric, link)};
+    if (link == network->paths.ports[tree->dst].receive) {
+        hop->onward_gbps = network->ports[tree->dst].gbps;
+    } else if (hop->next != NONE) {
+        float onward_gbps = follow(tree, hop->next);
+        hop->onward_gbps = LESSER(onward_gbps, network->gbps.items[link]);
+    }
+    *ARRAY_ADD(tree->order) = node;
+    return hop->onward_gbps;
+}
+
+static void join(struct hop *hop, float gbps, uint32_t sources)
+{
+    hop->sources = (gbps > hop->gbps ? 0 : hop->sources) + (gbps < hop->gbps ? 0 : sources);
+    hop->gbps = GREATER(hop->gbps, gbps);
+}
+
+static void note_tree(struct route_tree *tree, struct link_usage *usage)
+{
+    while (tree->order.count) {
+        const struct hop *hop = &tree->hops[tree->order.items[--tree->order.count]];
+        if (!(hop->gbps > 0))
+            continue;
+        note(&usage[hop->link], hop->gbps, tree->dst, hop->sources);
+        if (hop->next != NONE)
+            join(&tree->hops[hop->next], hop->gbps, hop->sources);
+    }
 }
 
 static void note_rail(const struct network *network, const struct layout_rail *rail,
@@ -54,16 +89,30 @@ static void note_rail(const struct network *network, const struct layout_rail *r
     const struct layout_leaf *leaves = rail->leaves.items;
     for (size_t i = 0; i < rail->leaves.count; i++)
         senders[i].port = fastest_of(network, leaves[i].ports, leaves[i].count, NONE);
+    const struct fabric *fabric = network->input->fabric;
+    struct route_tree tree = {.network = network,
+                              .hops = memory_new(fabric->nodes.count, sizeof *tree.hops)};
     for (uint32_t at = 0; at < rail->count; at++) {
-        for (size_t i = 0; i < rail->leaves.count; i++) {
-            struct pair pair = {senders[i].port, rail->ports[at]};
-            if (pair.src == pair.dst)
-                pair.src = fastest_of(network, leaves[i].ports, leaves[i].count, pair.dst);
-            float gbps = note_path(network, pair, leaves[i].count, usage);
-            if (pair.src == senders[i].port)
+        const struct path_port *dst = &network->paths.ports[tree.dst = rail->ports[at]];
+        uint16_t lid = dst->leaf == NONE ? 0 : fabric->ports.items[dst->send].lid;
+        tree.lid = lid + network->input->variant.lid_offset;
+        tree.visit++;
+        for (size_t i = 0; lid && lid <= LID_UNICAST_MAX && i < rail->leaves.count; i++) {
+            uint16_t src = senders[i].port;
+            if (src == tree.dst)
+                src = fastest_of(network, leaves[i].ports, leaves[i].count, tree.dst);
+            if (src == tree.dst || leaves[i].node == NONE)
+                continue;
+            float onward_gbps = follow(&tree, leaves[i].node);
+            float gbps = LESSER(network->ports[src].gbps, onward_gbps);
+            join(&tree.hops[leaves[i].node], gbps, leaves[i].count);
+            if (src == senders[i].port)
                 senders[i].gbps = GREATER(senders[i].gbps, gbps);
         }
+        note_tree(&tree, usage);
     }
+    free(tree.hops);
+    ARRAY_FREE(tree.order);
     for (size_t i = 0; i < rail->leaves.count; i++) {
         for (uint32_t at = 0; at < leaves[i].count && leaves[i].node != NONE; at++) {
             uint16_t port = leaves[i].ports[at];

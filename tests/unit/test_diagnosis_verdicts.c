@@ -272,8 +272,10 @@ TEST(load_is_held_to_max_min_fair_shares)
             shares[i] * edr_gbps, 0.01);
     assert_float_equal(scene->diagnosis.load.bisection_expected_gbps, 5 * edr_gbps / 3, 0.01);
     assert_float_equal(scene->diagnosis.load.bisection_gbps, 4 * edr_gbps / 3, 0.01);
-    /* Back pressure may hold the fourth to its neighbour's share. */
-    assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
+    /* Back pressure may hold the fourth to its neighbour's share. Four ports took no part. */
+    assert_int_equal(scene->diagnosis.verdict, VERDICT_INCOMPLETE);
+    assert_int_equal(diagnosis_grade(&scene->diagnosis, measurement_of(scene, TEST_LOAD, pairs[3])),
+                     GRADE_GOOD);
     scene_free(scene);
 }
 

@@ -1,5 +1,6 @@
 #include "explain.h"
 #include "../checks.h"
+#include "uplinks.h"
 
 double diagnosis_expected(const struct diagnosis *diagnosis, const struct measurement *measurement)
 {
@@ -68,6 +69,7 @@ void diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
     coverage_measure(&explanation);
     explain_changes(&explanation);
     explain_causes(&explanation);
+    explain_uplinks(&explanation);
     explain_conditions(&explanation);
     explain_leftovers(&explanation);
     explain_skipped(&explanation);
