@@ -35,6 +35,9 @@ const struct option_row option_rows[] = {
     {"duration", "TIME", FOR_RUN, FIELD(settings.load_seconds), option_seconds,
      .help = "How long the load test lasts, as in 30, 10m or 2h. Default: 5 seconds. With "
              "--link, it soaks those cables."},
+    {"watch", "TIME", FOR_RUN, FIELD(settings.watch_seconds), option_seconds,
+     .help = "For this long, ping over every link each second and read the counters, at under "
+             "1 Mb/s a port. Prints each fault when it happens."},
     {"pings", "COUNT", FOR_RUN, FIELD(settings.ping_count), option_count,
      .help = "Pings for each pair. Default: 3.", .least = 1, .most = 255},
     {"transport", "NAME", FOR_RUN, FIELD(settings.transport), option_name,

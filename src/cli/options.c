@@ -14,6 +14,19 @@ struct parse {
     struct options *options;
 };
 
+/* A watch keeps to its budget, so it takes no option that asks for more traffic. */
+static void check_watch(const struct options *options, struct argp_state *state)
+{
+    static const char *const others[] = {"tests",    "size",  "bidirectional",
+                                         "duration", "pings", "memory"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (options_given(options, others[i]))
+            argp_error(state, "--watch sends only its own small probes, and does not go with --%s",
+                       others[i]);
+    if (options->settings.transport == TRANSPORT_MPI)
+        argp_error(state, "--watch needs --transport verbs");
+}
+
 static void check_combination(const struct options *options, struct argp_state *state)
 {
     const struct parse *parse = state->input;
@@ -24,6 +37,8 @@ static void check_combination(const struct options *options, struct argp_state *
     if (!options->from != !options->to)
         argp_error(state, "--from and --to go together");
     const struct settings *settings = &options->settings;
+    if (settings->watch_seconds > 0)
+        check_watch(options, state);
     if (!!options->pairs + settings->quick + !!*settings->links > 1)
         argp_error(state, "%s and %s each choose the pairs; give one of them",
                    options->pairs ? "--pairs" : "--quick", *settings->links ? "--link" : "--quick");
@@ -43,6 +58,10 @@ static void apply_implications(struct options *options)
     settings->chosen_pairs = options->pairs || *settings->links;
     if (*settings->links && options_given(options, "duration"))
         settings->tests |= 1U << TEST_LOAD;
+    if (settings->watch_seconds > 0) {
+        settings->tests = 1U << TEST_PING;
+        settings->quick |= !settings->chosen_pairs;
+    }
 }
 
 static error_t parse_argument(int key, char *text, struct argp_state *state)
