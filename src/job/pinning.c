@@ -90,8 +90,8 @@ bool job_find_pinning(struct job *job)
     struct record *record = job->record;
     const struct settings *settings = &record->settings;
     if (settings->routing == ROUTING_STATIC || settings->transport != TRANSPORT_VERBS ||
-        settings->tests == 1U << TEST_PING || !fabric_has_routes(&record->fabric) ||
-        !record->roster.ports.count)
+        settings->tests == 1U << TEST_PING || settings->watch_seconds > 0 ||
+        !fabric_has_routes(&record->fabric) || !record->roster.ports.count)
         return true;
     pair_list pairs = path_trial_pairs(job, 0);
     bool has_choices = pairs.count;

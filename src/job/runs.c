@@ -120,6 +120,15 @@ static bool run_sprayed_round(struct job *job, struct plan_round pairs)
     return done;
 }
 
+static bool has_timed_out_since(const struct results *results, size_t first)
+{
+    for (size_t i = first; i < results->all.count; i++)
+        if (results->all.items[i].failure == FAILURE_NO_ANSWER ||
+            results->all.items[i].failure == FAILURE_UNREACHABLE)
+            return true;
+    return false;
+}
+
 bool run_sprayed_flows(struct job *job)
 {
     const struct record *record = job->record;
@@ -134,8 +143,13 @@ bool run_sprayed_flows(struct job *job)
     bool *marks = memory_new(record->fabric.ports.count, sizeof *marks);
     bool counts = mark_trunks(record, marks) && counters_include_switches(job);
     bool done = !counts || counters_read_idle(job, marks);
-    for (size_t round = 0;
-         done && plan.round_ends.count && round < (counts ? SPRAYED_ROUNDS_MAX : 1); round++)
+    size_t rounds = !plan.round_ends.count ? 0
+                    : counts               ? SPRAYED_ROUNDS_MAX
+                                           : 1,
+           first = record->results.all.count;
+    /* A dead link shows in one round, and would cost its timeouts again in each. */
+    for (size_t round = 0; done && round < rounds && !has_timed_out_since(&record->results, first);
+         round++)
         done = run_sprayed_round(job, plan_round(&plan, round % plan.round_ends.count)) &&
                (!counts || counters_read(job, marks, COUNTERS_SPRAYED));
     free(marks);

@@ -2,6 +2,7 @@
 #include "counters.h"
 #include "ibmatrix/diagnose.h"
 #include "ibmatrix/named_links.h"
+#include "link_watch.h"
 #include "resends.h"
 #include "runs.h"
 #include "turns.h"
@@ -100,7 +101,9 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
     record_time_phase(job->record, PHASE_PLAN, &since_ns);
     bool done = read_first_counters(job, &plans);
     record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
-    job->record->finished = done && measure(job, &plans);
+    job->record->finished = done && (job->record->settings.watch_seconds > 0
+                                         ? link_watch_run(job, scan, &plans.further_lids)
+                                         : measure(job, &plans));
     job->listener = NULL;
     turns_free(job);
     resends_free(job);

@@ -196,7 +196,8 @@ static double share_of(const struct trunk_load *load)
 }
 
 /* A slow link also starves the links before and after it, though never by more than itself. So only
- * the lowest of a plane is slow, and not even that if the cabling explains one as low. */
+ * the lowest of a plane is slow, and not even that if uneven cabling or others' traffic there may
+ * be why. */
 static void keep_lowest(const struct judging *judging, const bool *has_excuse)
 {
     size_t count = judging->fabric->ports.count;
@@ -207,6 +208,9 @@ static void keep_lowest(const struct judging *judging, const bool *has_excuse)
         if (loads[link].verdict == TRUNK_MAY_BE_SLOW &&
             (other == NONE || share_of(&loads[link]) < share_of(&loads[other])))
             map_put(&lowest, loads[link].plane, link);
+        if (fabric_switch_of(judging->fabric, link) != NONE &&
+            judging->level[judging->fabric->ports.items[link].node] && is_busy(judging, link))
+            map_put(&excused, loads[link].plane, 0);
     }
     for (int pass = 0; pass < 2; pass++) {
         for (uint32_t link = 0; link < count; link++) {
