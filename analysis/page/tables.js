@@ -100,7 +100,7 @@ function coverageText(data, link) {
 const ROUTING_TEXTS = {
   static: "Static: traffic followed the forwarding tables.",
   assumed: "Assumed static: nothing confirmed that traffic followed the forwarding tables.",
-  adaptive: "Adaptive: the paths shown are only nominal, and inter-switch links do not count as rate tested.",
+  adaptive: "Adaptive: the paths shown are those of the forwarding tables, which other traffic may leave.",
   unknown: "Unknown: there were no forwarding tables, so inter-switch links do not count as rate tested.",
 };
 

@@ -11,16 +11,16 @@ static void print_routing(FILE *stream, const struct report *report)
 {
     static const char *const meanings[] = {
         [ROUTING_STATIC] = "static",
-        [ROUTING_ADAPTIVE] = "adaptive, so the links between switches are not rate-tested",
+        [ROUTING_ADAPTIVE] = "adaptive, so some links between switches are not rate-tested",
         [ROUTING_ASSUMED] = "assumed static",
         [ROUTING_UNKNOWN] =
             "unknown, so an inter-switch link is named only where it is the only path",
     };
     const char *engine = report->record->sm_engine_used;
     enum routing routing = GREATER(report->diagnosis->routing, ROUTING_STATIC);
-    bool pinned =
+    bool all_seen =
         routing == ROUTING_ADAPTIVE && !report->diagnosis->coverage.directions[LINK_PATH_UNKNOWN];
-    terminal_row(stream, "routing", "%s%s%s", pinned ? "adaptive" : meanings[routing],
+    terminal_row(stream, "routing", "%s%s%s", all_seen ? "adaptive" : meanings[routing],
                  *engine ? ", by " : "", engine);
     const struct pinning *pinning = &report->record->pinning;
     const char *proof = pinning->proved ? "as the byte counters show" : "assumed";
@@ -32,6 +32,8 @@ static void print_routing(FILE *stream, const struct report *report)
                      pinning->service_level, proof);
     else if (pinning->method == PIN_NONE)
         terminal_row(stream, "", "nothing kept streams on the LFTs' paths");
+    if (report->tally.sprayed.ran)
+        terminal_row(stream, "", "the links between switches were compared by their byte counters");
 }
 
 static void print_coverage(FILE *stream, const struct report *report)
