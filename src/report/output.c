@@ -91,7 +91,8 @@ char *cell_figure(char *at, double value)
     return at;
 }
 
-char *cell_text(char *at, const char *text)
+/* Needs room for twice the length, and four bytes more. */
+static char *cell_text_of(char *at, const char *text, size_t length)
 {
     /* Some spreadsheets split at semicolons, and some drop leading spaces. */
     bool quoted = strpbrk(text, ",;\"\r\n\t");
@@ -100,7 +101,7 @@ char *cell_text(char *at, const char *text)
         *at++ = '"';
     if (first && strchr("=+-@'", first))
         *at++ = '\'';
-    for (const char *end = text + strnlen(text, (CELL_TEXT_SIZE - 4) / 2); text < end; text++) {
+    for (const char *end = text + length; text < end; text++) {
         *at++ = (char)((unsigned char)*text < ' ' ? '?' : *text);
         if (*text == '"')
             *at++ = '"';
@@ -108,6 +109,11 @@ char *cell_text(char *at, const char *text)
     if (quoted)
         *at++ = '"';
     return at;
+}
+
+char *cell_text(char *at, const char *text)
+{
+    return cell_text_of(at, text, strnlen(text, (CELL_TEXT_SIZE - 4) / 2));
 }
 
 static void put_cell(FILE *stream, char *cell, char *end, char after)
@@ -124,8 +130,10 @@ void put_figure(FILE *stream, double value, char after)
 
 void put_text(FILE *stream, const char *text, char after)
 {
-    char cell[CELL_TEXT_SIZE];
-    put_cell(stream, cell, cell_text(cell, text), after);
+    size_t length = strlen(text);
+    char *cell = memory_new(2 * length + 4, 1);
+    put_cell(stream, cell, cell_text_of(cell, text, length), after);
+    free(cell);
 }
 
 void put_guid(FILE *stream, uint64_t guid, char after)

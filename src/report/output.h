@@ -38,7 +38,8 @@ char *cell_figure(char *at, double value);
 /* Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would see a formula. */
 char *cell_text(char *at, const char *text);
 
-/* The same to a stream, each followed by `after`. A GUID of 0 gives an empty cell. */
+/* The same to a stream, each followed by `after`. Text is never cut. A GUID of 0 gives an empty
+ * cell. */
 void put_figure(FILE *stream, double value, char after);
 void put_text(FILE *stream, const char *text, char after);
 void put_guid(FILE *stream, uint64_t guid, char after);
