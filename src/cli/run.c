@@ -164,7 +164,6 @@ static int run_job(const struct options *options, struct error *error)
     struct run run = {.options = options, .error = &(struct error){""}, .stage = STAGE_NONE};
     run.started_ns = run.phase_ns = clock_now_ns();
     record_start(&run.record, &options->settings);
-    run.record.settings.chosen_pairs = options->pairs;
     struct job_config config = {run.record.settings,
 
                                 options->m_key,
