@@ -26,6 +26,10 @@ enum {
     PROBE_SLOTS
 };
 
+enum {
+    MEMORY_KINDS = MEMORY_GPU + 1
+};
+
 /* One QP. offer fills the address with this end's; connect is given the peer's. */
 struct probe_connection {
     uint16_t peer;
@@ -35,8 +39,11 @@ struct probe_connection {
     uint8_t failure;
     uint32_t batch;
     struct probe_address {
-        uint64_t buffer, check_area; /* for writes that are not checked, and for those that are */
-        uint32_t check_bytes, key, qp_number;
+        struct probe_target {
+            uint64_t buffer, check_area; /* for writes that are not checked, and those that are */
+            uint32_t key;
+        } targets[MEMORY_KINDS];
+        uint32_t check_bytes, qp_number;
         uint32_t most_credits; /* how many further receives it will post on each QP */
     } address;
     struct probe_path path;

@@ -3,8 +3,6 @@
 #include "ibmatrix/host.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/mman.h>
 
 enum {
 
@@ -24,10 +22,8 @@ static void close_port(struct probe *probe)
     }
     if (verbs->cq)
         ibv_destroy_cq(verbs->cq);
-    if (verbs->mr)
-        ibv_dereg_mr(verbs->mr);
-    if (verbs->memory)
-        munmap(verbs->memory, verbs->memory_bytes);
+    for (unsigned memory = 0; memory < MEMORY_KINDS; memory++)
+        verbs->buffers[memory].ops->free(&verbs->buffers[memory]);
     if (verbs->pd)
         ibv_dealloc_pd(verbs->pd);
     if (verbs->context)
@@ -51,48 +47,50 @@ static uint64_t qp_bytes(const struct verbs_probe *verbs)
            (MOST_CREDITS + RECEIVE_DEPTH) * 16 + PAGE_BYTES;
 }
 
-static bool map_memory(struct verbs_probe *verbs)
+static bool acquire_buffer(struct verbs_probe *verbs, enum memory memory, struct roster_port *port)
 {
-    void *memory =
-        mmap(NULL, verbs->memory_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+    struct buffer *buffer = &verbs->buffers[memory];
+    return buffer->ops->allocate(buffer, port) &&
+           buffer->ops->register_with(buffer, verbs->pd, port);
+}
+
+/* Makes what counts against the memlock limit. */
+static bool pin_memory(struct verbs_probe *verbs, int max_cqe, struct roster_port *port)
+{
+    if (!acquire_buffer(verbs, MEMORY_HOST, port))
         return false;
-    madvise(memory, verbs->memory_bytes, MADV_HUGEPAGE);
-    verbs->outgoing = verbs->memory = memory;
+    verbs->outgoing = verbs->buffers[MEMORY_HOST].pointer;
     verbs->incoming = verbs->outgoing + verbs->buffer_bytes;
     verbs->check_area = verbs->incoming + verbs->buffer_bytes;
     verbs->check = (void *)(verbs->check_area + verbs->check_bytes);
-    return true;
+    /* One short of a power of two, which providers round up to. */
+    verbs->cq = ibv_create_cq(verbs->context, LESSER(CQ_ENTRIES - 1, max_cqe), NULL, NULL, 0);
+    return verbs->cq || roster_port_fail_call(port, "ibv_create_cq");
 }
 
-/* Returns the call that failed, with errno set, or NULL. */
-static const char *acquire(struct verbs_probe *verbs, bool *was_pinning)
+static bool acquire(struct verbs_probe *verbs, struct roster_port *port)
 {
     struct ibv_device_attr device;
-    verbs->context = host_open_device(verbs->probe.port.device);
+    verbs->context = host_open_device(port->device);
     if (!verbs->context)
-        return "ibv_open_device";
+        return roster_port_fail_call(port, "ibv_open_device");
     errno = ibv_query_device(verbs->context, &device);
     if (errno)
-        return "ibv_query_device";
+        return roster_port_fail_call(port, "ibv_query_device");
     verbs->most_depth = LESSER(SEND_DEPTH, (uint32_t)device.max_qp_wr);
     verbs->most_credits =
         (uint32_t)LESSER(MOST_CREDITS, GREATER(device.max_qp_wr - RECEIVE_DEPTH, 0));
     verbs->pd = ibv_alloc_pd(verbs->context);
     if (!verbs->pd)
-        return "ibv_alloc_pd";
-    if (!map_memory(verbs))
-        return "mmap";
-    *was_pinning = true;
-    verbs->mr =
-        ibv_reg_mr(verbs->pd, verbs->memory, verbs->memory_bytes,
-                   IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_RELAXED_ORDERING);
-    if (!verbs->mr)
-        return "ibv_reg_mr";
-    /* One short of a power of two, which providers round up to. */
-    verbs->cq =
-        ibv_create_cq(verbs->context, LESSER(CQ_ENTRIES - 1, device.max_cqe), NULL, NULL, 0);
-    return verbs->cq ? NULL : "ibv_create_cq";
+        return roster_port_fail_call(port, "ibv_alloc_pd");
+    if (!pin_memory(verbs, device.max_cqe, port)) {
+        if ((errno == ENOMEM || errno == EPERM) &&
+            port->memlock_limit_bytes < port->memlock_needed_bytes)
+            port->trouble = TROUBLE_MEMLOCK;
+        return false;
+    }
+    return verbs->probe.setup.settings.memory == MEMORY_HOST ||
+           acquire_buffer(verbs, MEMORY_GPU, port);
 }
 
 /* Leaves half of the device's QPs to other programs. */
@@ -117,21 +115,15 @@ static struct probe *open_port(const struct probe_setup *setup, struct roster_po
     uint64_t affordable =
         port->memlock_limit_bytes / setup->ports_in_process / 16 / PAGE_BYTES * PAGE_BYTES;
     verbs->check_bytes = GREATER(verbs->buffer_bytes, LESSER(affordable, CHECK_AREA_BYTES));
-    verbs->memory_bytes = 2 * verbs->buffer_bytes + verbs->check_bytes + PAGE_BYTES;
+    size_t memory_bytes = 2 * verbs->buffer_bytes + verbs->check_bytes + PAGE_BYTES;
+    verbs->buffers[MEMORY_HOST] = (struct buffer){.ops = &buffer_in_host, .bytes = memory_bytes};
+    verbs->buffers[MEMORY_GPU] = (struct buffer){.ops = &buffer_in_gpu, .bytes = memory_bytes};
     for (unsigned slot = 0; slot < PROBE_SLOTS; slot++)
         verbs->peers[slot] = memory_new(setup->port_count, sizeof(struct peer *));
-    port->memlock_needed_bytes =
-        setup->ports_in_process *
-        (verbs->memory_bytes + CQ_ENTRIES * CQE_BYTES + LEAST_QPS * qp_bytes(verbs));
+    port->memlock_needed_bytes = setup->ports_in_process * (memory_bytes + CQ_ENTRIES * CQE_BYTES +
+                                                            LEAST_QPS * qp_bytes(verbs));
 
-    bool was_pinning = false;
-    const char *failed_call = acquire(verbs, &was_pinning);
-    if (failed_call) {
-        bool over_limit = was_pinning && (errno == ENOMEM || errno == EPERM) &&
-                          port->memlock_limit_bytes < port->memlock_needed_bytes;
-        port->trouble = over_limit ? TROUBLE_MEMLOCK : TROUBLE_VERBS;
-        snprintf(port->trouble_detail, sizeof port->trouble_detail, "%s: %s", failed_call,
-                 strerror(errno));
+    if (!acquire(verbs, port)) {
         close_port(&verbs->probe);
         return NULL;
     }

@@ -2,9 +2,8 @@
 #ifndef IBMATRIX_PROBE_VERBS_H
 #define IBMATRIX_PROBE_VERBS_H
 
+#include "ibmatrix/buffer.h"
 #include "method.h"
-
-#include <infiniband/verbs.h>
 
 enum {
     PAGE_BYTES = 4096,
@@ -21,6 +20,7 @@ enum message {
     MESSAGE_CHECK,
     MESSAGE_INTACT,
     MESSAGE_CORRUPT,
+    MESSAGE_UNREADABLE, /* the receiver could not copy from its GPU */
     /* Asks for further receives on each QP, whose number is in the bits above the kind. */
     MESSAGE_WANT_CREDITS,
     MESSAGE_GRANTED,
@@ -35,16 +35,18 @@ enum {
 /* Asks the receiver to compare the first messages in its check area with the seed's payload. */
 struct check_request {
     uint64_t seed;
-    uint32_t size_bytes, messages;
+    uint32_t size_bytes;
+    uint16_t messages, memory;
 };
 
 /* The receiver's progress through a request. */
 struct checking {
     struct check_request request;
-    uint32_t message, offset;
+    size_t compared_bytes;
     uint16_t peer;
     uint8_t slot, epoch;
-    bool is_active, is_corrupt;
+    bool is_active;
+    enum message answer; /* so far */
 };
 
 /* Messages lie in the check area at multiples of a cache line. */
@@ -87,9 +89,9 @@ struct verbs_probe {
     struct ibv_context *context;
     struct ibv_pd *pd;
     struct ibv_cq *cq;
-    struct ibv_mr *mr;
-    char *memory; /* holds the buffers below */
-    size_t memory_bytes, buffer_bytes, check_bytes;
+    /* The host's holds the parts below. A GPU's has the same layout, and serves only streams. */
+    struct buffer buffers[MEMORY_KINDS];
+    size_t buffer_bytes, check_bytes;
     char *outgoing, *incoming, *check_area;
     struct check_request *check;
     struct checking checking;
@@ -99,6 +101,18 @@ struct verbs_probe {
     struct timeouts connecting, reconnecting; /* each has its own thread */
     struct pings *pings;                      /* while a ping step runs */
 };
+
+/* Where a part of the host's buffer lies in the buffer of this memory. */
+static inline uint64_t verbs_address(const struct verbs_probe *verbs, enum memory memory,
+                                     const char *part)
+{
+    return verbs->buffers[memory].address + ((uintptr_t)part - verbs->buffers[MEMORY_HOST].address);
+}
+
+static inline enum memory stream_memory(const struct flow *flow)
+{
+    return flow->step->variant.host_memory ? MEMORY_HOST : flow->probe->setup.settings.memory;
+}
 
 void verbs_offer(struct probe *probe, struct probe_connection *connection);
 void verbs_connect(struct probe *probe, struct probe_connection *connection);
@@ -118,6 +132,7 @@ struct writes {
     unsigned checked,
         first_checked;      /* the first so many go to the peer's check area, from there on */
     enum message immediate; /* or 0 for plain writes */
+    enum memory memory;     /* at both ends */
 };
 int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, struct writes writes);
 

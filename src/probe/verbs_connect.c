@@ -88,12 +88,14 @@ void verbs_offer(struct probe *probe, struct probe_connection *connection)
     connection->connected = peer->connected;
     /* Unchecked writes share the receive buffer, but for its first page, where check requests land.
      */
-    connection->address = (struct probe_address){(uintptr_t)verbs->incoming + PAGE_BYTES,
-                                                 (uintptr_t)verbs->check_area,
-                                                 (uint32_t)verbs->check_bytes,
-                                                 verbs->mr->rkey,
-                                                 queue->qp->qp_num,
-                                                 peer->most_credits};
+    for (unsigned memory = 0; memory < MEMORY_KINDS; memory++)
+        if (verbs->buffers[memory].mr)
+            connection->address.targets[memory] = (struct probe_target){
+                verbs_address(verbs, memory, verbs->incoming) + PAGE_BYTES,
+                verbs_address(verbs, memory, verbs->check_area), verbs->buffers[memory].mr->rkey};
+    connection->address.check_bytes = (uint32_t)verbs->check_bytes;
+    connection->address.qp_number = queue->qp->qp_num;
+    connection->address.most_credits = peer->most_credits;
 }
 
 static struct ibv_ah_attr address_vector(const struct probe *probe, const struct probe_path *path)

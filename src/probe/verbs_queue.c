@@ -31,7 +31,7 @@ static uint64_t request_id(const struct peer *peer, unsigned queue, uint32_t seq
 int verbs_post_receives(struct verbs_probe *verbs, struct peer *peer, unsigned qp, unsigned count)
 {
     struct ibv_sge piece = {(uintptr_t)verbs->incoming, (uint32_t)verbs->buffer_bytes,
-                            verbs->mr->lkey};
+                            verbs->buffers[MEMORY_HOST].mr->lkey};
     struct ibv_recv_wr chain[CHAIN_MAX], *refused;
     int cause = 0;
     for (unsigned length; count && !cause; count -= length) {
@@ -59,7 +59,7 @@ int verbs_post_send(struct verbs_probe *verbs, struct peer *peer, uint32_t messa
     bool signal = ++queue->posted - queue->signalled >= peer->depth / 4 || message >= MESSAGE_CHECK;
     if (signal)
         queue->signalled = queue->posted;
-    struct ibv_sge piece = {(uintptr_t)bytes, size, verbs->mr->lkey};
+    struct ibv_sge piece = {(uintptr_t)bytes, size, verbs->buffers[MEMORY_HOST].mr->lkey};
     struct ibv_send_wr *refused,
         request = {
             .wr_id = request_id(peer, 0, queue->posted, false),
@@ -77,20 +77,24 @@ int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, struct write
 {
     struct qp_state *queue = &peer->qps[writes.qp];
     uint32_t size = writes.size_bytes;
-    struct ibv_sge piece = {(uintptr_t)verbs->outgoing, size, verbs->mr->lkey};
+    const struct buffer *source = &verbs->buffers[writes.memory];
+    const struct probe_target *target = &peer->remote.targets[writes.memory];
+    struct ibv_sge piece = {source->address, size, source->mr->lkey};
+    /* The CPU copies what is sent inline, and cannot read a GPU's memory. */
+    unsigned flags = source->pointer ? inline_flag(peer, size) : 0;
     struct ibv_send_wr chain[CHAIN_MAX], *refused;
     for (unsigned i = 0; i < writes.count; i++) {
         bool last = i + 1 == writes.count;
-        uint64_t place = peer->remote.check_area + (writes.first_checked + i) * check_stride(size);
+        uint64_t place = target->check_area + (writes.first_checked + i) * check_stride(size);
         chain[i] = (struct ibv_send_wr){
             .wr_id = request_id(peer, writes.qp, ++queue->posted, false),
             .next = last ? NULL : &chain[i + 1],
             .sg_list = &piece,
             .num_sge = size ? 1 : 0,
             .opcode = writes.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE,
-            .send_flags = inline_flag(peer, size) | (last ? IBV_SEND_SIGNALED : 0),
+            .send_flags = flags | (last ? IBV_SEND_SIGNALED : 0),
             .imm_data = htobe32(writes.immediate),
-            .wr.rdma = {i < writes.checked ? place : peer->remote.buffer, peer->remote.key},
+            .wr.rdma = {i < writes.checked ? place : target->buffer, target->key},
         };
     }
     queue->signalled = queue->posted;
@@ -98,7 +102,8 @@ int verbs_post_writes(struct verbs_probe *verbs, struct peer *peer, struct write
 }
 
 /* The request was sent after its writes had completed, and its own completion is strictly ordered,
- * so those writes are in memory even with relaxed ordering. */
+ * so those writes are in memory even with relaxed ordering. A GPU orders them before any copy that
+ * is submitted after this. */
 static void start_check(struct verbs_probe *verbs, const struct peer *peer)
 {
     struct checking *checking = &verbs->checking;
@@ -107,38 +112,58 @@ static void start_check(struct verbs_probe *verbs, const struct peer *peer)
     memcpy(&checking->request, verbs->incoming, sizeof checking->request);
     /* The request crossed the same path as the payload, and may have been changed too. */
     const struct check_request *request = &checking->request;
-    checking->is_corrupt =
-        !request->size_bytes || !request->messages ||
-        request->messages > verbs->check_bytes / check_stride(request->size_bytes);
+    bool is_valid = request->size_bytes && request->messages &&
+                    request->messages <= verbs->check_bytes / check_stride(request->size_bytes) &&
+                    request->memory < MEMORY_KINDS && verbs->buffers[request->memory].mr;
+    checking->answer = is_valid ? MESSAGE_INTACT : MESSAGE_CORRUPT;
 }
 
-/* Compares a slice at a time, since this thread may have a stream of its own to keep going. A slice
- * takes about a tenth of the time for which a full send queue lasts. */
+/* Compares the check area's bytes from start to end, which are multiples of a cache line. A GPU's
+ * are copied to the host's check area first, in one call however small the messages are. */
+static enum message compare_slice(struct verbs_probe *verbs, size_t start, size_t end)
+{
+    const struct check_request *request = &verbs->checking.request;
+    struct buffer *buffer = &verbs->buffers[request->memory];
+    size_t offset = (size_t)(verbs->check_area - verbs->outgoing) + start;
+    const char *slice = buffer->ops->read_back(buffer, offset, end - start, verbs->check_area);
+    if (!slice)
+        return MESSAGE_UNREADABLE;
+    size_t stride = check_stride(request->size_bytes);
+    for (size_t at = start; at < end; at += stride - at % stride) {
+        size_t size = LESSER(request->size_bytes - at % stride, end - at);
+        if (!payload_matches(slice + (at - start), at % stride, size, request->seed))
+            return MESSAGE_CORRUPT;
+    }
+    return MESSAGE_INTACT;
+}
+
+/* A slice takes about a tenth of the time for which a full send queue lasts. */
+static size_t slice_bytes(const struct verbs_probe *verbs)
+{
+    double bytes_at_400_gbps =
+        verbs->checking.request.memory == MEMORY_GPU ? 64 * 1024 : 256 * 1024;
+    return check_stride(
+        (uint32_t)(bytes_at_400_gbps * 400 / GREATER(verbs->probe.port.link_gbps, 1)));
+}
+
+/* Compares a slice at a time, since this thread may have a stream of its own to keep going. */
 static void continue_check(struct verbs_probe *verbs)
 {
-    const double slice_bytes_at_400_gbps = 256 * 1024;
     struct checking *checking = &verbs->checking;
-    const struct check_request *request = &checking->request;
-    size_t left = (size_t)(slice_bytes_at_400_gbps * 400 / GREATER(verbs->probe.port.link_gbps, 1));
-    while (!checking->is_corrupt && checking->message < request->messages) {
-        if (left < PAGE_BYTES)
+    size_t total = checking->request.messages * check_stride(checking->request.size_bytes);
+    size_t start = checking->compared_bytes;
+    if (checking->answer == MESSAGE_INTACT && start < total) {
+        checking->compared_bytes = LESSER(total, start + slice_bytes(verbs));
+        checking->answer = compare_slice(verbs, start, checking->compared_bytes);
+        if (checking->compared_bytes < total)
             return;
-        size_t size = LESSER(request->size_bytes - checking->offset, left / 8 * 8);
-        const char *message =
-            verbs->check_area + checking->message * check_stride(request->size_bytes);
-        checking->is_corrupt =
-            !payload_matches(message + checking->offset, checking->offset, size, request->seed);
-        left -= size;
-        checking->offset = (checking->offset + size) % request->size_bytes;
-        checking->message += !checking->offset;
     }
     struct peer *peer = verbs->peers[checking->slot][checking->peer];
     bool is_awaited = peer && peer->epoch == checking->epoch && !peer->error;
     if (is_awaited && !qp_has_room(peer, 0, 1))
         return;
     if (is_awaited)
-        verbs_post_send(verbs, peer, checking->is_corrupt ? MESSAGE_CORRUPT : MESSAGE_INTACT, NULL,
-                        0);
+        verbs_post_send(verbs, peer, checking->answer, NULL, 0);
     checking->is_active = false;
 }
 

@@ -51,7 +51,8 @@ static bool post_chain(struct stream *stream, unsigned qp, unsigned count, uint3
     int cause =
         verbs_post_writes(stream->verbs, stream->peer,
                           (struct writes){qp, count, size_bytes, checked, stream->check_filled,
-                                          stream->flow.step->immediate ? MESSAGE_STREAM_WRITE : 0});
+                                          stream->flow.step->immediate ? MESSAGE_STREAM_WRITE : 0,
+                                          stream_memory(&stream->flow)});
     if (cause)
         return verbs_fail_to_post(stream->flow.sample, cause);
     *now_ns = clock_now_ns();
@@ -90,6 +91,9 @@ static bool advance_check(struct stream *stream, unsigned least_messages, int64_
     struct flow *flow = &stream->flow;
     struct peer *peer = stream->peer;
     if (stream->awaits_answer && peer->replied) {
+        if (peer->reply == MESSAGE_UNREADABLE)
+            return sample_fail(flow->sample, FAILURE_SETUP,
+                               "the receiver's copy from its GPU failed");
         flow->is_corrupt |= peer->reply != MESSAGE_INTACT;
         flow->sample->checked_bytes += (uint64_t)stream->check_filled * flow->step->size_bytes;
         stream->check_filled = 0;
@@ -101,7 +105,7 @@ static bool advance_check(struct stream *stream, unsigned least_messages, int64_
         return true;
     struct check_request *request = stream->verbs->check;
     *request = (struct check_request){payload_seed(flow->probe, flow->step), flow->step->size_bytes,
-                                      stream->check_filled};
+                                      (uint16_t)stream->check_filled, stream_memory(flow)};
     stream->awaits_answer = true;
     peer->replied = false;
     int cause = verbs_post_send(stream->verbs, peer, MESSAGE_CHECK, request, sizeof *request);
@@ -245,6 +249,11 @@ void verbs_stream(struct flow flow, double goal_gbps)
 {
     struct stream stream = {
         .flow = flow, .verbs = (struct verbs_probe *)flow.probe, .peer = flow.peer};
+    struct buffer *source = &stream.verbs->buffers[stream_memory(&flow)];
+    if (!source->ops->fill(source, 0, stream.verbs->outgoing, flow.step->size_bytes)) {
+        sample_fail(flow.sample, FAILURE_SETUP, "the sender's copy to its GPU failed");
+        return;
+    }
     stream.flow.burst = burst;
     stream.flow.prepare = await_credits;
     stream.check_capacity =

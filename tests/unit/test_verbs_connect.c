@@ -61,7 +61,7 @@ static enum failure connect_twice(int cause)
     struct peer *peers[PEERS] = {0};
     struct verbs_probe verbs = {.probe.setup.port_count = PEERS,
                                 .cq = &(struct ibv_cq){.cqe = 4095},
-                                .mr = &(struct ibv_mr){0},
+                                .buffers = {{.mr = &(struct ibv_mr){0}}},
                                 .peers = {peers}};
     struct probe_connection connection;
     for (unsigned peer = 0; peer < PEERS; peer++) {
@@ -95,7 +95,7 @@ static struct ibv_qp_attr attributes_between(uint64_t own_guid, uint64_t peer_gu
     struct peer *peers[1] = {0};
     struct verbs_probe verbs = {.probe = {.setup.port_count = 1, .port.guid = own_guid},
                                 .cq = &(struct ibv_cq){.cqe = 4095},
-                                .mr = &(struct ibv_mr){0},
+                                .buffers = {{.mr = &(struct ibv_mr){0}}},
                                 .peers = {peers}};
     struct probe_connection connection = {
         .count = 1, .path = {.guid = peer_guid, .lid = HEALTHY_LID, .mtu_bytes = 1024}};
