@@ -57,6 +57,8 @@ struct paths {
     uint32_t first[COMPONENT_KIND_COUNT + 1]; /* where each kind's numbers start */
     struct link_ends *link_ends;
     struct path_tracer *tracer;
+    struct pair_choice *traced; /* by link, from traced_starts[link] to the next link's start */
+    uint32_t *traced_starts;    /* NULL without traced paths */
 };
 
 struct path {
@@ -73,11 +75,23 @@ struct path {
 void paths_build(const struct fabric *fabric, const struct roster *roster,
                  const struct settings *settings, bool tables_hold, struct paths *paths);
 void paths_free(struct paths *paths);
-/* Follows the tables, or the cabling where it leaves no choice. */
-void paths_trace(const struct paths *paths, struct pair pair, unsigned lid_offset,
-                 struct path *path);
+/* Follows the tables or the traces, or the cabling where it leaves no choice. choice is a LID
+ * offset on InfiniBand, and picks the flow label on RoCE. */
+void paths_trace(const struct paths *paths, struct pair pair, unsigned choice, struct path *path);
 
-/* Marks the links that the tables route some pair of tested ports over, to any of their LIDs. */
+struct pair_choice {
+    struct pair pair;
+    uint8_t choice;
+};
+struct pair_choice_span {
+    const struct pair_choice *items;
+    size_t count;
+};
+/* The traced paths that are known to cross a link; none outside a traced subnet. */
+struct pair_choice_span paths_traced_across(const struct paths *paths, uint32_t link);
+
+/* Marks the links that some pair of tested ports is known to be routed over, on any of its paths.
+ */
 void paths_mark_routed_links(const struct paths *paths, bool *routed);
 
 /* The healthy payload rate of a stream; 0 when unknown. The two limits may be 0 for none. */
@@ -128,6 +142,14 @@ static inline bool link_is_trunk(const struct paths *paths, uint32_t link)
 {
     return link_is_cabled(paths, link) && fabric_switch_of(paths->fabric, link) != NONE &&
            fabric_node_of(paths->fabric, link)->type == NODE_SWITCH;
+}
+
+/* Whether it can be told which pairs' paths cross a link between switches. */
+static inline bool link_has_known_routes(const struct paths *paths, uint32_t link)
+{
+    return paths->tables_hold && (fabric_is_traced(paths->fabric, link)
+                                      ? paths->fabric->traced.all.count > 0
+                                      : fabric_node_of(paths->fabric, link)->routes != NULL);
 }
 
 static inline uint32_t link_opposite(const struct paths *paths, uint32_t link)

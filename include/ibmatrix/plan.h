@@ -29,19 +29,24 @@ static inline struct plan_round plan_round(const struct plan *plan, size_t index
     return (struct plan_round){plan->pairs.items + start, plan->round_ends.items[index] - start};
 }
 
+enum {
+    /* Where a routed RoCE fabric could not be traced, each port tries at least so many paths. */
+    PLAN_UNTRACED_FLOWS_A_PORT = 16
+};
+
 /* The fabric may be empty, an outline, or lack tables; ports may be unplaced. */
 struct plan_input {
     const struct fabric *fabric;
     const struct roster *roster;
     const struct settings *settings;
-    struct variant variant; /* the plan gets it, and follows the paths of its LID offset */
+    struct variant variant; /* the plan gets it, and follows the paths that it chooses */
 };
 
 /* Every pair that roster_pair_is_tested, or with settings.quick enough of them to cover every
  * link. No link, PCIe links included, is asked for more than it can carry. */
 void plan_scan(const struct plan_input *input, struct plan *plan);
-/* With an LMC above 0: one quick plan for each further LID that crosses links which the base LIDs
- * and the earlier plans do not. Each runs after the scan, and like it. */
+/* One quick plan for each further LID or flow label that crosses links which the first and the
+ * earlier plans do not, or that may. Each runs after the scan, and like it. */
 void plan_further_lids(const struct plan_input *input, plan_list *plans);
 /* The same as plan_scan for the given pairs, each once. settings.bidirectional adds any missing way
  * back. */

@@ -21,6 +21,7 @@ struct place place_of_port(const struct fabric *fabric, const struct roster *ros
     if (fabric->subnets.items[node->subnet].extent != EXTENT_OUTLINE &&
         !(node->type == NODE_SWITCH && fabric_is_traced(fabric, port)))
         place.port = fabric->ports.items[port].number;
+    TEXT_COPY(place.address, ip_text(fabric->ports.items[port].address).text);
     if (!roster || node->type == NODE_SWITCH)
         return place;
     ARRAY_EACH (member, roster->ports) {
@@ -72,6 +73,8 @@ struct label place_label(struct place place)
         snprintf(label.text, sizeof label.text, "%s:%s:%d", place.host, place.device, place.port);
     else if (*place.device)
         snprintf(label.text, sizeof label.text, "%s:%s", place.host, place.device);
+    else if (*place.address)
+        snprintf(label.text, sizeof label.text, "%s[%s]", place.name, place.address);
     else if (place.port >= 0)
         snprintf(label.text, sizeof label.text, "%s[%d]", place.name, place.port);
     else

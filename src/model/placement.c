@@ -44,10 +44,16 @@ static void place_by_name(struct roster *roster, struct fabric *fabric)
 
 void roster_place(struct roster *roster, struct fabric *fabric)
 {
+    struct map by_address = {0};
+    for (uint32_t port = 0; port < fabric->ports.count; port++)
+        if (fabric_is_traced(fabric, port) && fabric_is_host_port(fabric, port))
+            map_put(&by_address, ip_key(fabric->ports.items[port].address), port);
     /* A port keeps its GUID when it is switched to Ethernet, so an older topology may list it. */
     ARRAY_EACH (port, roster->ports)
-        port->fabric_port =
-            port->layer == LAYER_INFINIBAND ? fabric_find_port(fabric, port->guid) : NONE;
+        port->fabric_port = port->layer == LAYER_INFINIBAND
+                                ? fabric_find_port(fabric, port->guid)
+                                : map_get(&by_address, ip_key(port->gid));
+    map_free(&by_address);
     place_by_name(roster, fabric);
 }
 

@@ -90,6 +90,7 @@ void paths_build(const struct fabric *fabric, const struct roster *roster,
     map_free(&first.pcie_links);
     components_number(paths);
     paths->tracer = path_tracer_new(paths);
+    traced_index_build(paths);
 }
 
 void paths_free(struct paths *paths)
@@ -98,6 +99,8 @@ void paths_free(struct paths *paths)
     free(paths->owner);
     free(paths->leaf_of);
     free(paths->link_ends);
+    free(paths->traced);
+    free(paths->traced_starts);
     path_tracer_free(paths->tracer);
     ARRAY_FREE(paths->leaves);
 }

@@ -41,6 +41,8 @@ void paths_mark_routed_links(const struct paths *paths, bool *routed)
                 paths, &sources, dst,
                 (uint16_t)(paths->fabric->ports.items[paths->ports[dst].send].lid + offset),
                 walked_for, routed);
+    for (uint32_t link = 0; link < paths->fabric->ports.count; link++)
+        routed[link] |= paths_traced_across(paths, link).count > 0;
     free(walked_for);
     map_free(&represented);
     ARRAY_FREE(sources);

@@ -172,8 +172,7 @@ static void add_trunks(const struct paths *paths, uint32_t leaf, unsigned lid_of
     path->hops = trunks->known || trunks->end == PATH_ARRIVES ? path->count : 4;
 }
 
-void paths_trace(const struct paths *paths, struct pair pair, unsigned lid_offset,
-                 struct path *path)
+void paths_trace(const struct paths *paths, struct pair pair, unsigned choice, struct path *path)
 {
     const struct path_port *src = &paths->ports[pair.src], *dst = &paths->ports[pair.dst];
     bool back_to_back = dst->receive == src->send;
@@ -186,8 +185,13 @@ void paths_trace(const struct paths *paths, struct pair pair, unsigned lid_offse
     path->known = in_memory || back_to_back;
     path->end = back_to_back ? PATH_ARRIVES : PATH_UNKNOWN;
     path->trunk_gbps = 0;
-    if (!in_memory && src->leaf != NONE && dst->leaf != NONE)
-        add_trunks(paths, src->leaf, lid_offset, path);
+    if (in_memory || src->leaf == NONE || dst->leaf == NONE)
+        return;
+    if (paths->traced_starts && src->leaf != dst->leaf &&
+        fabric_is_traced(paths->fabric, src->send))
+        traced_add_trunks(paths, choice, path);
+    else
+        add_trunks(paths, src->leaf, choice, path);
 }
 
 double path_expected_gbps(const struct roster *roster, const struct settings *settings,

@@ -1,8 +1,8 @@
 /* Fills one round after another with pairs that cross the links which still need crossing. A pair
  * is found from its link: on along the tables to a destination, and back against them to a source.
- */
+ * Where paths were traced, it is one of those that cross the link. */
 #include "quick.h"
-#include "usage.h"
+#include "traced_usage.h"
 
 enum {
     CROSSINGS_WANTED = 3,
@@ -107,8 +107,32 @@ static bool find_source(struct cover *cover, uint32_t link, uint16_t dst, float 
     return false;
 }
 
+static bool find_traced_pair(const struct cover *cover, uint32_t link, struct flow *best)
+{
+    const struct network *network = cover->quick->network;
+    struct pair_choice_span across = paths_traced_across(&network->paths, link);
+    uint32_t best_worth = 0;
+    ARRAY_EACH (path, across) {
+        struct flow flow;
+        if (path->choice != network->input->variant.lid_offset ||
+            !is_open(cover, network->paths.ports[path->pair.src].send) ||
+            !is_open(cover, network->paths.ports[path->pair.dst].receive) ||
+            !try_pair(cover, path->pair, cover->usage[link].gbps, &flow))
+            continue;
+        /* A path that is known in full shows more, and meets no other. */
+        uint32_t path_worth = flow_worth(cover, &flow) << (flow.knowledge == KNOWN_PATH ? 8 : 0);
+        if (path_worth > best_worth) {
+            best_worth = path_worth;
+            *best = flow;
+        }
+    }
+    return best_worth;
+}
+
 static bool find_pair(struct cover *cover, uint32_t link, struct flow *best)
 {
+    if (fabric_is_traced(cover->fabric, link))
+        return find_traced_pair(cover, link, best);
     const struct link_usage *usage = &cover->usage[link];
     const struct network *network = cover->quick->network;
     bool from_host = cover->roster_port[link] != NONE;
@@ -179,6 +203,7 @@ static void prepare(struct cover *cover, const bool *crossed)
     struct network *network = cover->quick->network;
     size_t links = cover->fabric->ports.count;
     cover->usage = usage_build(network, cover->quick->layout);
+    usage_take_from_traces(network, cover->usage);
     cover->crossings = memory_new(links, sizeof *cover->crossings);
     cover->roster_port = memory_new(links, sizeof *cover->roster_port);
     memset(cover->roster_port, 0xff, links * sizeof *cover->roster_port);

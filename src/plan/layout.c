@@ -105,3 +105,13 @@ void layout_free(struct layout *layout)
     free(layout->position);
     free(layout->rail_size);
 }
+
+void layout_add_shift(const struct layout_rail *rail, uint32_t turn, pair_list *pairs)
+{
+    if (turn + 1 >= rail->count)
+        return;
+    uint32_t step = turn % 2 ? rail->count - 1 - turn / 2 : 1 + turn / 2;
+    struct pair *added = ARRAY_EXTEND(*pairs, rail->count);
+    for (uint32_t i = 0; i < rail->count; i++)
+        added[i] = (struct pair){rail->ports[i], rail->ports[(i + step) % rail->count]};
+}

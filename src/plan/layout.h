@@ -24,6 +24,9 @@ struct layout {
 
 void layout_build(const struct plan_input *input, struct layout *layout);
 void layout_free(struct layout *layout);
+/* Every port sends a step further along the cabling in each turn. Fat-tree routing keeps such a
+ * shift free of collisions. Each is followed by its reverse, which can use the same queue pairs. */
+void layout_add_shift(const struct layout_rail *rail, uint32_t turn, pair_list *pairs);
 
 /* The switch at the far end of a node's port, or NONE. */
 static inline uint32_t layout_neighbour(const struct fabric *fabric, uint32_t node, unsigned number)

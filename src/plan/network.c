@@ -30,7 +30,8 @@ void network_build(const struct plan_input *input, struct network *network)
     *network = (struct network){
         .input = input,
         .ports = memory_new(input->roster->ports.count, sizeof *network->ports),
-        .follows_tables = input->settings->routing != ROUTING_ADAPTIVE && fabric_has_routes(fabric),
+        .follows_tables = input->settings->routing != ROUTING_ADAPTIVE &&
+                          (fabric_has_routes(fabric) || fabric->traced.all.count),
     };
     paths_build(fabric, input->roster, input->settings, network->follows_tables, &network->paths);
     /* A link of unknown rate is taken to be as fast as the fastest port. */
@@ -70,7 +71,7 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
 }
 
 /* A path that ends in a hole or a loop still loads the links that lead there. Returns whether it
- * is known to arrive. */
+ * is known to arrive, or a trace vouches for the part of it that is known. */
 static bool need_trunks(struct network *network, struct pair pair, struct flow *flow)
 {
     const struct paths *paths = &network->paths;
@@ -80,7 +81,8 @@ static bool need_trunks(struct network *network, struct pair pair, struct flow *
     if (network->follows_tables) {
         struct path path;
         paths_trace(paths, pair, network->input->variant.lid_offset, &path);
-        arrives = path.end == PATH_ARRIVES;
+        arrives = path.end == PATH_ARRIVES ||
+                  (path.certain > 2 && fabric_is_traced(paths->fabric, path.links[0]));
         for (unsigned i = 2; i < path.count; i++)
             need(flow, path.links[i]);
         known = path.end == PATH_UNKNOWN && path.count ? known : KNOWN_PATH;

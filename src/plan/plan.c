@@ -1,18 +1,5 @@
 #include "pack.h"
 #include "quick.h"
-#include "usage.h"
-
-/* Every port sends a step further along the cabling in each turn. Fat-tree routing keeps such a
- * shift free of collisions. Each is followed by its reverse, which can use the same queue pairs. */
-static void add_shift(const struct layout_rail *rail, uint32_t turn, pair_list *pairs)
-{
-    if (turn + 1 >= rail->count)
-        return;
-    uint32_t step = turn % 2 ? rail->count - 1 - turn / 2 : 1 + turn / 2;
-    struct pair *added = ARRAY_EXTEND(*pairs, rail->count);
-    for (uint32_t i = 0; i < rail->count; i++)
-        added[i] = (struct pair){rail->ports[i], rail->ports[(i + step) % rail->count]};
-}
 
 /* A day of a round-robin tournament. With an even count, the last port meets the one left over. */
 static void add_matching(const struct layout_rail *rail, uint32_t turn, pair_list *pairs)
@@ -34,8 +21,8 @@ static void scan_fully(struct network *network, const struct layout *layout, str
     pair_list pairs = {0};
     for (uint32_t turn = 0; turn < turns; turn++)
         ARRAY_EACH (rail, layout->rails)
-            (network->input->settings->bidirectional ? add_matching : add_shift)(rail, turn,
-                                                                                 &pairs);
+            (network->input->settings->bidirectional ? add_matching : layout_add_shift)(rail, turn,
+                                                                                        &pairs);
     pack_pairs(network, &pairs, plan);
     ARRAY_FREE(pairs);
 }
@@ -50,45 +37,6 @@ void plan_scan(const struct plan_input *input, struct plan *plan)
     plan->variant = input->variant;
     layout_free(&layout);
     network_free(&network);
-}
-
-/* Marks the links that the input's LID offset routes over, and plans for any that are new. */
-static void cover_new_links(const struct plan_input *input, const struct layout *layout,
-                            bool *crossed, plan_list *plans)
-{
-    struct network network;
-    network_build(input, &network);
-    size_t links = input->fabric->ports.count;
-    struct link_usage *usage = usage_build(&network, layout);
-    bool any_new = false;
-    for (size_t link = 0; link < links; link++)
-        any_new |= usage[link].gbps > 0 && !crossed[link];
-    if (any_new && input->variant.lid_offset && network.follows_tables) {
-        struct plan *plan = ARRAY_ADD(*plans);
-        quick_plan_links(&network, layout, crossed, plan);
-        plan->variant = input->variant;
-    }
-    for (size_t link = 0; link < links; link++)
-        crossed[link] |= usage[link].gbps > 0;
-    usage_free(usage, links);
-    network_free(&network);
-}
-
-void plan_further_lids(const struct plan_input *input, plan_list *plans)
-{
-    unsigned lids = roster_lids_each(input->roster);
-    if (lids < 2 || input->settings->chosen_pairs || input->settings->transport == TRANSPORT_MPI)
-        return;
-    struct layout layout;
-    layout_build(input, &layout);
-    bool *crossed = memory_new(input->fabric->ports.count, sizeof *crossed);
-    struct plan_input shifted = *input;
-    for (unsigned offset = 0; offset < lids; offset++) {
-        shifted.variant.lid_offset = (uint8_t)offset;
-        cover_new_links(&shifted, &layout, crossed, plans);
-    }
-    free(crossed);
-    layout_free(&layout);
 }
 
 static int compare_keys(const void *a, const void *b)

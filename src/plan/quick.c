@@ -62,6 +62,8 @@ static void exchange_within_leaves(struct quick *quick, const struct layout_rail
 static void add_short_paths(struct quick *quick, const struct layout_rail *rail)
 {
     exchange_within_leaves(quick, rail, 1);
+    if (network_is_traced(quick->network, rail->ports[0]))
+        return;
     for (size_t i = 0; i + 1 < rail->leaves.count; i += 2)
         exchange_between(quick, &rail->leaves.items[i], &rail->leaves.items[i + 1], 0, 2);
 }
@@ -88,14 +90,16 @@ static bool has_tables(struct quick *quick, const struct layout_rail *rail)
     struct flow flow;
     network_flow(quick->network, (struct pair){rail->ports[0], rail->ports[rail->count - 1]},
                  &flow);
-    return flow.knowledge == KNOWN_PATH;
+    return flow.knowledge == KNOWN_PATH || network_is_traced(quick->network, rail->ports[0]);
 }
 
-/* Gives a port one more peer in one direction: the nearby one that fits earliest. */
+/* Gives a port one more peer in one direction: the nearby one that fits earliest, if possible
+ * on a path that was traced. */
 static bool add_peer(struct quick *quick, const struct layout_rail *rail, uint32_t at, bool sending)
 {
     struct flow flow, best;
     uint32_t best_round = NONE;
+    bool prefers_known = network_is_traced(quick->network, rail->ports[at]), best_is_known = false;
     for (uint32_t step = 1; step < LESSER(rail->count, PEER_TRIES); step++) {
         uint32_t offset = step % 2 ? (step + 1) / 2 : rail->count - step / 2;
         struct pair pair = {rail->ports[at], rail->ports[(at + offset) % rail->count]};
@@ -104,7 +108,9 @@ static bool add_peer(struct quick *quick, const struct layout_rail *rail, uint32
             continue;
         network_flow(quick->network, pair, &flow);
         uint32_t round = timetable_first_fit(&quick->table, &flow);
-        if (round < best_round) {
+        bool is_known = prefers_known && flow.knowledge == KNOWN_PATH;
+        if (is_known == best_is_known ? round < best_round : is_known) {
+            best_is_known = is_known;
             best_round = round;
             best = flow;
         }
@@ -124,6 +130,29 @@ static void touch_every_port(struct quick *quick)
             while (quick->received[port] < PEERS_EACH_WAY && add_peer(quick, rail, at, false))
                 continue;
         }
+    }
+}
+
+/* Links that no trace shows lie on the paths with silent routers. Paths that stop short get only
+ * the room that is left, as many of them may end at one dead link. */
+static void add_partly_traced_paths(struct quick *quick)
+{
+    const struct paths *paths = &quick->network->paths;
+    ARRAY_EACH (traced, paths->fabric->traced.all) {
+        uint32_t src = paths->owner[traced->from], dst = paths->owner[traced->to];
+        if (traced_path_is_whole(traced) || src == NONE || dst == NONE ||
+            traced->choice != quick->network->input->variant.lid_offset ||
+            quick->sent[src] >= PLAN_UNTRACED_FLOWS_A_PORT ||
+            quick_has(quick, (struct pair){src, dst}))
+            continue;
+        bool arrives =
+            traced->count && fabric_switch_of(paths->fabric, traced->links[traced->count - 1]) ==
+                                 fabric_switch_of(paths->fabric, traced->to);
+        struct flow flow;
+        network_flow(quick->network, (struct pair){src, dst}, &flow);
+        uint32_t round = timetable_first_fit(&quick->table, &flow);
+        if (arrives || round < quick->table.rounds)
+            quick_book(quick, &flow, round);
     }
 }
 
@@ -153,6 +182,7 @@ void quick_plan(struct network *network, const struct layout *layout, struct pla
         (has_tables(&quick, rail) ? add_short_paths : add_without_tables)(&quick, rail);
     if (network->follows_tables)
         quick_cover_links(&quick, ROUNDS_WITH_TABLES, NULL);
+    add_partly_traced_paths(&quick);
     touch_every_port(&quick);
     finish(&quick, plan);
 }
@@ -162,5 +192,6 @@ void quick_plan_links(struct network *network, const struct layout *layout, cons
 {
     struct quick quick = start(network, layout);
     quick_cover_links(&quick, FAR_ROUNDS, crossed);
+    add_partly_traced_paths(&quick);
     finish(&quick, plan);
 }
