@@ -45,7 +45,7 @@ echo 0 >/proc/sys/net/ipv6/conf/default/accept_ra
         echo "link set leaf$l-eth$d master leaf$l up"
         echo "link set eth$d up"
         printf 'address add fe80::ff:fe00:%x/64 dev eth%d nodad\n' "$d" "$d"
-        echo "address add 10.0.0.$((d + 1))/32 dev eth$d"
+        echo "address add 10.0.0.$((d + 1))/24 dev eth$d noprefixroute"
         echo "route add 10.0.0.0/24 dev eth$d table $((100 + d))"
         echo "rule add pref 10 oif eth$d lookup $((100 + d))"
         # Static neighbours: the switches do not flood, so ARP would not work.
