@@ -1,0 +1,188 @@
+/* Faults that come and go, others' traffic, wrong counters and busy hosts. Leaves have 4 hosts on
+ * ports 1 to 4, then their spines. */
+#include "scene.h"
+#include "tree.h"
+#include "unit.h"
+
+static const char *const uplink = "leaf1[6] spine1[2]";
+
+static struct scene *counted_scene(uint64_t seed)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    scene->simulation.reads_counters = scene->simulation.counts_resends = true;
+    scene->simulation.seed = scene->simulation.random = seed;
+    return scene;
+}
+
+static void add_quirk(struct scene *scene, enum quirk quirk, const char *node, unsigned port,
+                      enum counter counter, double amount)
+{
+    *ARRAY_ADD(scene->simulation.quirks) =
+        (struct counter_quirk){quirk, tree_port(&scene->wiring, node, port), counter, amount};
+}
+
+/* A scan can name only what it met, so those that met it must all name it. */
+static unsigned count_named(double presence, bool quick)
+{
+    unsigned named = 0;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        struct scene *scene = counted_scene(seed);
+        scene->record.settings.quick = quick;
+        struct fault *planted = scene_plant(scene, HARM_SLOW, "leaf1", 6, 20);
+        planted->presence = presence;
+        scene_run(scene);
+        if (scene->diagnosis.verdict != VERDICT_PASS) {
+            const struct finding *fault = scene_only_fault(scene, "slow-link");
+            scene_assert_places(&fault->where, uplink);
+            assert_non_null(strstr(fault->message, "intermittently"));
+            named++;
+        }
+        scene_free(scene);
+    }
+    return named;
+}
+
+TEST(a_trunk_that_is_slow_part_of_the_time_is_named)
+{
+    assert_in_range(count_named(0.25, false), 36, 40);
+    assert_in_range(count_named(0.5, true), 32, 40);
+}
+
+TEST(a_cable_that_was_dead_for_a_span_is_named_though_retests_pass)
+{
+    struct scene *scene = counted_scene(1);
+    struct fault *planted = scene_plant(scene, HARM_DEAD, "leaf1", 6, 0);
+    planted->site = SITE_CABLE;
+    planted->from_round = 4;
+    planted->until_round = 11;
+    scene_run(scene);
+    const struct finding *fault = scene_only_fault(scene, "dead-link");
+    scene_assert_places(&fault->where, uplink);
+    assert_non_null(strstr(fault->detail, "none of the retests"));
+    assert_non_null(strstr(fault->detail, "into the run"));
+    scene_free(scene);
+}
+
+TEST(a_little_other_traffic_does_not_excuse_a_slow_link)
+{
+    struct scene *scene = counted_scene(1);
+    scene_plant(scene, HARM_SLOW, "leaf1", 6, 10);
+    scene_plant(scene, HARM_BUSY, "leaf1", 6, 6);
+    scene_run(scene);
+    scene_assert_places(&scene_only_fault(scene, "slow-link")->where, uplink);
+    scene_free(scene);
+}
+
+TEST(one_stray_error_does_not_turn_a_busy_link_into_a_fault)
+{
+    /* The first lies on the busy link's paths, and the second does not. */
+    for (unsigned port = 1; port <= 5; port += 4) {
+        struct scene *scene = counted_scene(1);
+        scene_plant(scene, HARM_BUSY, "leaf1", 6, 60);
+        add_quirk(scene, QUIRK_STRAY, "leaf1", port, COUNTER_RCV_ERRORS, 1);
+        scene_run(scene);
+        assert_int_equal(scene->diagnosis.verdict, VERDICT_INCOMPLETE);
+        scene_assert_places(&scene_finding(scene, "busy-link")->where, uplink);
+        assert_int_equal(scene_finding(scene, "link-errors")->severity, SEVERITY_NOTE);
+        scene_free(scene);
+    }
+}
+
+TEST(a_short_byte_counter_does_not_make_the_routing_adaptive)
+{
+    for (int both_ends = 0; both_ends < 2; both_ends++) {
+        struct scene *scene = counted_scene(1);
+        scene_plant(scene, HARM_SLOW, "leaf1", 6, 20);
+        add_quirk(scene, QUIRK_SHORT, "leaf2", 5, COUNTER_XMIT_BYTES, 0.15);
+        add_quirk(scene, QUIRK_SHORT, "spine0", 3, COUNTER_RCV_BYTES, 0.15 * both_ends);
+        scene_run(scene);
+        assert_int_equal(scene->diagnosis.routing, ROUTING_STATIC);
+        scene_assert_places(&scene_only_fault(scene, "slow-link")->where, uplink);
+        scene_free(scene);
+    }
+}
+
+TEST(hosts_short_of_processors_blame_nothing_and_hide_nothing)
+{
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        struct scene *scene = counted_scene(seed);
+        *ARRAY_ADD(scene->simulation.starved) = (struct starved_host){NULL, 0.6};
+        scene->simulation.unflagged_share = 0.03;
+        scene_run(scene);
+        assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
+        assert_int_equal(scene_finding(scene, "unfair")->severity, SEVERITY_NOTE);
+        scene_plant(scene, HARM_SLOW, "leaf1", 6, 50);
+        scene_run(scene);
+        scene_assert_places(&scene_only_fault(scene, "slow-link")->where, uplink);
+        scene_free(scene);
+    }
+}
+
+TEST(hosts_that_may_share_a_dead_switch_are_one_group)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    scene_hide_fabric(scene);
+    scene_plant(scene, HARM_DEAD, "leaf1", 0, 0);
+    scene_run(scene);
+    const struct finding *fault = scene_only_fault(scene, "dead-path");
+    assert_non_null(
+        strstr(fault->message, "{node4:mlx5_0:1, node5:mlx5_0:1, node6:mlx5_0:1, node7:mlx5_0:1}"));
+    scene_free(scene);
+}
+
+TEST(a_pcie_ceiling_that_streams_exceed_is_dropped)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    ARRAY_EACH (port, scene->record.roster.ports)
+        port->pcie_gbps = 1.79F;
+    scene_plant(scene, HARM_SLOW, "leaf1", 6, 30);
+    scene_run(scene);
+    scene_assert_places(&scene_only_fault(scene, "slow-link")->where, uplink);
+    scene_free(scene);
+}
+
+TEST(a_rate_far_above_the_expected_one_is_no_pass_in_itself)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    scene->record.settings.expect_gbps = 20;
+    scene_plant(scene, HARM_SLOW, "leaf1", 6, 25);
+    scene_run(scene);
+    scene_assert_places(&scene_only_fault(scene, "slow-link")->where, uplink);
+    scene_finding(scene, "judged-by-peers");
+    scene_free(scene);
+}
+
+TEST(adapters_that_are_slow_only_together_share_a_limit)
+{
+    struct scene *scene = scene_new(2, 4, 4);
+    struct roster_port *ports = scene->record.roster.ports.items;
+    TEXT_COPY(ports[1].host, ports[0].host);
+    TEXT_COPY(ports[1].device, "mlx5_1");
+    scene->record.roster.hosts.count = 1;
+    scene_scan(scene);
+    ARRAY_EACH (one, scene->record.results.all)
+        if (one->test == TEST_BANDWIDTH && (one->src < 2 || one->dst < 2))
+            one->value /= 2;
+    simulation_follow_up(&scene->simulation);
+    scene_diagnose(scene);
+    assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
+    assert_int_equal(scene_finding(scene, "shared-limit")->severity, SEVERITY_NOTE);
+    scene_free(scene);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_trunk_that_is_slow_part_of_the_time_is_named),
+        cmocka_unit_test(a_cable_that_was_dead_for_a_span_is_named_though_retests_pass),
+        cmocka_unit_test(a_little_other_traffic_does_not_excuse_a_slow_link),
+        cmocka_unit_test(one_stray_error_does_not_turn_a_busy_link_into_a_fault),
+        cmocka_unit_test(a_short_byte_counter_does_not_make_the_routing_adaptive),
+        cmocka_unit_test(hosts_short_of_processors_blame_nothing_and_hide_nothing),
+        cmocka_unit_test(hosts_that_may_share_a_dead_switch_are_one_group),
+        cmocka_unit_test(a_pcie_ceiling_that_streams_exceed_is_dropped),
+        cmocka_unit_test(a_rate_far_above_the_expected_one_is_no_pass_in_itself),
+        cmocka_unit_test(adapters_that_are_slow_only_together_share_a_limit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
