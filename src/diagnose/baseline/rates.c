@@ -77,7 +77,8 @@ static void drop_exceeded_ceilings(struct rates *rates, const uint32_t *kind_of,
     ARRAY_EACH (one, rates->results->all) {
         uint16_t ends[] = {one->src, one->dst};
         for (size_t i = 0; test_kinds[one->test].is_stream && i < COUNT_OF(ends); i++)
-            if (one->value > disproving_factor * rates->pcie_gbps[ends[i]])
+            if (one->value > disproving_factor * rates->pcie_gbps[ends[i]] &&
+                !results_round(rates->results, one)->variant.host_memory)
                 kinds->items[kind_of[ends[i]]].exceeded = true;
     }
     for (size_t i = 0; i < rates->paths->roster->ports.count; i++)

@@ -328,6 +328,8 @@ static void explain_gpu(struct explanation *explanation, const struct cause *cau
     finding_number(finding, "expected_gbps", median->norm.expected);
     if (of_one)
         finding_text(finding, "gpu", "%s", port->gpu);
+    if (of_one && port->gpu_path > GPU_PATH_SWITCH)
+        finding_append(finding, "That GPU is reached through the CPU, which may be the cause.");
     if (port)
         places_add(&finding->where, of_one ? port_place(paths, index) : place_of_host(port->host));
 }

@@ -123,6 +123,14 @@ static void find_ports(const struct explanation *explanation, struct gap gaps[2]
     }
 }
 
+/* A trunk that only sprayed flows can cross has had its test from the comparison of uplinks. */
+static bool is_routed_trunk(const struct paths *paths, const uint8_t *coverage, uint32_t link,
+                            const struct link_test *tested)
+{
+    return link_is_trunk(paths, link) && (coverage[link] == LINK_NOT_MEASURED ||
+                                          (tested->tried && coverage[link] != LINK_PATH_UNKNOWN));
+}
+
 static void find_links(const struct explanation *explanation, struct gap gaps[2])
 {
     const struct paths *paths = explanation->paths;
@@ -133,11 +141,10 @@ static void find_links(const struct explanation *explanation, struct gap gaps[2]
         const struct link_test *tested = &tests->links[link];
         uint32_t owner = paths->owner[link];
         bool is_between =
-            owner != NONE
-                ? tests->port_fair[owner] && settings->transport == TRANSPORT_VERBS &&
-                      (link_is_cabled(paths, link) || !baseline_is_imported(explanation->baseline))
-                : link_is_trunk(paths, link) && coverage[link] != LINK_NO_ROUTE &&
-                      coverage[link] != LINK_PATH_UNKNOWN;
+            owner == NONE
+                ? is_routed_trunk(paths, coverage, link, tested)
+                : tests->port_fair[owner] && settings->transport == TRANSPORT_VERBS &&
+                      (link_is_cabled(paths, link) || !baseline_is_imported(explanation->baseline));
         /* The load test spreads over the links, but does not set out to cross each. */
         unsigned wanted = settings->chosen_pairs ? tested->tried : is_between ? settings->tests : 0;
         unsigned missing =
