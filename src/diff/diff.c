@@ -48,11 +48,16 @@ static void note_gaps(struct comparison *comparison, unsigned earlier_tests)
              "what the later run left unmeasured: it is incomplete");
 }
 
+static bool has_cabling(const struct fabric *fabric)
+{
+    return fabric->nodes.count && !diff_fabric_is(fabric, EXTENT_TRACED);
+}
+
 static void conclude(struct comparison *comparison)
 {
     const struct diff_side *before = comparison->before, *after = comparison->after;
     size_t appeared = comparison->appeared.all.count;
-    bool compared_any = before->record.fabric.nodes.count && after->record.fabric.nodes.count;
+    bool compared_any = has_cabling(&before->record.fabric) && has_cabling(&after->record.fabric);
     comparison->difference_count =
         comparison->changes.all.count + appeared + comparison->gone.all.count;
     comparison->regression_count = findings_count(&comparison->changes, SEVERITY_FAULT);
@@ -104,7 +109,9 @@ struct comparison *diff_compare(struct diff_side *before, struct diff_side *afte
     }
     diff_new_findings(comparison);
     const struct fabric *earlier = &before->record.fabric, *later = &after->record.fabric;
-    if (earlier->nodes.count && later->nodes.count) {
+    if (diff_fabric_is(earlier, EXTENT_TRACED) || diff_fabric_is(later, EXTENT_TRACED)) {
+        *ARRAY_ADD(comparison->not_compared) = "cables: traces show only those that they crossed";
+    } else if (earlier->nodes.count && later->nodes.count) {
         bool outlined =
             diff_fabric_is(earlier, EXTENT_OUTLINE) || diff_fabric_is(later, EXTENT_OUTLINE);
         (outlined ? diff_outline : diff_cabling)(&match, comparison);

@@ -75,9 +75,21 @@ static struct side unmatched(const struct record *record, size_t count, uint32_t
     return (struct side){record, count, *partner};
 }
 
+static struct map index_addresses(const struct fabric *fabric)
+{
+    struct map index = {0};
+    for (uint32_t port = 0; port < fabric->ports.count; port++)
+        if (ip_is_known(fabric->ports.items[port].address))
+            map_put(&index, ip_key(fabric->ports.items[port].address), port);
+    return index;
+}
+
 void match_make(const struct record *before, const struct record *after, struct match *match)
 {
-    *match = (struct match){.before = before, .after = after};
+    *match = (struct match){.before = before,
+                            .after = after,
+                            .earlier_by_address = index_addresses(&before->fabric),
+                            .later_by_address = index_addresses(&after->fabric)};
     struct side earlier = unmatched(before, before->fabric.nodes.count, &match->node_after);
     struct side later = unmatched(after, after->fabric.nodes.count, &match->node_before);
     match_by(earlier, later, guid_of_node);
@@ -98,18 +110,34 @@ void match_free(struct match *match)
     free(match->node_before);
     free(match->roster_after);
     free(match->roster_before);
+    map_free(&match->earlier_by_address);
+    map_free(&match->later_by_address);
+}
+
+/* A traced router's port numbers are made up, so its ports go by their address or their peer's. */
+static uint32_t same_port(const struct fabric *from, const struct fabric *to,
+                          const uint32_t *partner, const struct map *by_address, uint32_t port)
+{
+    if (port == NONE || !fabric_is_traced(from, port) || !from->ports.items[port].number)
+        return fabric_same_port(from, to, partner, port);
+    const struct fabric_port *own = &from->ports.items[port];
+    uint32_t same = map_get(by_address, ip_key(own->address));
+    uint32_t peer = own->peer == NONE
+                        ? NONE
+                        : map_get(by_address, ip_key(from->ports.items[own->peer].address));
+    return same != NONE || peer == NONE ? same : to->ports.items[peer].peer;
 }
 
 uint32_t match_port_after(const struct match *match, uint32_t port_before)
 {
-    return fabric_same_port(&match->before->fabric, &match->after->fabric, match->node_after,
-                            port_before);
+    return same_port(&match->before->fabric, &match->after->fabric, match->node_after,
+                     &match->later_by_address, port_before);
 }
 
 uint32_t match_port_before(const struct match *match, uint32_t port_after)
 {
-    return fabric_same_port(&match->after->fabric, &match->before->fabric, match->node_before,
-                            port_after);
+    return same_port(&match->after->fabric, &match->before->fabric, match->node_before,
+                     &match->earlier_by_address, port_after);
 }
 
 bool diff_fabric_is(const struct fabric *fabric, enum subnet_extent extent)

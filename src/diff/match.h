@@ -13,6 +13,7 @@ struct match {
     const struct record *before, *after;
     uint32_t *node_after, *node_before;
     uint32_t *roster_after, *roster_before;
+    struct map earlier_by_address, later_by_address; /* ports of traced fabrics */
 };
 
 /* By GUID. What is left is matched by name, where only one node on each side has that name. */

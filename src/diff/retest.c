@@ -36,6 +36,9 @@ void retest_check_end(struct retest_check *check)
 uint32_t retest_fabric_port(const struct retest_check *check, const struct place *place)
 {
     const struct fabric *fabric = &check->match->before->fabric;
+    uint8_t address[16];
+    if (ip_parse(place->address, address))
+        return map_get(&check->match->earlier_by_address, ip_key(address));
     uint32_t last = place->guid ? fabric_find_node(fabric, place->guid) : NONE;
     uint32_t port = fabric_port_of(fabric, last, (unsigned)GREATER(place->port, 0));
     if (port == NONE || fabric->ports.items[port].peer != NONE || place->port <= 0 ||

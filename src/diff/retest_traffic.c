@@ -153,10 +153,12 @@ static bool places_are_retested(const struct question *question, const place_lis
         bool retested = port != NONE;
         if (*place->host)
             retested = host_is_retested(question, place, directions);
-        else if (retested && place->port <= 0)
+        else if (retested && !fabric->ports.items[port].number)
             retested = switch_is_retested(question, fabric->ports.items[port].node);
-        else if (retested && directions & SENDING)
-            retested = link_is_retested(question, port);
+        else if (retested)
+            retested = (!(directions & SENDING) || link_is_retested(question, port)) &&
+                       (!(directions & RECEIVING) || fabric->ports.items[port].peer == NONE ||
+                        link_is_retested(question, fabric->ports.items[port].peer));
         if (!retested)
             return false;
     }

@@ -2,6 +2,7 @@
 #include "../output.h"
 #include "../writers.h"
 #include "ibmatrix/formats.h"
+#include "ibmatrix/trace.h"
 #include "saved.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ enum need {
     NEEDS_ROUTES = NEEDS_TESTS << 3,
     NEEDS_GUIDS = NEEDS_TESTS << 4,
     NEEDS_COUNTERS = NEEDS_TESTS << 5,
+    NEEDS_TRACES = NEEDS_TESTS << 7,
     NEEDS_CABLING = NEEDS_TESTS << 6
 };
 enum stage {
@@ -38,6 +40,11 @@ enum stage {
 static void write_topology(FILE *stream, const struct report *report)
 {
     formats_write_topology(stream, &report->record->fabric);
+}
+
+static void write_traces(FILE *stream, const struct report *report)
+{
+    formats_write_traces(stream, &report->record->fabric);
 }
 
 static void write_routes(FILE *stream, const struct report *report)
@@ -62,6 +69,7 @@ static const struct {
     report_writer *write;
 } files[] = {
     {"fabric.topo", AT_BEGIN, NEEDS_FABRIC, write_topology},
+    {"traces.csv", AT_UPDATE, NEEDS_TRACES, write_traces},
     {"fabric.routes", AT_BEGIN, NEEDS_ROUTES, write_routes},
     {"cabling.csv", AT_BEGIN, NEEDS_CABLING, write_cabling},
     {"ports.csv", AT_BEGIN, 0, write_ports_csv},
@@ -87,6 +95,7 @@ static unsigned needs_met(const struct run_folder *folder, const struct report *
     const struct record *record = report->record;
     bool small = record->roster.ports.count <= MATRIX_PORTS_BY_DEFAULT;
     return record->settings.tests | (record->settings.tests ? NEEDS_TESTS : 0) |
+           (record->fabric.traced.all.count ? NEEDS_TRACES : 0) |
            (small || folder->options.large_matrices ? NEEDS_MATRICES : 0) |
            (record->settings.tests || record->counters.count ? NEEDS_COUNTERS : 0) |
            (record->cabling.count ? NEEDS_CABLING : 0) |
@@ -242,10 +251,13 @@ bool run_folder_update(struct run_folder *folder, const struct record *record, s
         !write_stage(folder, AT_UPDATE, &(struct report){.record = record}, error) ||
         !output_open(&output, folder->path, "run.json", error))
         return false;
-    run_json_write(output.stream, record,
-                   (struct folder_contents){
-                       record->fabric.nodes.count, fabric_has_routes(&record->fabric),
-                       record->cabling.count, folder->measurements, record->counters.count});
+    struct folder_contents contents = {.has_topology = record->fabric.nodes.count,
+                                       .has_routes = fabric_has_routes(&record->fabric),
+                                       .has_traces = record->fabric.traced.all.count,
+                                       .has_cabling = record->cabling.count,
+                                       .measurements = folder->measurements,
+                                       .counter_readings = record->counters.count};
+    run_json_write(output.stream, record, contents);
     return output_commit(&output, error);
 }
 

@@ -1,5 +1,6 @@
 /* Restores a record from its run folder. */
 #include "ibmatrix/formats.h"
+#include "ibmatrix/trace.h"
 #include "saved.h"
 
 #include <errno.h>
@@ -10,6 +11,11 @@ typedef bool record_reader(const char *path, struct record *record, struct error
 static bool read_topology(const char *path, struct record *record, struct error *error)
 {
     return formats_read_topology(path, &record->fabric, error);
+}
+
+static bool read_traces(const char *path, struct record *record, struct error *error)
+{
+    return formats_read_traces(path, &record->fabric, error);
 }
 
 static bool read_routes(const char *path, struct record *record, struct error *error)
@@ -58,6 +64,7 @@ static bool load(const char *folder, const cJSON *run, struct record *record, st
     bool wants_fabric = contents.has_topology && !record->fabric.nodes.count;
     if (wants_fabric &&
         !(read_file(folder, "fabric.topo", read_topology, record, error) &&
+          (!contents.has_traces || read_file(folder, "traces.csv", read_traces, record, error)) &&
           (!contents.has_routes || read_file(folder, "fabric.routes", read_routes, record, error))))
         return false;
     if (contents.has_cabling && !read_file(folder, "cabling.csv", read_cabling, record, error))

@@ -6,7 +6,7 @@
 #define FIELD_OWNER struct folder_contents
 static const struct field contents_fields[] = {
     {FIELD(has_topology)}, {FIELD(has_routes)}, {FIELD(has_cabling)},
-    {FIELD(measurements)}, {FIELD(counter_readings)},
+    {FIELD(has_traces)}, {FIELD(measurements)}, {FIELD(counter_readings)},
     {0},
 };
 #undef FIELD_OWNER

@@ -22,7 +22,7 @@ uint32_t port_address_find(const struct fabric *fabric, struct port_address addr
 
 /* What the other files held when run.json was written, so that a loss is noticed. */
 struct folder_contents {
-    bool has_topology, has_routes, has_cabling;
+    bool has_topology, has_routes, has_traces, has_cabling;
     uint64_t measurements, counter_readings;
 };
 

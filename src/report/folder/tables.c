@@ -70,7 +70,7 @@ void write_links_csv(FILE *stream, const struct report *report)
     const uint64_t *load = report->diagnosis->fabric.link_load;
     bool measured = report->record->settings.tests && coverage->link;
     fputs("src,src_port,src_guid,dst,dst_port,dst_guid,state,speed,lanes,rate,routes,coverage,"
-          "tested_gbps\n",
+          "tested_gbps,src_address,dst_address\n",
           stream);
     for (uint32_t index = 0; index < fabric->ports.count; index++) {
         const struct fabric_port *port = &fabric->ports.items[index];
@@ -87,7 +87,9 @@ void write_links_csv(FILE *stream, const struct report *report)
         put_figure(stream, fabric_link_gbps(fabric, index), ',');
         put_count(stream, load ? load[index] : 0, load, ',');
         put_text(stream, measured ? link_coverage_names[coverage->link[index]] : "", ',');
-        put_figure(stream, measured && coverage->link_gbps ? coverage->link_gbps[index] : 0, '\n');
+        put_figure(stream, measured && coverage->link_gbps ? coverage->link_gbps[index] : 0, ',');
+        put_text(stream, ip_text(port->address).text, ',');
+        put_text(stream, ip_text(fabric->ports.items[port->peer].address).text, '\n');
     }
 }
 

@@ -20,7 +20,10 @@ static void print_routing(FILE *stream, const struct report *report)
     enum routing routing = GREATER(report->diagnosis->routing, ROUTING_STATIC);
     bool all_seen =
         routing == ROUTING_ADAPTIVE && !report->diagnosis->coverage.directions[LINK_PATH_UNKNOWN];
-    terminal_row(stream, "routing", "%s%s%s", all_seen ? "adaptive" : meanings[routing],
+    terminal_row(stream, "routing", "%s%s%s",
+                 report->record->fabric.traced.all.count ? "traced, for each flow label"
+                 : all_seen                              ? "adaptive"
+                                                         : meanings[routing],
                  *engine ? ", by " : "", engine);
     const struct pinning *pinning = &report->record->pinning;
     const char *proof = pinning->proved ? "as the byte counters show" : "assumed";
