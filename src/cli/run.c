@@ -74,9 +74,8 @@ static bool prepare(struct run *run)
 {
     const struct options *options = run->options;
     struct record *record = &run->record;
-    if (!job_survey(run->job) ||
-        (!options->topology && !sources_name_nodes(options, &record->fabric, run->error)) ||
-        !job_find_rails(run->job) || !job_find_pinning(run->job))
+    if (!job_survey(run->job) || !job_find_rails(run->job) ||
+        !sources_name_nodes(options, &record->fabric, run->error) || !job_find_pinning(run->job))
         return false;
     record_time_phase(record, PHASE_DISCOVERY, &run->phase_ns);
     bool planned = plan_the_scan(run);

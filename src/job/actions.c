@@ -1,5 +1,6 @@
 /* What a port's worker does for each order. */
-#include "worker.h"
+#include "flow_control.h"
+#include "traces.h"
 
 static uint32_t largest_bytes(const struct settings *settings)
 {
@@ -258,7 +259,10 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
         reply_with_arrivals(worker, order, reply);
         break;
     case ACTION_TRACE:
+        traces_carry_out(worker, order, reply);
+        break;
     case ACTION_FLOW_CONTROL:
+        flow_control_carry_out(worker, order, reply);
         break;
     case ACTION_CPU_WAIT:
         reply_with_cpu_wait(worker, order, reply);

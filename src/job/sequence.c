@@ -1,10 +1,12 @@
 /* The order of events in a job, from the first counter reading to the last. */
 #include "counters.h"
+#include "flow_control.h"
 #include "ibmatrix/diagnose.h"
 #include "ibmatrix/named_links.h"
 #include "link_watch.h"
 #include "resends.h"
 #include "runs.h"
+#include "traces.h"
 #include "turns.h"
 
 struct plans {
@@ -73,7 +75,7 @@ static bool read_fabric_again(struct job *job)
     pair_list suspects = {0};
     results_sort(&job->record->results);
     diagnose_suspect_pairs(job->record, &suspects);
-    bool done = recheck_paths(job, &suspects);
+    bool done = recheck_paths(job, &suspects) && traces_recheck(job, &suspects);
     ARRAY_FREE(suspects);
     record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
     return done;
@@ -101,9 +103,11 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
     record_time_phase(job->record, PHASE_PLAN, &since_ns);
     bool done = read_first_counters(job, &plans);
     record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
+    struct flow_control *flow_control = flow_control_begin(job);
     job->record->finished = done && (job->record->settings.watch_seconds > 0
                                          ? link_watch_run(job, scan, &plans.further_lids)
                                          : measure(job, &plans));
+    flow_control_end(job, flow_control);
     job->listener = NULL;
     turns_free(job);
     resends_free(job);
