@@ -116,6 +116,26 @@ static void pair_all(void)
     ARRAY_FREE(tree);
 }
 
+static bool has_equal_claimant(const struct gpu_pairing *adapter)
+{
+    ARRAY_EACH (other, pairs.adapters)
+        if (other != adapter && other->gpu == adapter->gpu && other->path == adapter->path)
+            return true;
+    return false;
+}
+
+/* Streams cross the GPU's PCIe link as well as the adapter's. Of equal links, the one that more
+ * adapters share counts. */
+static void allow_for_gpu_link(const struct gpu_pairing *adapter, struct roster_port *port)
+{
+    port->gpu_gbps = host_best_pcie_gbps(pci_folder(port->gpu).text);
+    if (port->gpu_gbps <= 0 || (port->pcie_gbps > 0 && port->gpu_gbps > port->pcie_gbps) ||
+        (port->gpu_gbps == port->pcie_gbps && !has_equal_claimant(adapter)))
+        return;
+    port->pcie_gbps = port->gpu_gbps;
+    TEXT_COPY(port->pcie_bottleneck, port->gpu);
+}
+
 bool host_choose_gpu(const char *folder, struct roster_port *port)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -129,6 +149,6 @@ bool host_choose_gpu(const char *folder, struct roster_port *port)
         return roster_port_fail(port, TROUBLE_NO_GPU, "the adapter has left the PCI bus");
     TEXT_COPY(port->gpu, pairs.gpus.items[adapter->gpu].text);
     port->gpu_path = adapter->path;
-    port->gpu_gbps = host_best_pcie_gbps(pci_folder(port->gpu).text);
+    allow_for_gpu_link(adapter, port);
     return true;
 }

@@ -25,6 +25,7 @@ static void load(void)
         {FUNCTION(cuMemFree_v2)},
         {FUNCTION(cuMemcpyHtoD_v2)},
         {FUNCTION(cuMemcpyDtoH_v2)},
+        {FUNCTION(cuFlushGPUDirectRDMAWrites), .is_optional = true},
         {FUNCTION(cuMemGetHandleForAddressRange), .is_optional = true},
     };
     /* libcuda.so, without the number, comes only with the development files. */

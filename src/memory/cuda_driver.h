@@ -11,7 +11,9 @@ typedef struct CUctx_st *cuda_context;
 enum {
     CUDA_NO_DEVICE = 100,
     CUDA_ATTRIBUTE_DMA_BUF_SUPPORTED = 124,
-    CUDA_HANDLE_DMA_BUF = 1
+    CUDA_HANDLE_DMA_BUF = 1,
+    CUDA_FLUSH_CURRENT_CONTEXT = 0,
+    CUDA_FLUSH_TO_OWNER = 100
 };
 
 struct cuda_driver {
@@ -27,7 +29,8 @@ struct cuda_driver {
     cuda_result (*cuMemFree_v2)(cuda_address address);
     cuda_result (*cuMemcpyHtoD_v2)(cuda_address to, const void *from, size_t size);
     cuda_result (*cuMemcpyDtoH_v2)(void *to, cuda_address from, size_t size);
-    /* NULL before CUDA 11.7. */
+    /* These two are NULL in older drivers. */
+    cuda_result (*cuFlushGPUDirectRDMAWrites)(unsigned target, unsigned scope);
     cuda_result (*cuMemGetHandleForAddressRange)(void *handle, cuda_address address, size_t size,
                                                  unsigned type, unsigned long long flags);
 };

@@ -138,9 +138,13 @@ static bool fill(struct buffer *buffer, size_t offset, const void *bytes, size_t
 static const char *read_back(struct buffer *buffer, size_t offset, size_t size, char *scratch)
 {
     const struct gpu_allocation *gpu = buffer->gpu;
-    if (enter_context(gpu) || gpu->cuda->cuMemcpyDtoH_v2(scratch, buffer->address + offset, size))
+    if (enter_context(gpu))
         return NULL;
-    return scratch;
+    /* Writes that are still on their way would look like corruption. A GPU that has no such flush
+     * refuses the call, and then only the order of the copy after them is relied on. */
+    if (gpu->cuda->cuFlushGPUDirectRDMAWrites)
+        gpu->cuda->cuFlushGPUDirectRDMAWrites(CUDA_FLUSH_CURRENT_CONTEXT, CUDA_FLUSH_TO_OWNER);
+    return gpu->cuda->cuMemcpyDtoH_v2(scratch, buffer->address + offset, size) ? NULL : scratch;
 }
 
 static void free_buffer(struct buffer *buffer)

@@ -327,6 +327,42 @@ TEST(what_was_left_out_is_said)
     only_finding("left-out", SEVERITY_NOTE, "node1: only host memory");
 }
 
+static struct roster_port *gpu_cluster(unsigned hosts, unsigned rails)
+{
+    struct roster_port *ports = cluster(hosts, rails);
+    record.settings.memory = MEMORY_GPU;
+    ARRAY_EACH (host, record.roster.hosts)
+        host->gpu_count = (uint16_t)rails;
+    ARRAY_EACH (port, record.roster.ports) {
+        snprintf(port->gpu, sizeof port->gpu, "0000:1%c:00.0", '0' + port->rail % 10);
+        port->gpu_path = GPU_PATH_SWITCH;
+    }
+    return ports;
+}
+
+TEST(a_gpu_that_is_far_shared_or_hidden_is_said_to_be)
+{
+    struct roster_port *ports = gpu_cluster(4, 2);
+    assert_int_equal(finding_count(), 0);
+    ports[3].gpu_path = GPU_PATH_SOCKETS;
+    const struct finding *finding = only_finding(
+        "host-setup", SEVERITY_WARNING, "node1:mlx5_1:1: the nearest GPU is reached through two");
+    assert_contains(finding->detail, "0000:11:00.0");
+    ARRAY_EACH (port, record.roster.ports)
+        port->gpu_path = GPU_PATH_CPU;
+    ports[0].gpu_path = GPU_PATH_SWITCH;
+    assert_contains(only_finding("host-setup", SEVERITY_NOTE, "the CPU")->advice, "NCCL_TOPO_FILE");
+
+    ports = gpu_cluster(4, 2);
+    TEXT_COPY(ports[3].gpu, ports[2].gpu);
+    only_finding("host-setup", SEVERITY_NOTE, "node1:mlx5_0:1 and node1:mlx5_1:1: the GPU serves");
+
+    ports = gpu_cluster(4, 2);
+    roster_port_fail(&ports[3], TROUBLE_NO_GPU, "cuInit: CUDA_ERROR_NO_DEVICE");
+    finding = only_finding("host-setup", SEVERITY_FAULT, "0000:11:00.0, is on the PCI bus");
+    assert_contains(finding->advice, "CUDA_VISIBLE_DEVICES");
+}
+
 TEST(ports_that_changed_are_faults)
 {
     cluster(4, 1);
@@ -586,6 +622,7 @@ int main(void)
         cmocka_unit_test(a_pcie_hop_at_half_speed_is_a_fault_but_an_older_slot_is_not),
         cmocka_unit_test(numa_and_ipoib_are_warnings),
         cmocka_unit_test(what_was_left_out_is_said),
+        cmocka_unit_test(a_gpu_that_is_far_shared_or_hidden_is_said_to_be),
         cmocka_unit_test(ports_that_changed_are_faults),
         cmocka_unit_test(hosts_that_share_no_network_are_a_split),
         cmocka_unit_test(one_rail_in_two_is_a_split),

@@ -37,7 +37,9 @@ static float *find_best_rates(const struct record *record)
 {
     float *best = memory_new(record->roster.ports.count, sizeof *best);
     ARRAY_EACH (each, record->results.all) {
-        if (!test_kinds[each->test].is_stream || each->status != STATUS_OK)
+        /* A retest from host memory avoids the GPU's link, which may be the ceiling. */
+        if (!test_kinds[each->test].is_stream || each->status != STATUS_OK ||
+            results_round(&record->results, each)->variant.host_memory)
             continue;
         best[each->src] = GREATER(best[each->src], each->value);
         best[each->dst] = GREATER(best[each->dst], each->value);
