@@ -2,13 +2,17 @@
 #ifndef IBMATRIX_DISCOVER_H
 #define IBMATRIX_DISCOVER_H
 
+#include "ibmatrix/keys.h"
 #include "ibmatrix/record.h"
 
 /* One thread uses a survey, and no other thread of the process reads that port's MADs meanwhile.
  * Requests and answers are plain data, because the port may belong to another rank. */
 struct survey;
 
-struct survey *survey_open(const char *device, unsigned port, uint64_t m_key, struct error *error);
+struct survey *survey_open(const char *device, unsigned port, struct error *error);
+/* Before survey_subnet. The table of vendor keys must outlive the survey. */
+void survey_add_m_key(struct survey *survey, struct key_entry entry);
+void survey_use_vendor_keys(struct survey *survey, const struct key_table *keys);
 void survey_close(struct survey *survey);
 /* From now on, survey_subnet reads the whole subnet however few its targets are. */
 void survey_want_whole(struct survey *survey);
@@ -40,6 +44,23 @@ struct survey_counters {
 };
 /* Needs no survey_subnet and no SMPs. A port that does not answer has nothing valid. */
 void survey_read_counters(struct survey *survey, struct survey_counters *items, size_t count);
+
+/* A query of one port's bit errors, or of its module. */
+struct survey_physical {
+    uint64_t m_key, vendor_key;
+    uint16_t lid, pkey_index;
+    uint8_t number, lanes;
+    bool has_pkey_index, is_switch, is_mellanox, wants_module;
+    bool answered; /* out, with one of the next two */
+    struct phy_reading reading;
+    struct module_reading module;
+};
+struct survey_physical survey_physical_query(const struct fabric *fabric, uint32_t port,
+                                             const struct management_keys *keys, bool wants_module);
+/* Needs no survey_subnet. */
+void survey_read_physical(struct survey *survey, struct survey_physical *items, size_t count);
+/* Keeps the answer, if there was one. */
+void survey_physical_store(const struct survey_physical *item, struct physical *physical);
 
 /* Asks a switch that survey_subnet found for its table entry for lid, or, where lid is 0, for the
  * state of its port. Questions that one MAD can answer share it. */

@@ -155,6 +155,12 @@ static inline bool fabric_is_traced(const struct fabric *fabric, uint32_t port)
 
 /* A cabled adapter port that is not a switch's built-in aggregation node. */
 bool fabric_is_host_port(const struct fabric *fabric, uint32_t port);
+/* The port that has the LID, GUID and keys: a switch's port 0, or else the port itself. */
+uint32_t fabric_addressed_port(const struct fabric *fabric, uint32_t port);
+/* At either end of a cable. The link to an aggregation node is none. */
+bool fabric_has_cable(const struct fabric *fabric, uint32_t port);
+/* Seen to have no link, and not disabled on purpose. */
+bool fabric_is_down_switch_port(const struct fabric *fabric, uint32_t port);
 bool fabric_has_routes(const struct fabric *fabric);
 
 /* A switch's out port for a LID, ROUTE_NONE or ROUTE_UNKNOWN. */

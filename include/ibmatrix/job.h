@@ -6,6 +6,7 @@
 #ifndef IBMATRIX_JOB_H
 #define IBMATRIX_JOB_H
 
+#include "ibmatrix/keys.h"
 #include "ibmatrix/plan.h"
 #include "ibmatrix/record.h"
 
@@ -14,7 +15,7 @@ struct job;
 struct job_config {
     struct settings settings;
 
-    uint64_t m_key;
+    const struct management_keys *keys; /* read on rank 0 only, which hands them out */
     double rank_timeout_seconds;
     double time_limit_seconds; /* 0 for none */
     /* Runs on rank 0 and returns the exit status. */

@@ -4,6 +4,7 @@
 
 #include "ibmatrix/cabling.h"
 #include "ibmatrix/findings.h"
+#include "ibmatrix/physical.h"
 #include "ibmatrix/results.h"
 
 enum counter {
@@ -120,6 +121,7 @@ struct record {
     struct fabric fabric;
     struct results results;
     reading_list counters;
+    struct physical physical;
     ARRAY(struct change) changes;
     known_list known;
     cabling_plan cabling; /* from --cabling */

@@ -82,8 +82,10 @@ const struct option_row option_rows[] = {
     {"cabling", "FILE", FOR_REPORTS, FIELD(cabling), option_text,
      .help = "The cabling plan: a CSV file, ibdiagnet's .topo or a topology. A missing, misplaced "
              "or slower cable is a fault."},
-    {"m-key", "KEY", FOR_LIVE, FIELD(m_key), option_key,
-     .help = "The subnet's management key, where SMPs need one."},
+    {"m-key", "KEY", FOR_LIVE, FIELD(m_key), option_text,
+     .help = "The subnet's management key, or the subnet manager's guid2mkey file."},
+    {"vs-key", "KEY", FOR_RUN | FOR_FABRIC, FIELD(vs_key), option_text,
+     .help = "The vendor key, or the guid2vskey file, for bit errors and cables' serials."},
     {"sm-log", "FILE", FOR_REPORTS, FIELD(sm_log), option_text,
      .help = "OpenSM's log, to learn which routing engine it really used."},
     {"from", "PORT", FOR_FABRIC, FIELD(from), option_text,

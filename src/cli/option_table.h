@@ -19,8 +19,8 @@ extern const size_t option_row_count;
 
 typedef bool option_parser(const struct option_row *row, const char *text, void *field,
                            struct error *error);
-option_parser option_flag, option_text, option_count, option_key, option_percent, option_seconds,
-    option_rate, option_sizes, option_name, option_name_set, option_rails, option_mtu,
-    option_devices, option_links;
+option_parser option_flag, option_text, option_count, option_percent, option_seconds, option_rate,
+    option_sizes, option_name, option_name_set, option_rails, option_mtu, option_devices,
+    option_links;
 
 #endif

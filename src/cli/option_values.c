@@ -74,11 +74,6 @@ OPTION_PARSER(option_count)
     return true;
 }
 
-OPTION_PARSER(option_key)
-{
-    return read_integer(text, field) || error_set(error, "give a 64-bit number, as in 0x1234");
-}
-
 OPTION_PARSER(option_mtu)
 {
     uint64_t value;

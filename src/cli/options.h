@@ -14,7 +14,7 @@ struct options {
     struct report_options report;
     const char *out, *topology, *routes, *node_name_map, *sm_log, *known, *hosts, *pairs;
     const char *from, *to, *cabling;
-    uint64_t m_key;
+    const char *m_key, *vs_key;
     double time_limit_seconds, rank_timeout_seconds;
     const char *operands[2];
     uint64_t given; /* which rows of the table were used; see options_given */

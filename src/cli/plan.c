@@ -32,8 +32,11 @@ static bool print_plan(const struct roster *roster, const struct plan *plan, str
 static bool make_plan(const struct options *options, struct record *record, struct plan *plan,
                       struct error *error)
 {
-    if (!sources_read_files(options, record, error) || !sources_discover(options, record, error) ||
-        !sources_require_named_ports(record, error))
+    struct live_subnets live = {0};
+    bool read = sources_read_files(options, record, error) &&
+                sources_discover(options, record, &live, error);
+    live_subnets_close(&live);
+    if (!read || !sources_require_named_ports(record, error))
         return false;
     roster_from_fabric(&record->roster, &record->fabric);
     if (record->roster.ports.count > ROSTER_PORTS_MAX)

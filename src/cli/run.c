@@ -10,6 +10,7 @@ struct run {
     struct error *error;
     struct job *job;
     struct record record;
+    struct management_keys keys;
     struct run_folder *folder;
     struct plan scan;
     enum job_stage stage;
@@ -126,6 +127,7 @@ static bool begin(struct run *run)
     struct record *record = &run->record;
     bool has_roster = job_gather_roster(run->job, record, run->error);
     if (*run->error->text || !sources_read_files(options, record, run->error) ||
+        !keys_read(options->m_key, options->vs_key, &run->keys, run->error) ||
         (has_roster && options->hosts &&
          !formats_read_hosts(options->hosts, &record->roster, run->error)))
         return false;
@@ -165,7 +167,7 @@ static int run_job(const struct options *options, struct error *error)
     record_start(&run.record, &options->settings);
     struct job_config config = {run.record.settings,
 
-                                options->m_key,
+                                &run.keys,
                                 options->rank_timeout_seconds,
                                 options->time_limit_seconds,
                                 lead,
@@ -175,6 +177,7 @@ static int run_job(const struct options *options, struct error *error)
         run_folder_close(run.folder);
     plan_free(&run.scan);
 
+    keys_free(&run.keys);
     record_free(&run.record);
     return status;
 }

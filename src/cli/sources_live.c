@@ -3,15 +3,21 @@
 #include "ibmatrix/host.h"
 #include "sources.h"
 
-static bool add_subnet(const struct roster_port *port, uint64_t m_key, struct fabric *fabric,
-                       struct error *error)
+static bool add_subnet(const struct roster_port *port, struct live_subnets *live,
+                       struct fabric *fabric, struct error *error)
 {
-    struct survey *survey = survey_open(port->device, port->number, m_key, error);
+    struct survey *survey = survey_open(port->device, port->number, error);
     if (!survey)
         return false;
+    ARRAY_EACH (entry, live->keys.m.entries)
+        survey_add_m_key(survey, *entry);
+    survey_use_vendor_keys(survey, &live->keys.vendor);
     struct fabric subnet = {0};
     bool ok = survey_subnet(survey, NULL, 0, &subnet, error);
-    survey_close(survey);
+    if (ok)
+        *ARRAY_ADD(live->surveys) = survey;
+    else
+        survey_close(survey);
     if (ok && !fabric->subnets.count) {
         *fabric = subnet;
         return true;
@@ -24,6 +30,14 @@ static bool add_subnet(const struct roster_port *port, uint64_t m_key, struct fa
     }
     fabric_free(&subnet);
     return ok;
+}
+
+void live_subnets_close(struct live_subnets *live)
+{
+    ARRAY_EACH (survey, live->surveys)
+        survey_close(*survey);
+    ARRAY_FREE(live->surveys);
+    keys_free(&live->keys);
 }
 
 struct refusal {
@@ -64,8 +78,11 @@ static void report_absent(const host_port_list *ids, struct record *record)
     }
 }
 
-bool sources_discover(const struct options *options, struct record *record, struct error *error)
+bool sources_discover(const struct options *options, struct record *record,
+                      struct live_subnets *live, struct error *error)
 {
+    if (!keys_read(options->m_key, options->vs_key, &live->keys, error))
+        return false;
     if (options->topology)
         return true;
     host_port_list ids = {0};
@@ -81,7 +98,7 @@ bool sources_discover(const struct options *options, struct record *record, stru
             report_down(&port, record);
         struct refusal refusal = {.guid = port.guid};
         if (port.state == PORT_DOWN || fabric_find_port(&record->fabric, port.guid) != NONE ||
-            add_subnet(&port, options->m_key, &record->fabric, &refusal.error))
+            add_subnet(&port, live, &record->fabric, &refusal.error))
             continue;
         *ARRAY_ADD(refusals) = refusal;
     }

@@ -50,7 +50,9 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
     diagnose_fabric(record, diagnosis);
     diagnose_hosts(record, diagnosis);
     diagnose_traffic(record, diagnosis);
+    diagnose_merge_events(record, &diagnosis->findings);
     diagnose_named_links(record, diagnosis);
+    diagnose_counters(record, diagnosis);
     accept_known(&record->known, &diagnosis->findings);
     diagnose_add_proofs(record, &diagnosis->findings);
     sort_by_severity(&diagnosis->findings);

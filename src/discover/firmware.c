@@ -1,13 +1,12 @@
 /* Firmware versions, from the GeneralInfo attribute of Mellanox devices. */
+#include "registers.h"
 #include "survey.h"
 
 #include <endian.h>
 #include <stdio.h>
 
 enum {
-    VENDOR_MELLANOX = 0x2c9,
-    CLASS_MELLANOX = 0x0a,
-    ATTRIBUTE_GENERAL_INFO = 0x17,
+
     /* Major, minor and sub-minor: as bytes, and from ConnectX on also as 32-bit words. */
     SHORT_VERSION_OFFSET = 41,
     LONG_VERSION_OFFSET = 76,
@@ -15,7 +14,7 @@ enum {
     TRIAL_COUNT = 8
 };
 
-struct inquiry {
+struct reader {
     struct fabric *fabric;
     bool any_answered;
 };
@@ -23,23 +22,23 @@ struct inquiry {
 static void on_general_info(void *context, const struct request *request, enum answer answer,
                             uint8_t *data)
 {
-    struct inquiry *inquiry = context;
+    struct reader *reader = context;
     if (answer != ANSWER_GIVEN)
         return;
-    inquiry->any_answered = true;
+    reader->any_answered = true;
     uint32_t parts[3];
     memcpy(parts, data + LONG_VERSION_OFFSET, sizeof parts);
     bool has_long_version = parts[0] || parts[1] || parts[2];
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i] = has_long_version ? be32toh(parts[i]) : data[SHORT_VERSION_OFFSET + i];
-    struct fabric_node *node = fabric_node_of(inquiry->fabric, request->subject);
+    struct fabric_node *node = fabric_node_of(reader->fabric, request->subject);
     snprintf(node->firmware, sizeof node->firmware, "%u.%u.%u", (uint16_t)parts[0],
              (uint16_t)parts[1], (uint16_t)parts[2]);
 }
 
 void firmware_read(struct survey *survey, bool adapters_too)
 {
-    struct inquiry inquiry = {.fabric = &survey->fabric};
+    struct reader reader = {.fabric = &survey->fabric};
     size_t asked = 0;
     for (uint32_t index = 0; index < survey->fabric.ports.count; index++) {
         const struct fabric_port *port = &survey->fabric.ports.items[index];
@@ -49,16 +48,20 @@ void firmware_read(struct survey *survey, bool adapters_too)
         /* A port that runs an SM is sent no query but SMInfo, to keep its load down. */
         if (!wanted || !port->lid || port->is_sm || node->vendor_id != VENDOR_MELLANOX)
             continue;
-        window_ask(survey->window, &(struct request){.handler = on_general_info,
-                                                     .subject = index,
-                                                     .class = CLASS_MELLANOX,
-                                                     .attribute = ATTRIBUTE_GENERAL_INFO,
-                                                     .lid = port->lid});
+        window_ask(survey->window,
+                   &(struct request){.handler = on_general_info,
+                                     .subject = index,
+                                     .class = CLASS_MELLANOX,
+                                     .attribute = ATTRIBUTE_GENERAL_INFO,
+                                     .lid = port->lid,
+                                     .key = survey->vendor_keys
+                                                ? key_table_get(survey->vendor_keys, port->guid)
+                                                : 0});
         if (++asked != TRIAL_COUNT)
             continue;
-        window_drain(survey->window, &inquiry);
-        if (!inquiry.any_answered)
+        window_drain(survey->window, &reader);
+        if (!reader.any_answered)
             return;
     }
-    window_drain(survey->window, &inquiry);
+    window_drain(survey->window, &reader);
 }

@@ -11,17 +11,17 @@ enum {
 
 #define USE_FILES "give the fabric as files with --topology and --routes"
 
-struct survey *survey_open(const char *device, unsigned port, uint64_t m_key, struct error *error)
+struct survey *survey_open(const char *device, unsigned port, struct error *error)
 {
     struct error cause;
-    struct window *window = window_open(device, port, m_key, &cause);
+    struct window *window = window_open(device, port, &cause);
     if (!window) {
         error_set(error, "%s. Run as root, or " USE_FILES, cause.text);
         return NULL;
     }
     struct survey *survey = memory_new(1, sizeof *survey);
     survey->window = window;
-    survey->has_m_key = m_key != 0;
+
     survey->home = NONE;
     snprintf(survey->port_name, sizeof survey->port_name, "%s:%u", device, port);
     return survey;
@@ -43,6 +43,8 @@ void survey_close(struct survey *survey)
         return;
     forget_subnet(survey);
     map_free(&survey->counter_abilities);
+    key_table_free(&survey->m_keys);
+    physical_devices_free(survey->devices);
     window_close(survey->window);
     free(survey);
 }
@@ -50,6 +52,11 @@ void survey_close(struct survey *survey)
 void survey_want_whole(struct survey *survey)
 {
     survey->wants_whole = true;
+}
+
+void survey_use_vendor_keys(struct survey *survey, const struct key_table *keys)
+{
+    survey->vendor_keys = keys;
 }
 
 bool survey_is_partial(const struct survey *survey)
@@ -63,12 +70,13 @@ bool survey_is_partial(const struct survey *survey)
 static bool read_first_hop(struct survey *survey, struct error *error)
 {
     const char *name = survey->port_name;
-    const char *key_advice = survey->has_m_key ? "Check the key given with --m-key"
-                                               : "If the subnet has an M_Key, give it with --m-key";
+    const char *key_advice = survey->m_keys.entries.count
+                                 ? "Check the key given with --m-key"
+                                 : "If the subnet has an M_Key, give it with --m-key";
     if (!window_can_send(survey->window, IB_SMI_DIRECT_CLASS))
         return error_set(error,
-                         "%s may not send SMPs, as is usual for virtual functions and multi-plane "
-                         "ports. Name another port or the SMI device with --device, or " USE_FILES,
+                         "%s may not send SMPs, as is usual for virtual functions. Name another "
+                         "port with --device, or " USE_FILES,
                          name);
     walk_start(survey);
     window_drain(survey->window, survey);

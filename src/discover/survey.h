@@ -19,8 +19,11 @@ struct port_notes {
 struct survey {
     struct window *window;
     char port_name[DEVICE_NAME_SIZE + 8];
-    bool has_m_key, wants_whole;
-    struct map counter_abilities; /* by LID */
+    bool wants_whole;
+    struct key_table m_keys;
+    const struct key_table *vendor_keys; /* for firmware versions; may be NULL */
+    struct physical_devices *devices;    /* how each LID tells of its physical layer */
+    struct map counter_abilities;        /* by LID */
 
     /* The subnet as found so far. It stays, without its tables, for asking again. */
     struct fabric fabric;
@@ -46,6 +49,14 @@ bool walk_route_beyond(const struct survey *survey, uint32_t port, struct direct
 /* A directed Get for the node that owns a port, which enters an adapter by that port. */
 struct request walk_request(const struct survey *survey, uint32_t port, uint16_t attribute,
                             uint32_t modifier, answer_handler *handler);
+
+/* The M_Key of a port that has been found, or of the local one for NONE. */
+uint64_t m_key_of(const struct survey *survey, uint32_t port);
+/* The likeliest M_Key of what is cabled to a port. */
+uint64_t m_key_beyond(const struct survey *survey, uint32_t port);
+/* Repeats an unanswered request with each of the other keys, if they are few. */
+void m_keys_try_others(struct survey *survey, const struct request *request);
+void physical_devices_free(struct physical_devices *devices);
 
 /* The fields of PortInfo that only an adapter port or a switch's port 0 has. */
 void port_info_decode_address(uint8_t *info, struct port_notes *notes, struct fabric_port *port);

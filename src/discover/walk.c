@@ -21,7 +21,8 @@ struct request walk_request(const struct survey *survey, uint32_t port, uint16_t
                               .subject = port,
                               .class = IB_SMI_DIRECT_CLASS,
                               .attribute = attribute,
-                              .modifier = modifier};
+                              .modifier = modifier,
+                              .key = m_key_of(survey, port)};
     if (fabric_node_of(&survey->fabric, port)->type == NODE_SWITCH)
         request.route = survey->routes.items[asked->node];
     else if (port != survey->home)
@@ -36,17 +37,10 @@ static void ask(struct survey *survey, uint32_t port, uint16_t attribute, uint32
     window_ask(survey->window, &request);
 }
 
-/* The port that has the node's LID and capabilities. */
-static uint32_t addressed_port(const struct fabric *fabric, uint32_t port)
-{
-    const struct fabric_node *node = fabric_node_of(fabric, port);
-    return node->type == NODE_SWITCH ? node->first_port : port;
-}
-
 /* A switch's other ports wait for port 0, whose capabilities say how to decode them. */
 static void read_port(struct survey *survey, uint32_t port)
 {
-    uint32_t addressed = addressed_port(&survey->fabric, port);
+    uint32_t addressed = fabric_addressed_port(&survey->fabric, port);
     bool asked_before = survey->notes.items[port].asked;
     survey->notes.items[port].asked = true;
     if (!asked_before && (port == addressed || survey->notes.items[addressed].read))
@@ -63,7 +57,8 @@ static void cross_if_ready(struct survey *survey, uint32_t port)
     struct request request = {.handler = on_node_info,
                               .subject = port,
                               .class = IB_SMI_DIRECT_CLASS,
-                              .attribute = IB_ATTR_NODE_INFO};
+                              .attribute = IB_ATTR_NODE_INFO,
+                              .key = m_key_beyond(survey, port)};
     if (walk_route_beyond(survey, port, &request.route))
         window_ask(survey->window, &request);
     else
@@ -103,7 +98,7 @@ static void on_port_info(void *context, const struct request *request, enum answ
                          uint8_t *data)
 {
     struct survey *survey = context;
-    uint32_t index = request->subject, addressed = addressed_port(&survey->fabric, index);
+    uint32_t index = request->subject, addressed = fabric_addressed_port(&survey->fabric, index);
     struct fabric_port *port = &survey->fabric.ports.items[index];
     const struct fabric_node *node = fabric_node_of(&survey->fabric, index);
     if (answer != ANSWER_GIVEN) {
@@ -190,7 +185,7 @@ static void enter_node(struct survey *survey, uint32_t node, bool is_new,
 {
     struct fabric *fabric = &survey->fabric;
     uint32_t entry = fabric_port_of(fabric, node, info->entry_number);
-    uint32_t addressed = addressed_port(fabric, entry);
+    uint32_t addressed = fabric_addressed_port(fabric, entry);
     if (exit == NONE)
         survey->home = entry;
     else
@@ -235,8 +230,12 @@ static void on_node_info(void *context, const struct request *request, enum answ
     if (answer != ANSWER_GIVEN || !decode_node_info(data, exit == NONE, &info)) {
         if (exit != NONE)
             survey->fabric.ports.items[exit].peer_silent = true;
+        if (exit != NONE && answer == ANSWER_NONE && !request->is_guess)
+            m_keys_try_others(survey, request);
         return;
     }
+    if (exit != NONE)
+        survey->fabric.ports.items[exit].peer_silent = false;
     uint32_t node = fabric_find_node(&survey->fabric, info.guid);
     if (node != NONE && !is_same_node(survey, node, &info, exit)) {
         note_duplicate(survey, info.guid);
@@ -260,5 +259,6 @@ void walk_start(struct survey *survey)
     window_ask(survey->window, &(struct request){.handler = on_node_info,
                                                  .subject = NONE,
                                                  .class = IB_SMI_DIRECT_CLASS,
-                                                 .attribute = IB_ATTR_NODE_INFO});
+                                                 .attribute = IB_ATTR_NODE_INFO,
+                                                 .key = m_key_of(survey, NONE)});
 }

@@ -1,6 +1,8 @@
 #include "window.h"
 
-#include <errno.h>
+#include "local_port.h"
+
+#include <endian.h>
 #include <infiniband/umad.h>
 
 enum {
@@ -36,9 +38,9 @@ struct slot {
 };
 
 struct window {
-    int descriptor;
+    int descriptors[2]; /* for other MADs, and for SMPs; the same but on a multi-plane port */
     int agents[UINT8_MAX + 1]; /* by class; negative when refused */
-    uint64_t m_key;
+    uint64_t port_guid;
     int pkey_index;
     void *packet;
     uint32_t sent_count;
@@ -49,34 +51,27 @@ struct window {
     unsigned slot_end; /* all from here on are free */
 };
 
-/* Switches' agents answer in the default partition, which need not be first in the table. */
-static int default_pkey_index(const char *device, unsigned number)
+static bool is_smp(uint8_t class)
 {
-    umad_port_t port;
-    if (umad_get_port(device, (int)number, &port) < 0)
-        return 0;
-    unsigned best = 0;
-    for (unsigned i = 0; i < port.pkeys_size; i++)
-        if ((port.pkeys[i] & 0x7fff) == 0x7fff &&
-            ((port.pkeys[best] & 0x7fff) != 0x7fff || port.pkeys[i] > port.pkeys[best]))
-            best = i;
-    umad_release_port(&port);
-    return (int)best;
+    return class == IB_SMI_CLASS || class == IB_SMI_DIRECT_CLASS;
 }
 
-struct window *window_open(const char *device, unsigned port, uint64_t m_key, struct error *error)
+struct window *window_open(const char *device, unsigned port, struct error *error)
 {
-    errno = 0;
-    int descriptor = umad_open_port(device, (int)port);
-    if (descriptor < 0) {
-        error_set(error, "cannot open the umad device of %s:%u: %s", device, port,
-                  strerror(descriptor == -EIO && errno ? errno : -descriptor));
+    struct local_port local = local_port_describe(device, port);
+    int descriptor = local_port_open(device, port, error);
+    int smi = descriptor >= 0 && *local.smi_device ? local_port_open(local.smi_device, 1, error)
+                                                   : descriptor;
+    if (smi < 0) {
+        if (descriptor >= 0)
+            umad_close_port(descriptor);
         return NULL;
     }
     struct window *window = memory_new(1, sizeof *window);
-    window->descriptor = descriptor;
-    window->m_key = m_key;
-    window->pkey_index = default_pkey_index(device, port);
+    window->descriptors[0] = descriptor;
+    window->descriptors[1] = smi;
+    window->port_guid = local.guid;
+    window->pkey_index = local.default_pkey_index;
     /* umad_size() is right only once a port is open. */
     window->packet = memory_new(1, umad_size() + IB_MAD_SIZE);
     for (size_t i = 0; i < COUNT_OF(window->agents); i++)
@@ -84,12 +79,19 @@ struct window *window_open(const char *device, unsigned port, uint64_t m_key, st
     return window;
 }
 
+uint64_t window_port_guid(const struct window *window)
+{
+    return window->port_guid;
+}
+
 void window_close(struct window *window)
 {
     for (size_t i = 0; i < COUNT_OF(window->agents); i++)
         if (window->agents[i] >= 0)
-            umad_unregister(window->descriptor, window->agents[i]);
-    umad_close_port(window->descriptor);
+            umad_unregister(window->descriptors[is_smp((uint8_t)i)], window->agents[i]);
+    if (window->descriptors[1] != window->descriptors[0])
+        umad_close_port(window->descriptors[1]);
+    umad_close_port(window->descriptors[0]);
     ARRAY_FREE(window->queue);
     free(window->packet);
     free(window);
@@ -98,18 +100,14 @@ void window_close(struct window *window)
 bool window_can_send(struct window *window, uint8_t class)
 {
     if (window->agents[class] == UNREGISTERED)
-        window->agents[class] = umad_register(window->descriptor, class, 1, 0, NULL);
+        window->agents[class] =
+            umad_register(window->descriptors[is_smp(class)], class, 1, 0, NULL);
     return window->agents[class] >= 0;
 }
 
 void window_ask(struct window *window, const struct request *request)
 {
     *ARRAY_ADD(window->queue) = *request;
-}
-
-static bool is_smp(uint8_t class)
-{
-    return class == IB_SMI_CLASS || class == IB_SMI_DIRECT_CLASS;
 }
 
 static size_t data_offset(uint8_t class)
@@ -124,7 +122,7 @@ static bool transmit(struct window *window, const struct request *request, uint3
     ib_rpc_t call = {.mgtclass = request->class,
                      .method = IB_MAD_METHOD_GET,
                      .attr = {request->attribute, request->modifier},
-                     .mkey = is_smp(request->class) ? window->m_key : 0,
+                     .mkey = is_smp(request->class) ? request->key : 0,
                      .trid = transaction};
     ib_portid_t to = {.lid = request->lid,
                       .drpath.cnt = request->route.hops,
@@ -141,15 +139,22 @@ static bool transmit(struct window *window, const struct request *request, uint3
     if (request->class == IB_PERFORMANCE_CLASS)
         mad_set_field(umad_get_mad(window->packet), IB_PC_DATA_OFFS, IB_PC_PORT_SELECT_F,
                       request->port_select);
-    return umad_send(window->descriptor, window->agents[request->class], window->packet,
-                     IB_MAD_SIZE, KERNEL_TIMEOUT_MS, KERNEL_RETRIES) >= 0;
+    if (mad_is_vendor_range1(request->class)) {
+        /* Mellanox's class has its key first, then a block number, then the register. */
+        uint8_t *data = (uint8_t *)umad_get_mad(window->packet) + data_offset(request->class);
+        memcpy(data, &(uint64_t){htobe64(request->key)}, sizeof request->key);
+        memcpy(data + 12, request->register_index, sizeof request->register_index);
+    }
+    return umad_send(window->descriptors[is_smp(request->class)], window->agents[request->class],
+                     window->packet, IB_MAD_SIZE, KERNEL_TIMEOUT_MS, KERNEL_RETRIES) >= 0;
 }
 
 static void finish(struct window *window, struct slot *slot, void *context, enum answer answer,
                    uint8_t *data)
 {
     slot->state = SLOT_FREE;
-    window->silences_in_a_row = answer == ANSWER_NONE ? window->silences_in_a_row + 1 : 0;
+    window->silences_in_a_row =
+        answer == ANSWER_NONE ? window->silences_in_a_row + !slot->request.is_guess : 0;
     slot->request.handler(context, &slot->request, answer, data);
 }
 
@@ -236,6 +241,21 @@ static void handle_overdue(struct window *window, void *context, int64_t now_ns,
     }
 }
 
+/* With requests out on both descriptors, each is read in turn, and neither for long. */
+static bool receive(struct window *window)
+{
+    bool awaited[2] = {false, false};
+    for (unsigned i = 0; i < window->slot_end; i++)
+        if (window->slots[i].state != SLOT_FREE)
+            awaited[is_smp(window->slots[i].request.class) &&
+                    window->descriptors[1] != window->descriptors[0]] = true;
+    for (size_t i = 0; i < 2; i++)
+        if (awaited[i] && umad_recv(window->descriptors[i], window->packet, &(int){IB_MAD_SIZE},
+                                    awaited[!i] ? 1 : BUSY_PAUSE_MS) >= 0)
+            return true;
+    return false;
+}
+
 void window_drain(struct window *window, void *context)
 {
     window->silences_in_a_row = 0;
@@ -244,8 +264,7 @@ void window_drain(struct window *window, void *context)
         send_what_fits(window, context, before_ns);
         if (!window->slot_end)
             continue;
-        int length = IB_MAD_SIZE;
-        bool idle = umad_recv(window->descriptor, window->packet, &length, BUSY_PAUSE_MS) < 0;
+        bool idle = !receive(window);
         if (!idle)
             take_packet(window, context, clock_now_ns());
         handle_overdue(window, context, before_ns, idle);

@@ -34,11 +34,16 @@ struct request {
     bool has_pkey_index; /* else it goes in the default partition */
     uint16_t pkey_index;
     struct directed_route route;
+    uint64_t key;              /* the M_Key or the vendor key, by class */
+    bool is_guess;             /* of the key, so silence says nothing of the link */
+    uint8_t register_index[8]; /* for a Mellanox register */
 };
 
 struct window;
 
-struct window *window_open(const char *device, unsigned port, uint64_t m_key, struct error *error);
+/* The SMPs of a multi-plane port go through its SMI device. */
+struct window *window_open(const char *device, unsigned port, struct error *error);
+uint64_t window_port_guid(const struct window *window);
 void window_close(struct window *window);
 /* False where the port cannot send that class, as a virtual function cannot send SMPs. */
 bool window_can_send(struct window *window, uint8_t class);

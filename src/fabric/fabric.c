@@ -111,6 +111,30 @@ bool fabric_is_host_port(const struct fabric *fabric, uint32_t port)
            !is_aggregation_node(node);
 }
 
+uint32_t fabric_addressed_port(const struct fabric *fabric, uint32_t port)
+{
+    const struct fabric_node *node = fabric_node_of(fabric, port);
+    return node->type == NODE_SWITCH ? node->first_port : port;
+}
+
+static bool is_outer_end(const struct fabric *fabric, uint32_t port)
+{
+    return fabric_node_of(fabric, port)->type != NODE_ADAPTER || fabric_is_host_port(fabric, port);
+}
+
+bool fabric_has_cable(const struct fabric *fabric, uint32_t port)
+{
+    uint32_t peer = fabric->ports.items[port].peer;
+    return peer != NONE && is_outer_end(fabric, port) && is_outer_end(fabric, peer);
+}
+
+bool fabric_is_down_switch_port(const struct fabric *fabric, uint32_t port)
+{
+    const struct fabric_port *facts = &fabric->ports.items[port];
+    return fabric_node_of(fabric, port)->type == NODE_SWITCH && facts->number &&
+           facts->state == PORT_DOWN && facts->physical_state != PHYSICAL_DISABLED;
+}
+
 bool fabric_has_routes(const struct fabric *fabric)
 {
     ARRAY_EACH (node, fabric->nodes)

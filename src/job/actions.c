@@ -75,8 +75,7 @@ static void close_port(struct worker *worker)
 static bool open_survey(struct worker *worker, struct error *error)
 {
     if (!worker->survey)
-        worker->survey =
-            survey_open(worker->port.device, worker->port.number, worker->config->m_key, error);
+        worker->survey = survey_open(worker->port.device, worker->port.number, error);
     return worker->survey;
 }
 
@@ -126,6 +125,27 @@ static void read_counters(struct worker *worker, const struct message *order,
         MESSAGE_ADD(*reply, struct counters_item)->counters = counters[i];
     }
     free(counters);
+}
+
+static void read_physical(struct worker *worker, const struct message *order,
+                          struct message **reply)
+{
+    struct survey_physical *queries = GATHER(struct physical_item, query, order);
+    double started_seconds = (double)clock_now_ns() / NS_PER_S;
+    if (open_survey(worker, &(struct error){""}))
+        survey_read_physical(worker->survey, queries, item_count(order));
+    for (size_t i = 0; i < item_count(order); i++) {
+        queries[i].reading.seconds -= started_seconds;
+        MESSAGE_ADD(*reply, struct physical_item)->query = queries[i];
+    }
+    free(queries);
+}
+
+static void take_keys(struct worker *worker, const struct message *order)
+{
+    if (open_survey(worker, &(struct error){""}))
+        MESSAGE_EACH (const struct key_item, item, order)
+            survey_add_m_key(worker->survey, item->entry);
 }
 
 static void read_hca_counters(const struct worker *worker, const struct message *order,
@@ -234,6 +254,12 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
         break;
     case ACTION_COUNTERS:
         read_counters(worker, order, reply);
+        break;
+    case ACTION_PHYSICAL:
+        read_physical(worker, order, reply);
+        break;
+    case ACTION_KEYS:
+        take_keys(worker, order);
         break;
     case ACTION_HCA_COUNTERS:
         read_hca_counters(worker, order, reply);

@@ -38,12 +38,6 @@ static index_list readers_of(const struct job *job, uint32_t subnet)
     return readers;
 }
 
-static uint16_t lid_of(const struct fabric *fabric, uint32_t port)
-{
-    const struct fabric_node *node = fabric_node_of(fabric, port);
-    return fabric->ports.items[node->type == NODE_SWITCH ? node->first_port : port].lid;
-}
-
 /* Hosts are often limited members of the default partition, where they cannot ask each other. */
 static void choose_partition(const struct job *job, uint32_t reader, uint32_t owner,
                              struct survey_counters *counters)
@@ -74,7 +68,7 @@ static struct message *order_for_mads(struct job *job, const index_list *ports, 
         size_t used = LESSER(wanted, readers.count);
         ARRAY_EACH (index, *ports) {
             const struct fabric_port *port = &fabric->ports.items[*index];
-            uint16_t lid = lid_of(fabric, *index);
+            uint16_t lid = fabric->ports.items[fabric_addressed_port(fabric, *index)].lid;
             if (!used || fabric_node_of(fabric, *index)->subnet != subnet || !lid ||
                 lid > LID_UNICAST_MAX)
                 continue;
@@ -90,6 +84,17 @@ static struct message *order_for_mads(struct job *job, const index_list *ports, 
     }
     map_free(&owners);
     return order;
+}
+
+struct message *counters_order(struct job *job, const index_list *ports)
+{
+    return order_for_mads(job, ports, 0);
+}
+
+bool counters_came_by_mads(const struct job *job, uint32_t port)
+{
+    return job->counter_source[port] == SOURCE_FIRST_READER ||
+           job->counter_source[port] == SOURCE_SECOND_READER;
 }
 
 static struct message *order_for_sysfs(struct job *job, const bool *marks, enum source source)
@@ -233,6 +238,7 @@ bool *counters_new_marks(const struct job *job)
     bool *marks = memory_new(fabric->ports.count, sizeof *marks),
          is_small = counters_follow_paths(job);
     for (uint32_t port = 0; port < fabric->ports.count; port++)
-        marks[port] = !is_small && fabric->ports.items[port].peer != NONE;
+        marks[port] = !is_small && (fabric->ports.items[port].peer != NONE ||
+                                    fabric_is_down_switch_port(fabric, port));
     return marks;
 }

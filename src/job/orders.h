@@ -14,6 +14,8 @@ enum action {
     ACTION_CLOSE,        /* port_item; none */
     ACTION_DISCOVER,     /* target_item; a discover_reply, then the packed fabric */
     ACTION_COUNTERS,     /* counters_item; the same, with seconds since the order came */
+    ACTION_PHYSICAL,     /* physical_item; as ACTION_COUNTERS */
+    ACTION_KEYS,         /* key_item; none */
     ACTION_ASK_AGAIN,    /* question_item; the same */
     ACTION_HCA_COUNTERS, /* as ACTION_COUNTERS, but the port's own, from sysfs */
     ACTION_OFFER,        /* connection_item; the same */
@@ -66,6 +68,16 @@ struct discover_reply {
 struct counters_item {
     struct address address;
     struct survey_counters counters;
+};
+
+struct physical_item {
+    struct address address;
+    struct survey_physical query;
+};
+
+struct key_item {
+    struct address address;
+    struct key_entry entry;
 };
 
 struct question_item {

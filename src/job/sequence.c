@@ -4,6 +4,7 @@
 #include "ibmatrix/diagnose.h"
 #include "ibmatrix/named_links.h"
 #include "link_watch.h"
+#include "physical.h"
 #include "resends.h"
 #include "runs.h"
 #include "traces.h"
@@ -40,7 +41,7 @@ static bool read_first_counters(struct job *job, const struct plans *plans)
         ARRAY_EACH (plan, plans->further_lids)
             counters_mark_plan(job, plan, marks);
     }
-    bool done = counters_read(job, marks, COUNTERS_BEFORE);
+    bool done = counters_read(job, marks, COUNTERS_BEFORE) && physical_read_bit_errors(job);
     free(marks);
     return done;
 }
@@ -108,6 +109,10 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
                                          ? link_watch_run(job, scan, &plans.further_lids)
                                          : measure(job, &plans));
     flow_control_end(job, flow_control);
+    since_ns = clock_now_ns();
+    if (done && !job->is_broken && !job->cannot_save && physical_read_bit_errors(job))
+        physical_read_modules(job);
+    record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
     job->listener = NULL;
     turns_free(job);
     resends_free(job);

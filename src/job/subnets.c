@@ -1,5 +1,5 @@
 /* Has one port of each subnet discover it, and places the roster on what was found. */
-#include "leader.h"
+#include "physical.h"
 
 #include <stdio.h>
 
@@ -123,6 +123,8 @@ static void add_view(struct job *job, const void *packed, uint32_t surveyor_port
 
 static struct message *discover_from(struct job *job, uint32_t surveyor_port)
 {
+    if (!physical_send_keys(job, surveyor_port))
+        return NULL;
     struct message *order = leader_order(job, ACTION_DISCOVER, sizeof(struct target_item));
     const struct roster *roster = &job->record->roster;
     ARRAY_EACH (port, roster->ports) {

@@ -91,6 +91,7 @@ void record_free(struct record *record)
     results_free(&record->results);
     findings_free(&record->remarks);
     ARRAY_FREE(record->counters);
+    physical_free(&record->physical);
     ARRAY_FREE(record->changes);
     ARRAY_FREE(record->known);
     ARRAY_FREE(record->cabling);

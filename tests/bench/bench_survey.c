@@ -28,7 +28,7 @@ static bool survey_first_port(char **words, size_t count, struct fabric *fabric,
     host_list_ports(NULL, &ports);
     if (!ports.count)
         return error_set(error, "no port");
-    struct survey *survey = survey_open(ports.items->device, ports.items->number, 0, error);
+    struct survey *survey = survey_open(ports.items->device, ports.items->number, error);
     struct survey_target *targets = memory_new(count, sizeof *targets);
     for (size_t i = 0; i < count; i++) {
         char *end;

@@ -2,6 +2,7 @@
  * What is accepted must survive the checks and read back the same once saved. */
 #include "diagnose/checks.h"
 #include "ibmatrix/formats.h"
+#include "ibmatrix/keys.h"
 #include "ibmatrix/lists.h"
 #include "scratch.h"
 #include "tree.h"
@@ -18,6 +19,9 @@ static void read_as_lists(const char *path)
     lists_read_pairs(path, &record, &pairs, &error);
     formats_read_hosts(path, &record.roster, &error);
     formats_read_known(path, &record.known, &error);
+    struct management_keys keys = {0};
+    keys_read(path, path, &keys, &error);
+    keys_free(&keys);
     formats_read_sm_log(path, &record, &error);
     formats_apply_node_names(path, &record.fabric, &error);
     ARRAY_FREE(pairs);

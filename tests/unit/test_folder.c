@@ -52,8 +52,8 @@ TEST(every_member_is_saved)
     ASSERT_ALL_SAVED(struct known_oddity, known_fields, (void)0);
     ASSERT_ALL_SAVED(struct change, change_fields, (void)0);
     ASSERT_ALL_SAVED(struct record, record_fields, CLEAR(roster), CLEAR(fabric), CLEAR(results),
-                     CLEAR(counters), CLEAR(changes), CLEAR(known), CLEAR(cabling), CLEAR(remarks),
-                     CLEAR(routed_bytes));
+                     CLEAR(counters), CLEAR(physical), CLEAR(changes), CLEAR(known), CLEAR(cabling),
+                     CLEAR(remarks), CLEAR(routed_bytes));
 }
 #else
 TEST(every_member_is_saved)

@@ -44,7 +44,7 @@ static void build(unsigned leaves, unsigned spines, unsigned hosts_per_leaf)
                                                                                          : down);
         }
     }
-    survey = survey_open("mlx5_0", 1, 0, &error);
+    survey = survey_open("mlx5_0", 1, &error);
 }
 
 static enum subnet_extent sweep(const struct survey_target *targets, size_t count)
@@ -164,14 +164,15 @@ TEST(a_switch_that_is_dead_late_or_ever_busy_makes_the_sweep_partial)
 TEST(refusals_are_quick_and_say_what_to_do)
 {
     build(2, 1, 2);
-    assert_null(survey_open("mlx5_1", 1, 0, &error));
+    assert_null(survey_open("mlx5_1", 1, &error));
     assert_non_null(strstr(error.text, "Permission denied"));
     fake.m_key = 0x1234;
     assert_false(survey_subnet(survey, NULL, 0, &found, &error));
     assert_true(strstr(error.text, "--m-key") && strstr(error.text, "--topology"));
     assert_true(fake.now_ns < 2 * NS_PER_S);
     survey_close(survey);
-    survey = survey_open("mlx5_0", 1, 0x1234, &error);
+    survey = survey_open("mlx5_0", 1, &error);
+    survey_add_m_key(survey, (struct key_entry){.key = 0x1234});
     assert_int_equal(sweep(NULL, 0), EXTENT_WHOLE);
     build(2, 1, 2);
     fake.refuses_smp_agents = true;

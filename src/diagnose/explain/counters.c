@@ -1,4 +1,4 @@
-/* Findings for error counters that rose or are stuck, on links that no other finding names. */
+/* Findings for error counters that rose, on links that no other finding names. */
 #include "../tuning.h"
 #include "explain.h"
 
@@ -109,22 +109,11 @@ void explain_counters(struct explanation *explanation)
 {
     const struct counters *counters = &explanation->baseline->counters;
     const struct record *record = explanation->record;
-    place_list stuck = {0};
+
     for (uint32_t link = 0; counters->links && link < record->fabric.ports.count; link++) {
         uint32_t links[] = {link, link_opposite(explanation->paths, link)};
         if (links[0] < links[1] && !explanation->link_reported[links[0]] &&
             !explanation->link_reported[links[1]])
             explain_cable(explanation, links);
-        if (counters->links[link].stuck && is_ours(explanation, link))
-            places_add(&stuck, place_of_port(&record->fabric, &record->roster, links[1]));
     }
-    if (!stuck.count)
-        return;
-    struct finding *finding =
-        findings_add(explanation->findings, "stuck-counters", SEVERITY_WARNING,
-                     "error counters of %s%s are stuck at their maximum",
-                     place_label(stuck.items[0]).text, stuck.count > 1 ? " and other ports" : "");
-    finding_detail(finding, "They cannot show new errors, and they filled up for a reason.");
-    finding_advise(finding, "Note them, clear them with perfquery -R, and run again.");
-    finding->where = stuck;
 }

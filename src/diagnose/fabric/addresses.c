@@ -145,7 +145,7 @@ static bool lacks_lid(const struct fabric_check *check, const struct graph *grap
         (graph->extent != EXTENT_WHOLE && port->state == PORT_UNKNOWN))
         return false;
     if (!check_is_switch_port(check, index))
-        return check_is_cable(check, index) && !(check->marks[index] & MARK_EXPLAINED);
+        return fabric_has_cable(check->fabric, index) && !(check->marks[index] & MARK_EXPLAINED);
     EACH_PORT_OF (other, check->fabric, port->node)
         if (check->fabric->ports.items[other].peer != NONE &&
             !(check->marks[other] & MARK_EXPLAINED))

@@ -5,18 +5,6 @@ bool check_is_switch_port(const struct fabric_check *check, uint32_t port)
     return fabric_node_of(check->fabric, port)->type == NODE_SWITCH;
 }
 
-static bool is_outer_end(const struct fabric_check *check, uint32_t port)
-{
-    return fabric_node_of(check->fabric, port)->type != NODE_ADAPTER ||
-           fabric_is_host_port(check->fabric, port);
-}
-
-bool check_is_cable(const struct fabric_check *check, uint32_t port)
-{
-    uint32_t peer = check->fabric->ports.items[port].peer;
-    return peer != NONE && is_outer_end(check, port) && is_outer_end(check, peer);
-}
-
 bool check_is_inter_switch(const struct fabric_check *check, uint32_t port)
 {
     uint32_t peer = check->fabric->ports.items[port].peer;
@@ -26,7 +14,7 @@ bool check_is_inter_switch(const struct fabric_check *check, uint32_t port)
 bool check_is_first_end(const struct fabric_check *check, uint32_t port)
 {
     const struct fabric_port *ports = check->fabric->ports.items;
-    if (!check_is_cable(check, port))
+    if (!fabric_has_cable(check->fabric, port))
         return false;
     const uint8_t *levels = check->summary->node_level;
     int order = COMPARE(levels[ports[port].node], levels[ports[ports[port].peer].node]);

@@ -80,8 +80,6 @@ size_t graph_distances(const struct graph *graph, uint32_t *distances, uint32_t 
          (port) <= last_##port; (port)++)
 
 bool check_is_switch_port(const struct fabric_check *check, uint32_t port);
-/* Between hosts, switches or routers: not the link inside a switch to its aggregation node. */
-bool check_is_cable(const struct fabric_check *check, uint32_t port);
 bool check_is_inter_switch(const struct fabric_check *check, uint32_t port);
 /* True at one end of each cable: the lower one, which a finding names first. */
 bool check_is_first_end(const struct fabric_check *check, uint32_t port);

@@ -13,7 +13,7 @@ static bool list_guids(struct fabric_check *check, const struct graph *graph)
         EACH_PORT_OF (port, fabric, vertex->node) {
             uint32_t peer = fabric->ports.items[port].peer;
             if (peer != NONE && vertex->depth != graph->leaf_depth)
-                aggregates_above |= !check_is_cable(check, port);
+                aggregates_above |= !fabric_has_cable(check->fabric, port);
             else if (peer != NONE && fabric_is_host_port(fabric, peer))
                 *ARRAY_ADD(check->summary->compute_guids) = fabric->ports.items[peer].guid;
         }

@@ -109,7 +109,7 @@ static bool runs_faster_elsewhere(const struct fabric_check *check, const struct
 {
     const struct fabric_port *ports = check->fabric->ports.items;
     EACH_PORT_OF (port, check->fabric, ports[link->ends[end]].node)
-        if (check_is_cable(check, port) && ports[port].speed > RATE_SPEED(link->rate))
+        if (fabric_has_cable(check->fabric, port) && ports[port].speed > RATE_SPEED(link->rate))
             return true;
     return false;
 }

@@ -11,7 +11,7 @@ static double ratio_of(const struct fabric_check *check, const struct graph *gra
     double down_gbps = 0, up_gbps = 0, uplinks = 0;
     bool rates_known = true;
     EACH_PORT_OF (port, fabric, leaf->node) {
-        if (!check_is_cable(check, port))
+        if (!fabric_has_cable(check->fabric, port))
             continue;
         uint32_t peer = fabric->ports.items[port].peer;
         uint32_t far = check->vertex_of[fabric->ports.items[peer].node];

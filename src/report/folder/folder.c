@@ -3,6 +3,7 @@
 #include "../writers.h"
 #include "ibmatrix/formats.h"
 #include "ibmatrix/trace.h"
+#include "physical.h"
 #include "saved.h"
 
 #include <errno.h>
@@ -27,8 +28,9 @@ enum need {
     NEEDS_ROUTES = NEEDS_TESTS << 3,
     NEEDS_GUIDS = NEEDS_TESTS << 4,
     NEEDS_COUNTERS = NEEDS_TESTS << 5,
+    NEEDS_CABLING = NEEDS_TESTS << 6,
     NEEDS_TRACES = NEEDS_TESTS << 7,
-    NEEDS_CABLING = NEEDS_TESTS << 6
+    NEEDS_PHYSICAL = NEEDS_TESTS << 8
 };
 enum stage {
     AT_BEGIN,
@@ -74,6 +76,9 @@ static const struct {
     {"cabling.csv", AT_BEGIN, NEEDS_CABLING, write_cabling},
     {"ports.csv", AT_BEGIN, 0, write_ports_csv},
     {"counters.csv", AT_UPDATE, NEEDS_COUNTERS, write_counters},
+    {"phy.csv", AT_UPDATE, NEEDS_PHYSICAL, write_phy_csv},
+    {"modules.csv", AT_UPDATE, NEEDS_PHYSICAL, write_modules_csv},
+    {"cables.csv", AT_FINISH, NEEDS_FABRIC, write_cables_csv},
     {"links.csv", AT_FINISH, NEEDS_FABRIC, write_links_csv},
     {"root-guids.txt", AT_FINISH, NEEDS_GUIDS, write_root_guids},
     {"cn-guids.txt", AT_FINISH, NEEDS_GUIDS, write_compute_guids},
@@ -99,6 +104,7 @@ static unsigned needs_met(const struct run_folder *folder, const struct report *
            (small || folder->options.large_matrices ? NEEDS_MATRICES : 0) |
            (record->settings.tests || record->counters.count ? NEEDS_COUNTERS : 0) |
            (record->cabling.count ? NEEDS_CABLING : 0) |
+           (record->physical.readings.count ? NEEDS_PHYSICAL : 0) |
            (record->fabric.nodes.count ? NEEDS_FABRIC : 0) |
            (fabric_has_routes(&record->fabric) ? NEEDS_ROUTES : 0) |
            (report->diagnosis && report->diagnosis->fabric.root_guids.count ? NEEDS_GUIDS : 0);
@@ -255,6 +261,7 @@ bool run_folder_update(struct run_folder *folder, const struct record *record, s
                                        .has_routes = fabric_has_routes(&record->fabric),
                                        .has_traces = record->fabric.traced.all.count,
                                        .has_cabling = record->cabling.count,
+                                       .has_physical = record->physical.readings.count,
                                        .measurements = folder->measurements,
                                        .counter_readings = record->counters.count};
     run_json_write(output.stream, record, contents);

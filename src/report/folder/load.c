@@ -1,6 +1,7 @@
 /* Restores a record from its run folder. */
 #include "ibmatrix/formats.h"
 #include "ibmatrix/trace.h"
+#include "physical.h"
 #include "saved.h"
 
 #include <errno.h>
@@ -79,6 +80,10 @@ static bool load(const char *folder, const cJSON *run, struct record *record, st
         !(read_file(folder, "counters.csv", counters_csv_read, record, error) &&
           check_count(folder, "counters.csv", record->counters.count, contents.counter_readings,
                       error)))
+        return false;
+    if (contents.has_physical &&
+        !(read_file(folder, "phy.csv", phy_csv_read, record, error) &&
+          read_file(folder, "modules.csv", modules_csv_read, record, error)))
         return false;
     drop_unplaced_counters(record);
     results_sort(&record->results);

@@ -115,6 +115,8 @@ char *report_json_text(const struct report *report)
     ARRAY_EACH (text, missed)
         json_append(missed_texts, json_text(*text));
     ARRAY_FREE(missed);
+    json_add(root, "least_ber",
+             json_figure(physical_ber_bound(&record->physical, &record->fabric).ber));
     json_add(root, "scope", json_text(coverage_scope(report)));
     if (record->settings.tests) {
         json_add(root, "covers_pairs_only", cJSON_CreateBool(diagnosis->covers_pairs_only));

@@ -5,7 +5,7 @@
 // clang-format off
 #define FIELD_OWNER struct folder_contents
 static const struct field contents_fields[] = {
-    {FIELD(has_topology)}, {FIELD(has_routes)}, {FIELD(has_cabling)},
+    {FIELD(has_topology)}, {FIELD(has_routes)}, {FIELD(has_cabling)}, {FIELD(has_physical)},
     {FIELD(has_traces)}, {FIELD(measurements)}, {FIELD(counter_readings)},
     {0},
 };

@@ -24,6 +24,7 @@ uint32_t port_address_find(const struct fabric *fabric, struct port_address addr
 struct folder_contents {
     bool has_topology, has_routes, has_traces, has_cabling;
     uint64_t measurements, counter_readings;
+    bool has_physical;
 };
 
 void run_json_write(FILE *stream, const struct record *record, struct folder_contents contents);

@@ -1,6 +1,7 @@
 /* ports.csv, links.csv, switch-pairs.csv and OpenSM's GUID lists. */
 #include "../output.h"
 #include "../writers.h"
+#include "physical.h"
 #include "record_fields.h"
 
 static void put_count(FILE *stream, uint64_t count, bool known, char after)
@@ -70,8 +71,9 @@ void write_links_csv(FILE *stream, const struct report *report)
     const uint64_t *load = report->diagnosis->fabric.link_load;
     bool measured = report->record->settings.tests && coverage->link;
     fputs("src,src_port,src_guid,dst,dst_port,dst_guid,state,speed,lanes,rate,routes,coverage,"
-          "tested_gbps,src_address,dst_address\n",
+          "tested_gbps,src_address,dst_address,raw_ber,effective_ber,symbol_ber\n",
           stream);
+    struct bit_errors *errors = physical_bit_errors(&report->record->physical, fabric);
     for (uint32_t index = 0; index < fabric->ports.count; index++) {
         const struct fabric_port *port = &fabric->ports.items[index];
         if (port->peer == NONE)
@@ -89,8 +91,10 @@ void write_links_csv(FILE *stream, const struct report *report)
         put_text(stream, measured ? link_coverage_names[coverage->link[index]] : "", ',');
         put_figure(stream, measured && coverage->link_gbps ? coverage->link_gbps[index] : 0, ',');
         put_text(stream, ip_text(port->address).text, ',');
-        put_text(stream, ip_text(fabric->ports.items[port->peer].address).text, '\n');
+        put_text(stream, ip_text(fabric->ports.items[port->peer].address).text, ',');
+        put_bit_error_rates(stream, &errors[port->peer]);
     }
+    free(errors);
 }
 
 void write_switch_pairs_csv(FILE *stream, const struct report *report)

@@ -177,6 +177,11 @@ void summary_print(FILE *stream, const struct report *report, const struct repor
     } else {
         summary_print_fabric(stream, report);
     }
+    struct ber_bound bound = physical_ber_bound(&report->record->physical, &report->record->fabric);
+    if (bound.links)
+        terminal_row(stream, "bit errors", "read on %s; after FEC, a BER under %.0e may go unseen",
+                     words_counted(bound.links, "link direction", "link directions").text,
+                     bound.ber);
     fputc('\n', stream);
     if (terminal_print_findings(stream, findings, SEVERITY_NOTE, options->color))
         fputc('\n', stream);

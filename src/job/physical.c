@@ -1,0 +1,70 @@
+#include "physical.h"
+
+#include "counters.h"
+#include "ibmatrix/work_order.h"
+
+#include <math.h>
+
+static bool read_ports(struct job *job, const index_list *ports, bool modules)
+{
+    struct message *readers = counters_order(job, ports);
+    struct message *order = leader_order(job, ACTION_PHYSICAL, sizeof(struct physical_item));
+    MESSAGE_EACH (const struct counters_item, reader, readers) {
+        struct physical_item *item = MESSAGE_ADD(order, struct physical_item);
+        item->address = reader->address;
+        item->query =
+            survey_physical_query(&job->record->fabric, reader->counters.reading.fabric_port,
+                                  job->rank->config->keys, modules);
+        item->query.has_pkey_index = reader->counters.has_pkey_index;
+        item->query.pkey_index = reader->counters.pkey_index;
+    }
+    free(readers);
+    double sent_seconds = leader_seconds(job);
+    struct message *reply = leader_exchange(job, order);
+    if (!reply)
+        return false;
+    MESSAGE_EACH (struct physical_item, item, reply) {
+        item->query.reading.seconds =
+            round((item->query.reading.seconds + sent_seconds) * 1e4) / 1e4;
+        survey_physical_store(&item->query, &job->record->physical);
+    }
+    free(reply);
+    return true;
+}
+
+bool physical_read_bit_errors(struct job *job)
+{
+    index_list ports = {0};
+    for (uint32_t port = 0; port < job->record->fabric.ports.count; port++)
+        if (counters_came_by_mads(job, port) && fabric_has_cable(&job->record->fabric, port))
+            *ARRAY_ADD(ports) = port;
+    bool done = !ports.count || read_ports(job, &ports, false);
+    ARRAY_FREE(ports);
+    return done;
+}
+
+bool physical_read_modules(struct job *job)
+{
+    if (!job->record->physical.readings.count)
+        return true;
+    index_list ports = {0};
+    results_sort(&job->record->results);
+    ports.items = work_order_ports(job->record, &ports.count);
+    bool done = !ports.count || read_ports(job, &ports, true);
+    ARRAY_FREE(ports);
+    return done;
+}
+
+bool physical_send_keys(struct job *job, uint32_t port)
+{
+    if (!job->rank->config->keys->m.entries.count)
+        return true;
+    struct message *order = leader_order(job, ACTION_KEYS, sizeof(struct key_item));
+    ARRAY_EACH (entry, job->rank->config->keys->m.entries)
+        *MESSAGE_ADD(order, struct key_item) =
+            (struct key_item){job->workers[port].address, *entry};
+    struct message *reply = leader_exchange(job, order);
+    bool done = reply;
+    free(reply);
+    return done;
+}
