@@ -63,7 +63,7 @@ def test_a_dead_trunk_blames_no_other(verbs_fabric):
 def test_a_half_rate_trunk_is_named_where_immediate_data_does_not_help(verbs_fabric, line, method):
     run = verbs_fabric("4 2 2", line, "slow leaf1>spine0 50").ibmatrix(*QUICK)
     assert pinning(run) == (method, True)
-    assert links_blamed(run) == [UPLINK]
+    assert [ends(fault) for fault in run.faults] == [UPLINK]
 
 
 def test_uneven_cabling_and_others_traffic_are_not_taken_for_slow_trunks(verbs_fabric):

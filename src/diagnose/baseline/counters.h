@@ -9,6 +9,7 @@ struct link_counters {
     uint64_t rose[COUNTER_COUNT];
     uint32_t stuck; /* a mask of the error counters that stand at their maximum */
     bool bytes_known, errors_known;
+    bool loses_most;   /* its far end received under half of the packets that were sent on it */
     float seconds;     /* from the first reading to the last */
     float idle_gbps;   /* carried while the run sent nothing */
     float excess_gbps; /* carried beyond what the tables routed over it, on average */

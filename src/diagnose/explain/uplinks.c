@@ -14,12 +14,39 @@ static bool is_suspect(const struct trunk_load *load)
     return load->verdict == TRUNK_SLOW || load->verdict == TRUNK_MAY_BE_SLOW;
 }
 
-static struct finding *add_fault(struct explanation *explanation, const char *kind, uint32_t link,
+static bool names_an_end(const struct finding *finding, const struct fabric *fabric, uint32_t link)
+{
+    ARRAY_EACH (place, finding->where)
+        if (place->guid == fabric_node_of(fabric, link)->guid ||
+            place->guid == fabric_node_of(fabric, fabric->ports.items[link].peer)->guid)
+            return true;
+    return false;
+}
+
+/* The flows alone lead only as far as a switch's uplinks, which the link now stands for. */
+static void drop_coarser(struct explanation *explanation, const char *kind, uint32_t link)
+{
+    struct findings *findings = explanation->findings, dropped = {0};
+    size_t kept = explanation->earlier_findings;
+    for (size_t i = kept; i < findings->all.count; i++) {
+        const struct finding *finding = &findings->all.items[i];
+        if (strcmp(finding->kind, kind) == 0 &&
+            names_an_end(finding, explanation->paths->fabric, link))
+            *ARRAY_ADD(dropped.all) = *finding;
+        else
+            findings->all.items[kept++] = *finding;
+    }
+    findings->all.count = kept;
+    findings_free(&dropped);
+}
+
+static struct finding *add_fault(struct explanation *explanation, enum effect effect, uint32_t link,
                                  struct words problem)
 {
-    struct finding *finding =
-        findings_add(explanation->findings, kind, SEVERITY_FAULT, "%s %s",
-                     component_name(explanation->paths, link).text, problem.text);
+    drop_coarser(explanation, words_format("%s-path", effect_name(effect)).text, link);
+    struct finding *finding = findings_add(
+        explanation->findings, words_format("%s-link", effect_name(effect)).text, SEVERITY_FAULT,
+        "%s %s", component_name(explanation->paths, link).text, problem.text);
     component_places(explanation->paths, link, &finding->where);
     finding_text(finding, "direction", "one");
     finding_text(finding, "routing", "%s", routing_names[ROUTING_ADAPTIVE]);
@@ -39,7 +66,7 @@ static void explain_slow(struct explanation *explanation, const struct trunk_loa
             is_blamed(explanation, other))
             return;
     struct finding *finding =
-        add_fault(explanation, "slow-link", link,
+        add_fault(explanation, EFFECT_SLOW, link,
                   words_format("carries %s where its siblings carry %s",
                                words_rate(load->gbps).text, words_rate(load->sibling_gbps).text));
     finding_detail(
@@ -81,7 +108,7 @@ void explain_uplinks(struct explanation *explanation)
             explain_slow(explanation, loads, link);
         if (load->verdict == TRUNK_DEAD && is_open && !is_blamed(explanation, link)) {
             finding_detail(
-                add_fault(explanation, "dead-link", link, words_format("passes no traffic")),
+                add_fault(explanation, EFFECT_DEAD, link, words_format("passes no traffic")),
                 "The switches' counters show packets sent on it, and none received.");
             explanation->failure_reported = true;
         }

@@ -95,11 +95,13 @@ void direct_evidence_build(const struct baseline *baseline, struct direct_eviden
     note_changes(evidence);
     find_others_traffic(evidence);
     ARRAY_EACH (one, baseline->record->results.all)
+        evidence->any_failed |= one->status == STATUS_FAILED;
+    ARRAY_EACH (one, baseline->record->results.all)
         if (one->unfair)
             evidence->starved[paths->ports[one->src].host] = true;
     for (uint32_t link = 0; link < paths->link_count; link++) {
         uint32_t cable = link_cable(paths, link);
-        if (counters_damaged(&baseline->counters, link))
+        if (direct_evidence_support(evidence, link) > 0)
             *ARRAY_ADD(evidence->supported) = link;
         if (link < link_opposite(paths, link) && direct_evidence_support(evidence, cable) > 0)
             *ARRAY_ADD(evidence->supported) = cable;
@@ -115,10 +117,17 @@ void direct_evidence_free(struct direct_evidence *evidence)
     ARRAY_FREE(evidence->supported);
 }
 
-static double damage_support(const struct counters *counters, uint32_t link)
+/* Packets that vanish on a link count as the least damage that is believed. That settles a tie
+ * between links in a row. If transfers got across the link, its counter is merely wrong. */
+static double damage_support(const struct direct_evidence *evidence, uint32_t link)
 {
-    return LESSER(damaged_packet_support * (double)counters_damaged(counters, link),
-                  certain_support / 2);
+    const struct counters *counters = &evidence->baseline->counters;
+    double damaged = (double)counters_damaged(counters, link);
+    const uint64_t *delivered = counters->record->routed_bytes;
+    if (evidence->any_failed && counters_of(counters, link)->loses_most &&
+        !(delivered && delivered[link]))
+        damaged = GREATER(damaged, damaged_packets_believed);
+    return LESSER(damaged_packet_support * damaged, certain_support / 2);
 }
 
 double direct_evidence_support(const struct direct_evidence *evidence, uint32_t component)
@@ -127,12 +136,12 @@ double direct_evidence_support(const struct direct_evidence *evidence, uint32_t 
     uint32_t links[2];
     unsigned count = component_links(&evidence->baseline->paths, component, links);
     if (count < 2)
-        return count ? damage_support(counters, links[0]) : 0;
+        return count ? damage_support(evidence, links[0]) : 0;
     if (evidence->status[links[0]] || counters_flaps(counters, links[0]) ||
         counters_flaps(counters, links[1]))
         return certain_support;
     /* Errors in one direction speak for that link, and not for the whole cable. */
-    return 2 * LESSER(damage_support(counters, links[0]), damage_support(counters, links[1]));
+    return 2 * LESSER(damage_support(evidence, links[0]), damage_support(evidence, links[1]));
 }
 
 uint64_t direct_evidence_damaged(const struct direct_evidence *evidence, uint32_t component)

@@ -23,7 +23,8 @@ struct direct_evidence {
     bool *starved;   /* by the first roster port of a host: some of its results were unfair */
     struct map others_by_component;
     ARRAY(struct others_traffic) others;
-    uint32_t busiest_trunk;    /* an index into others, or NONE */
+    uint32_t busiest_trunk; /* an index into others, or NONE */
+    bool any_failed;
     ARRAY(uint32_t) supported; /* the links and cables that have support */
 };
 
