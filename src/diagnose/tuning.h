@@ -29,6 +29,8 @@ static const double small_message_share = 0.5;
 static const double same_host_share = 0.2;
 /* High latency is this many times that of like pairs, and this much more. */
 static const double late_factor = 3, late_margin_usec = 3;
+/* Up to this size, a round trip's time is delay and not the time that its bytes take. */
+static const unsigned largest_delay_bytes = 1024;
 /* Under load on unknown paths, oversubscription may explain much, but not less than this. */
 static const double unpredicted_load_share = 0.4;
 /* Adaptive routing balances well on average, but not for each flow. */

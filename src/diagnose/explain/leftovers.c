@@ -18,9 +18,10 @@ static const struct {
     {"unanswered", "unanswered ping", "unanswered pings", "fails", EFFECT_DEAD},
     {"resends", "stream with resends", "streams with resends", "loses packets", EFFECT_LOSSY},
     {"lost_pings", "lost ping", "lost pings", "loses packets", EFFECT_LOSSY},
-    {"slow", "slow result", "slow results", "is slow", EFFECT_SLOW},
+
     {"late", "result with high latency", "results with high latency", "has high latency",
      EFFECT_LATE},
+    {"slow", "slow result", "slow results", "is slow", EFFECT_SLOW},
     {"lossy_flows", "flow with loss under load", "flows with loss under load", "", EFFECT_NONE},
     {"slow_flows", "slow flow under load", "slow flows under load", "is slow", EFFECT_SLOW},
     {"slow_small", "slow result with small messages", "slow results with small messages", "",

@@ -22,13 +22,14 @@ bool cause_can_spoil(const struct cause *cause, enum test test, bool back)
                    ? !back
                    : test == TEST_LATENCY && cause->term->reach.kinds >> TRAFFIC_SMALL & 1;
     case EFFECT_LATE:
-        return test == TEST_LATENCY;
+        return test != TEST_PING;
     default:
         return true;
     }
 }
 
-/* A link that drops packets can fail a transfer, or slow it. No other fault has two faces. */
+/* A link that drops packets can fail a transfer or slow it. Other faults have one kind of result.
+ */
 static bool gives(const struct cause *cause, const struct measurement *bad)
 {
     if ((bad->failure == FAILURE_CORRUPT) != (cause->effect == EFFECT_CORRUPTING))
@@ -220,6 +221,8 @@ static enum effect effect_of(const struct context *context, const struct cause *
     case SYMPTOM_LOST_PINGS:
         return EFFECT_LOSSY;
     case SYMPTOM_LATE:
+        if (cause_others_traffic(context->evidence, cause))
+            return EFFECT_BUSY;
         return is_cleared_by_retests(context, cause) ? EFFECT_NONE : EFFECT_LATE;
     case SYMPTOM_LOSS_UNDER_LOAD:
         return damages ? EFFECT_LOSSY : EFFECT_LOSS_UNDER_LOAD;
@@ -240,6 +243,12 @@ static void find_effect(const struct context *context, uint32_t index, struct ca
         if (!(gain > 0))
             continue;
         gather_results(context, index, symptom, cause);
+        /* A large message takes long on a slow link, which is then the plainer name for it. */
+        if (symptom == SYMPTOM_LATE && hypothesis_gain(hypothesis, SYMPTOM_SLOW) > 0 &&
+            cause->results.count &&
+            baseline_series(context->baseline, cause_median(cause)->measurement)->size_bytes >
+                largest_delay_bytes)
+            continue;
         if (cause->results.count && effect_of(context, cause) == EFFECT_NONE)
             cause->score -= gain;
         else if (cause->results.count &&

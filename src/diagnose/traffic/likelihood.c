@@ -312,12 +312,14 @@ struct hypothesis likelihood_fit(struct likelihood *likelihood, uint32_t candida
     double loss = hypothesis_gain(&hypothesis, SYMPTOM_RESENDS) +
                   hypothesis_gain(&hypothesis, SYMPTOM_LOST_PINGS);
     double support = direct_evidence_support(evidence, fitted->component);
-    bool drops = loss + support + hypothesis_gain(&hypothesis, SYMPTOM_FAILED) +
-                     hypothesis_gain(&hypothesis, SYMPTOM_NO_PONG) >
-                 naming_gain;
+    /* Acknowledgements that are lost or late slow the streams whose way back this is. */
+    bool harms_acks = loss + support + hypothesis_gain(&hypothesis, SYMPTOM_FAILED) +
+                          hypothesis_gain(&hypothesis, SYMPTOM_NO_PONG) +
+                          hypothesis_gain(&hypothesis, SYMPTOM_LATE) >
+                      naming_gain;
     hypothesis.score = support - prior_cost(evidence->baseline, fitted);
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-        if (drops)
+        if (harms_acks)
             hypothesis.terms[symptom][1] =
                 fit_term(likelihood, candidate, symptom, reach_throughout(1 << TRAFFIC_ACKS), 0);
         hypothesis.score += hypothesis.terms[symptom][0].gain + hypothesis.terms[symptom][1].gain;

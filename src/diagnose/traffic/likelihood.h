@@ -17,9 +17,8 @@ struct term {
 
 struct hypothesis {
     uint32_t candidate;
-    struct term terms[SYMPTOM_COUNT]
-                     [2]; /* on data; and of a link that drops, on acknowledgements */
-    double score;         /* the gains and direct support, less the prior cost */
+    struct term terms[SYMPTOM_COUNT][2]; /* on data, then on acknowledgements */
+    double score;                        /* the gains and direct support, less the prior cost */
 };
 
 struct likelihood {

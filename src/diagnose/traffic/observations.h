@@ -11,8 +11,8 @@ enum symptom {
     SYMPTOM_NO_PONG, /* kept apart from transfers, since all pings go at about the same moment */
     SYMPTOM_RESENDS,
     SYMPTOM_LOST_PINGS,
-    SYMPTOM_SLOW,
     SYMPTOM_LATE,
+    SYMPTOM_SLOW,
     SYMPTOM_LOSS_UNDER_LOAD,
     SYMPTOM_SLOW_UNDER_LOAD,
     SYMPTOM_SLOW_WHEN_SMALL,

@@ -267,6 +267,9 @@ static int most_urgent_first(const void *left, const void *right)
     double b_share = b->last->measurement->value / GREATER(b->last->norm.limit, 1e-9F);
     if (a->bad_retests != b->bad_retests)
         return COMPARE(b->bad_retests, a->bad_retests);
+    /* High latency is the commonest noise. */
+    if ((a->symptom == SYMPTOM_LATE) != (b->symptom == SYMPTOM_LATE))
+        return a->symptom == SYMPTOM_LATE ? 1 : -1;
     if (a->symptom != b->symptom)
         return COMPARE(a->symptom, b->symptom);
     return a_share != b_share ? COMPARE(a_share, b_share) : COMPARE(a->last, b->last);
