@@ -1,3 +1,4 @@
+#include "diff/match.h"
 #include "scan.h"
 #include "tree.h"
 #include "unit.h"
@@ -115,6 +116,23 @@ TEST(swapped_cables_depart_from_a_plan)
                    "!host-moved: node2 mlx5_0[1] is cabled to leaf0[1] instead of leaf1[1]\n"
                    "!cable-moved: leaf2[3] is cabled to spine1[3] instead of spine0[3]\n"
                    "!cable-moved: leaf2[4] is cabled to spine0[3] instead of spine1[3]\n");
+}
+
+TEST(traced_links_are_matched_by_address)
+{
+    struct fabric *fabrics[] = {&before.record.fabric, &after.record.fabric};
+    for (size_t i = 0; i < COUNT_OF(fabrics); i++) {
+        fabrics[i]->subnets.items->extent = EXTENT_TRACED;
+        assert_true(ip_parse("10.0.1.1", fabrics[i]->ports.items[later("spine0", 2)].address));
+    }
+    swap_cables(later("leaf1", 3), later("leaf1", 4));
+    struct match match;
+    match_make(&before.record, &after.record, &match);
+    assert_int_equal(match_port_after(&match, later("leaf1", 3)), later("leaf1", 4));
+    assert_int_equal(match_port_after(&match, later("leaf2", 3)), NONE);
+    match_free(&match);
+    compare_fabrics(false);
+    assert_int_equal(comparison->changes.all.count, 0);
 }
 
 TEST(a_replaced_switch_is_one_line)
@@ -414,6 +432,7 @@ int main(void)
         CASE(lids_that_moved_are_no_difference),
         CASE(cables_and_hosts_that_came_and_went_are_named),
         CASE(swapped_cables_depart_from_a_plan),
+        CASE(traced_links_are_matched_by_address),
         CASE(a_replaced_switch_is_one_line),
         CASE(what_a_job_did_not_read_is_not_lost),
         CASE(noise_is_no_difference),
