@@ -43,6 +43,7 @@ enum finding_source {
     FROM_LOAD,
     FROM_COUNTER_RISE, /* counters read before and after traffic */
     FROM_COUNTERS,
+    FROM_BIT_ERRORS,
     FROM_LINK_RATE,
     FROM_LINK_UP,
     FROM_PORTS,   /* the state and settings of the nodes that it names */

@@ -11,12 +11,15 @@ static bool is_tested(const struct record *record, uint32_t member)
 void retest_check_begin(struct retest_check *check, const struct match *match,
                         const struct comparison *comparison)
 {
-    *check = (struct retest_check){.match = match,
-                                   .before = comparison->before,
-                                   .after = comparison->after,
-                                   .has_every_port = true,
-                                   .first_readings = link_errors_first_readings(match->after),
-                                   .last_readings = link_errors_last_readings(match->after)};
+    *check = (struct retest_check){
+        .match = match,
+        .before = comparison->before,
+        .after = comparison->after,
+        .has_every_port = true,
+        .first_readings = link_errors_first_readings(match->after),
+        .last_readings = link_errors_last_readings(match->after),
+        .earlier_bits = physical_bit_errors(&match->before->physical, &match->before->fabric),
+        .later_bits = physical_bit_errors(&match->after->physical, &match->after->fabric)};
     for (uint32_t i = 0; i < match->before->roster.ports.count; i++)
         if (is_tested(match->before, i) && !is_tested(match->after, match->roster_after[i]))
             check->has_every_port = false;
@@ -31,6 +34,8 @@ void retest_check_end(struct retest_check *check)
     ARRAY_FREE(check->exposures);
     free(check->first_readings);
     free(check->last_readings);
+    free(check->earlier_bits);
+    free(check->later_bits);
 }
 
 uint32_t retest_fabric_port(const struct retest_check *check, const struct place *place)
@@ -140,6 +145,10 @@ static bool looked_at(const struct retest_check *check, const struct place *plac
                !check->last_readings[port]->stuck;
     case FROM_COUNTERS:
         return later && check->last_readings[port];
+    case FROM_BIT_ERRORS:
+        /* The time between two readings varies from run to run. */
+        return later && 2 * check->later_bits[port].bits >=
+                            check->earlier_bits[retest_fabric_port(check, place)].bits;
     case FROM_LINK_UP:
         return later && later->peer != NONE && (!later->state || later->state == PORT_ACTIVE);
     case FROM_LINK_RATE:
@@ -185,6 +194,7 @@ bool retest_check_finding(struct retest_check *check, const struct finding *find
         return looked_at_all(check, finding, source) &&
                retest_check_traffic(check, finding, source);
     case FROM_COUNTERS:
+    case FROM_BIT_ERRORS:
     case FROM_LINK_RATE:
     case FROM_LINK_UP:
     case FROM_PORTS:

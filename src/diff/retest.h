@@ -14,7 +14,8 @@ struct retest_check {
     const struct diff_side *before, *after;
     bool has_every_port; /* the later run tested each port that the earlier one did */
     const struct counter_reading **first_readings, **last_readings; /* of the later run */
-    ARRAY(struct exposures) exposures;                              /* counted when needed */
+    struct bit_errors *earlier_bits, *later_bits;
+    ARRAY(struct exposures) exposures; /* counted when needed */
 };
 
 void retest_check_begin(struct retest_check *check, const struct match *match,

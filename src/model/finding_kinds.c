@@ -100,7 +100,7 @@ const struct finding_kind finding_kinds[] = {
     {"untested", WARNING, true, PLACES_ARE_CAUSE, FROM_RUN},
     {"unfair", WARNING | NOTE, true, PLACES_ARE_CAUSE, FROM_RUN},
     {"error-history", WARNING | NOTE, false, PLACES_ARE_CAUSE, FROM_COUNTERS},
-    {"high-ber", FAULT | WARNING, false, PLACES_ARE_CAUSE, FROM_COUNTERS},
+    {"high-ber", FAULT | WARNING, false, PLACES_ARE_CAUSE, FROM_BIT_ERRORS},
     {"shared-limit", NOTE, false, PLACES_ARE_CAUSE, FROM_RATES},
     {"queue-pair-limit", NOTE, false, PLACES_ARE_CAUSE, FROM_RATES},
     {"link-down", FAULT, false, PLACES_ARE_CAUSE, FROM_LINK_UP},

@@ -315,6 +315,20 @@ TEST(other_faults_are_gone_only_where_the_later_run_looked)
     assert_int_equal(comparison->not_retested.all.count, 4);
 }
 
+TEST(a_high_ber_is_not_gone_where_no_bit_errors_were_read)
+{
+    for (uint64_t second = 0; second < 2; second++)
+        *ARRAY_ADD(before.record.physical.readings) = (struct phy_reading){
+            .fabric_port = later("leaf1", 3),
+            .source = PHY_PPCNT,
+            .valid = (1 << PHY_COUNT) - 1,
+            .seconds = (double)second,
+            .counts = {[PHY_SYMBOL_ERRORS] = 1000 * second, [PHY_BITS] = second << 36}};
+    compare_scans((struct scan_faults){0}, (struct scan_faults){0});
+    assert_not_retested();
+    assert_string_equal(comparison->not_retested.all.items->kind, "high-ber");
+}
+
 TEST(an_old_fault_does_not_hide_that_the_later_run_is_incomplete)
 {
     remark(&before, "untested", SEVERITY_WARNING);
@@ -449,6 +463,7 @@ int main(void)
         CASE(a_short_run_does_not_retest_an_intermittent_fault),
         CASE(an_equal_run_retests_an_intermittent_fault),
         CASE(other_faults_are_gone_only_where_the_later_run_looked),
+        CASE(a_high_ber_is_not_gone_where_no_bit_errors_were_read),
         CASE(an_old_fault_does_not_hide_that_the_later_run_is_incomplete),
         CASE(errors_between_two_runs_are_a_regression),
         CASE(an_unfinished_run_cannot_pass),
