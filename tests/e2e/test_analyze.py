@@ -66,6 +66,16 @@ def test_columns_are_read_by_name(tmp_path):
     assert {row["later"] for row in run.rows()} == {"x"}
 
 
+def test_streams_that_lost_their_rates_cannot_pass(tmp_path):
+    shutil.copytree(SAVED_RUN, tmp_path / "saved")
+    rows = read_rows(SAVED_RUN / "pairs.csv")
+    with open(tmp_path / "saved/pairs.csv", "w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(row | {"gbps": ""} for row in rows)
+    assert analyze(tmp_path, "saved").verdict == "incomplete"
+
+
 def test_an_unfair_result_never_stands_for_a_pair(tmp_path):
     rows = [f"n{s},n{d},99,\n" for s in range(4) for d in range(4) if (s, d) != (2, 3)]
     run = analyze_text(tmp_path, "src,dst,gbps,unfair\n" + "".join(rows) + "n0,n1,5,off-cpu\nn2,n3,5,off-cpu\n")

@@ -105,7 +105,9 @@ static bool read_row(struct csv *csv, const struct heading *heading, const struc
     sample.src = src;
     sample.dst = dst;
     sample.test = test;
-    sample.status = status;
+    /* A stream whose rate was lost proves nothing, as in an imported file. */
+    bool lacks_rate = status == STATUS_OK && test_kinds[test].is_stream && !(sample.gbps > 0);
+    sample.status = lacks_rate ? STATUS_SKIPPED : status;
     sample.failure = failure;
     sample.unfair = *cells[UNFAIR] ? UNFAIR_UNSTATED : UNFAIR_NOT;
     return record_add_sample(record, &sample) ||
