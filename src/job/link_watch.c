@@ -142,11 +142,11 @@ static bool follow_counters(struct link_watch *watch)
 }
 
 /* A query across a dead link waits for its timeout, and would hold up the probes. So none is sent
- * in the first seconds of an outage. */
+ * in the first minute of an outage. */
 static bool read_in_turn(struct link_watch *watch, struct round_robin *work,
                          bool (*read)(struct link_watch *watch))
 {
-    const double short_outage_seconds = 10;
+    const double short_outage_seconds = 60;
     double began = leader_seconds(watch->job);
     if (began < work->resume_seconds ||
         (watch->outage.pairs_hash && began < watch->outage.when.first + short_outage_seconds))

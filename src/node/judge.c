@@ -1,4 +1,5 @@
 /* Findings that only `node` makes. The checks of hosts, which a run makes too, do the rest. */
+#include "ibmatrix/error_history.h"
 #include "ibmatrix/node.h"
 #include "ibmatrix/paths.h"
 
@@ -130,6 +131,12 @@ static void judge_counters(struct record *record, const struct roster_port *port
             record, port, "lossy-link", SEVERITY_FAULT,
             words_format("%s packets arrived damaged during the check", words_count(damaged).text),
             advice);
+    char *history = error_history_of_adapter(&seen->before);
+    if (history)
+        report(record, port, "error-history", SEVERITY_WARNING,
+               words_format("its counters show %s", history),
+               "Test that cable with --link, and note whether the counters go on rising.");
+    free(history);
 }
 
 void node_judge(struct record *record, const struct node_port *seen)

@@ -227,10 +227,25 @@ static void review_named(const struct review *review, const struct named_link *n
     }
 }
 
+/* With no cable to cross there is no pair, and each cable's own finding says why. */
+static void drop_nothing_measured(struct findings *findings)
+{
+    struct findings dropped = {0};
+    size_t kept = 0;
+    ARRAY_EACH (finding, findings->all) {
+        bool is_general = strcmp(finding->kind, "untested") == 0 && !finding->where.count;
+        *(is_general ? ARRAY_ADD(dropped.all) : &findings->all.items[kept++]) = *finding;
+    }
+    findings->all.count = kept;
+    findings_free(&dropped);
+}
+
 void diagnose_named_links(const struct record *record, struct diagnosis *diagnosis)
 {
     if (!*record->settings.links)
         return;
+    if (record->finished && !record->results.all.count)
+        drop_nothing_measured(&diagnosis->findings);
     struct review review = {record, diagnosis, &diagnosis->inference->baseline->paths};
     named_link_list all =
         named_links_find(record->settings.links, &record->fabric, &record->roster);
