@@ -89,6 +89,10 @@ struct pair_choice_span {
 };
 /* The traced paths that are known to cross a link; none outside a traced subnet. */
 struct pair_choice_span paths_traced_across(const struct paths *paths, uint32_t link);
+/* Replaces a pair and its choice by a traced path, drawn at random from those that cross the link
+ * or, for NONE, that meet the pair's own. False, with no change, where there is none. */
+bool paths_draw_traced(const struct paths *paths, uint32_t link, uint64_t *random,
+                       struct pair *pair, uint8_t *choice);
 
 /* Marks the links that some pair of tested ports is known to be routed over, on any of its paths.
  */
@@ -169,6 +173,13 @@ static inline uint32_t link_cable(const struct paths *paths, uint32_t link)
 static inline bool path_is_broken(const struct path *path)
 {
     return path->end != PATH_ARRIVES && path->end != PATH_UNKNOWN;
+}
+
+/* Whether it has no trace, in a subnet where other paths have. */
+static inline bool path_lacks_trace(const struct paths *paths, const struct path *path)
+{
+    return paths->traced_starts && !path->known && path->certain <= 2 &&
+           fabric_is_traced(paths->fabric, path->links[0]);
 }
 
 /* The lower of two limits, where 0 stands for none. */

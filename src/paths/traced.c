@@ -53,3 +53,34 @@ struct pair_choice_span paths_traced_across(const struct paths *paths, uint32_t 
     const uint32_t *start = &paths->traced_starts[link];
     return (struct pair_choice_span){paths->traced + start[0], start[1] - start[0]};
 }
+
+/* A link of the pair's own path, or another at one of its nodes. */
+static uint32_t draw_link_near(const struct paths *paths, struct pair pair, unsigned choice,
+                               uint64_t *random)
+{
+    struct path path;
+    paths_trace(paths, pair, choice, &path);
+    uint32_t link = path.links[random_below(random, GREATER(path.certain, 1))];
+    if (random_below(random, 2))
+        return link;
+    const struct fabric_node *node = fabric_node_of(paths->fabric, link_opposite(paths, link));
+    link = node->first_port + 1 + (uint32_t)random_below(random, node->port_count);
+    return random_below(random, 2) ? link : link_opposite(paths, link);
+}
+
+bool paths_draw_traced(const struct paths *paths, uint32_t link, uint64_t *random,
+                       struct pair *pair, uint8_t *choice)
+{
+    if (!fabric_is_traced(paths->fabric, paths->ports[pair->src].send) ||
+        !fabric_is_traced(paths->fabric, paths->ports[pair->dst].send))
+        return false;
+    link = link == NONE ? draw_link_near(paths, *pair, *choice, random) : link;
+    struct pair_choice_span across = paths_traced_across(paths, link);
+    /* Paths within a leaf need no trace, so the caller's own search gets turns at a host's link. */
+    if (!across.count || (!link_is_trunk(paths, link) && random_below(random, 2)))
+        return false;
+    struct pair_choice drawn = across.items[random_below(random, across.count)];
+    *pair = drawn.pair;
+    *choice = drawn.choice;
+    return true;
+}

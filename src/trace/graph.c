@@ -44,7 +44,7 @@ static void add_seen_links(struct graph *graph)
             if (map_get(&by_arrival, key) == NONE) {
                 uint32_t link = add_link(graph, from, routers_at(&graph->routers, trace, hop));
                 memcpy(graph->links.items[link].address, trace->hops[hop], 16);
-                graph->links.items[link].was_seen = true;
+                graph->links.items[link].was_seen = graph->links.items[link].is_alive = true;
                 map_put(&by_arrival, key, link);
             }
             graph->link_to[trace - graph->traces->items][hop] = map_get(&by_arrival, key);
@@ -109,7 +109,7 @@ static bool ends_before(const struct trace *trace, unsigned hop)
 }
 
 struct choices {
-    uint32_t count[2], link[2]; /* by was_seen */
+    uint32_t count[2], link[2]; /* by is_alive */
 };
 
 /* to may be NONE for any router that is identified. */
@@ -121,8 +121,8 @@ static struct choices links_between(const struct graph *graph, uint32_t from, ui
         const struct graph_link *facts = &graph->links.items[link];
         if (to == NONE ? facts->to != NONE && graph->routers.is_identified[facts->to]
                        : facts->to == to) {
-            found.count[facts->was_seen]++;
-            found.link[facts->was_seen] = link;
+            found.count[facts->is_alive]++;
+            found.link[facts->is_alive] = link;
         }
     }
     return found;
@@ -141,20 +141,38 @@ static void add_implied_cables(struct graph *graph, const struct trace *trace)
     }
 }
 
-/* A packet that drew no answer took the one link that never gives any. A link that does is
- * assumed only if the packet went on, since it may have a dead twin. */
-static void fill_silent_hops(struct graph *graph, const struct trace *trace, uint32_t *link_to)
+/* A packet that went on took the only link there is, even if that link's answers all get lost. */
+static void fill_passed_hops(struct graph *graph, const struct trace *trace, uint32_t *link_to)
 {
-    for (unsigned hop = 1; hop < trace->routers; hop++) {
+    for (unsigned hop = 1; !ends_before(trace, hop); hop++) {
         uint32_t from = identified_at(graph, trace, hop - 1), to = identified_at(graph, trace, hop);
-        bool ends = ends_before(trace, hop);
-        if (trace_has_hop(trace, hop) || from == NONE || (to == NONE && !ends))
+        if (trace_has_hop(trace, hop) || from == NONE || to == NONE)
             continue;
+        struct choices choices = links_between(graph, from, to);
+        if (choices.count[false] + choices.count[true] > 1)
+            continue;
+        link_to[hop] = choices.link[choices.count[true]];
+        graph->links.items[link_to[hop]].is_alive = true;
+    }
+}
+
+/* A packet that drew no more answers took the one link that nothing is known to have passed. If
+ * there is none, only its answers were lost, unless a link may have a dead twin. */
+static void fill_last_hops(const struct graph *graph, const struct trace *trace, uint32_t *link_to)
+{
+    unsigned hop = 1;
+    while (!ends_before(trace, hop))
+        hop++;
+    for (uint32_t from = identified_at(graph, trace, hop - 1); from != NONE && hop < trace->routers;
+         hop++) {
+        uint32_t to = identified_at(graph, trace, hop);
         struct choices choices = links_between(graph, from, to);
         if (choices.count[false] == 1)
             link_to[hop] = choices.link[false];
-        else if (!choices.count[false] && choices.count[true] == 1 && !ends)
+        else if (to != NONE && choices.count[true] == 1 && !choices.count[false] &&
+                 !graph->has_parallel_cables)
             link_to[hop] = choices.link[true];
+        from = link_to[hop] == NONE ? NONE : graph->links.items[link_to[hop]].to;
     }
 }
 
@@ -171,36 +189,57 @@ static unsigned dead_end_of(const struct graph *graph, size_t index)
     return 0;
 }
 
-/* A cable that is dead both ways leads to a router that cannot be told. Where most traces end,
- * the routers beyond are merely silent. */
-static void add_dead_ends(struct graph *graph)
+/* Of the traces that leave a router. */
+struct exits {
+    uint32_t passed, ended;
+    int level; /* of the lower router, negative on the way down */
+    uint32_t link;
+};
+
+static void count_exits(const struct graph *graph, struct exits *exits)
 {
-    struct exit {
-        uint32_t passed, ended, link_plus_one;
-    } *exits = memory_new(graph->routers.parent.count, sizeof *exits);
     for (size_t i = 0; i < graph->traces->count; i++) {
         const struct trace *trace = &graph->traces->items[i];
         for (unsigned hop = 1; hop < trace->routers; hop++)
             if (trace_has_hop(trace, hop) && graph->link_to[i][hop] != NONE)
                 exits[graph->links.items[graph->link_to[i][hop]].from].passed++;
-        unsigned hop = dead_end_of(graph, i);
-        if (hop)
-            exits[identified_at(graph, trace, hop - 1)].ended++;
+        int hop = (int)dead_end_of(graph, i);
+        if (!hop)
+            continue;
+        struct exits *last = &exits[identified_at(graph, trace, hop - 1)];
+        last->ended++;
+        last->level = 2 * hop < trace->routers ? hop : hop - trace->routers;
+    }
+}
+
+/* A cable that is dead both ways leads to a router that cannot be told, unless there are just two
+ * dead ends and they face each other. Where most traces end, the routers beyond are only silent. */
+static void add_dead_ends(struct graph *graph)
+{
+    struct exits *exits = memory_new(graph->routers.parent.count, sizeof *exits);
+    count_exits(graph, exits);
+    ARRAY(uint32_t) ends = {0};
+    for (uint32_t router = 0; router < graph->routers.parent.count; router++) {
+        exits[router].link = NONE;
+        if (exits[router].ended >= DEAD_END_TRACES &&
+            exits[router].ended <= 2 * exits[router].passed)
+            *ARRAY_ADD(ends) = router;
+    }
+    bool are_facing = ends.count == 2 && exits[ends.items[0]].level == -exits[ends.items[1]].level;
+    for (size_t i = 0; i < ends.count - are_facing; i++) {
+        uint32_t link = add_link(graph, ends.items[i], are_facing ? ends.items[1] : NONE);
+        add_opposite(graph, link);
+        exits[ends.items[i]].link = link;
+        if (are_facing)
+            exits[ends.items[1]].link = graph->links.items[link].opposite;
     }
     for (size_t i = 0; i < graph->traces->count; i++) {
         unsigned hop = dead_end_of(graph, i);
-        if (!hop)
-            continue;
-        uint32_t router = identified_at(graph, &graph->traces->items[i], hop - 1);
-        struct exit *exit = &exits[router];
-        if (exit->ended < DEAD_END_TRACES || exit->ended > 2 * exit->passed)
-            continue;
-        if (!exit->link_plus_one) {
-            exit->link_plus_one = add_link(graph, router, NONE) + 1;
-            add_opposite(graph, exit->link_plus_one - 1);
-        }
-        graph->link_to[i][hop] = exit->link_plus_one - 1;
+        if (hop)
+            graph->link_to[i][hop] =
+                exits[identified_at(graph, &graph->traces->items[i], hop - 1)].link;
     }
+    ARRAY_FREE(ends);
     free(exits);
 }
 
@@ -216,7 +255,12 @@ bool graph_build(const trace_list *traces, size_t port_count, struct graph *grap
     ARRAY_EACH (trace, *traces)
         add_implied_cables(graph, trace);
     for (size_t i = 0; i < traces->count; i++)
-        fill_silent_hops(graph, &traces->items[i], graph->link_to[i]);
+        fill_passed_hops(graph, &traces->items[i], graph->link_to[i]);
+    ARRAY_EACH (link, graph->links)
+        graph->has_parallel_cables |= links_between(graph, link->from, link->to).count[true] > 1;
+    for (size_t i = 0; i < traces->count; i++)
+        if (traces->items[i].routers > 1)
+            fill_last_hops(graph, &traces->items[i], graph->link_to[i]);
     add_dead_ends(graph);
     return true;
 }

@@ -29,6 +29,7 @@ struct graph_link {
     uint32_t next;       /* the next link out of the same router, or NONE */
     uint8_t address[16]; /* at its receiving end */
     bool was_seen;       /* a router answered a packet that came over it */
+    bool is_alive;       /* that, or a later router did */
 };
 
 struct graph {
@@ -37,11 +38,15 @@ struct graph {
     ARRAY(struct graph_link) links;
     uint32_t *first_link;                    /* by router */
     uint32_t (*link_to)[TRACED_ROUTERS_MAX]; /* by trace and hop; NONE where unknown */
+    bool has_parallel_cables;
 };
 
 /* False as for routers_identify. The traces must outlive the graph. */
 bool graph_build(const trace_list *traces, size_t port_count, struct graph *graph);
 void graph_free(struct graph *graph);
+/* Marks, by trace, those that show too little of their path, or of its way back, to be worth
+ * measuring. The caller frees the marks. */
+bool *graph_mark_needless_traces(const struct graph *graph);
 /* Adds a subnet. False, with nothing added, when a router has more ports than a node can hold. */
 bool graph_add_to_fabric(const struct graph *graph, const struct roster *roster,
                          struct fabric *fabric);

@@ -145,7 +145,10 @@ static uint32_t *add_cables(struct building *building)
 static void add_paths(struct building *building, const uint32_t *hosts, const uint32_t *sender)
 {
     const struct graph *graph = building->graph;
+    bool *is_needless = graph_mark_needless_traces(graph);
     ARRAY_EACH (trace, *graph->traces) {
+        if (is_needless[trace - graph->traces->items])
+            continue;
         const uint32_t *link_to = graph->link_to[trace - graph->traces->items];
         struct traced_path path = {.from = hosts[trace->pair.src],
                                    .to = hosts[trace->pair.dst],
@@ -157,6 +160,7 @@ static void add_paths(struct building *building, const uint32_t *hosts, const ui
         if (path.from != NONE && path.to != NONE && path.routers > 1)
             traced_paths_add(&building->fabric->traced, path);
     }
+    free(is_needless);
 }
 
 static void build(struct building *building)
