@@ -1,6 +1,7 @@
 /* Decides which ports are tested against which. */
 #include "networks.h"
 #include "steps.h"
+#include "traces.h"
 
 static void remark_on_assumed_rails(struct record *record, enum rail_grounds grounds)
 {
@@ -48,5 +49,5 @@ bool job_find_rails(struct job *job)
         port->rail = port_is_usable(port) ? port->network : NONE;
     if (record->settings.same_rail_only)
         roster_split_rails_by_device(&record->roster);
-    return done;
+    return done && traces_survey(job);
 }
