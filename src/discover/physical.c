@@ -21,7 +21,7 @@ enum method {
 struct device {
     enum method method;
     bool has_answered; /* by this method, so a refusal is about one port only */
-    bool has_rs_counters;
+
     uint16_t local_ports_read;
     uint16_t local_port[NODE_PORTS_MAX + 1]; /* by InfiniBand number; 0 if not yet found */
 };
@@ -104,13 +104,9 @@ static void start_item(struct reader *reader, uint32_t item)
         request = register_request(reader, item, false);
     } else if (device->method == METHOD_CLASS_INFO) {
         request = request_for(reader, item, IB_PERFORMANCE_CLASS, CLASS_PORT_INFO, on_class_info);
-    } else if (device->has_rs_counters) {
+    } else {
         request = request_for(reader, item, IB_SMI_CLASS, IB_ATTR_PORT_INFO_EXT, on_fec_mode);
         request.modifier = query->number;
-    } else {
-        request = request_for(reader, item, IB_PERFORMANCE_CLASS, IB_GSI_PORT_EXT_SPEEDS_COUNTERS,
-                              on_fec_counters);
-        request.port_select = query->number;
     }
     window_ask(reader->survey->window, &request);
 }
@@ -191,10 +187,10 @@ static void on_class_info(void *context, const struct request *request, enum ans
                           uint8_t *data)
 {
     struct reader *reader = context;
-    device_of(reader, request->subject)->has_rs_counters =
+    /* Devices from before RS-FEC have no bit that says whether they keep any FEC counters. */
+    bool has_counters =
         answer == ANSWER_GIVEN && mad_get_field(data, 0, IB_CPI_CAPMASK_F) & HAS_RS_FEC_COUNTERS;
-    change_method(reader, request->subject,
-                  answer == ANSWER_GIVEN ? METHOD_FEC_COUNTERS : METHOD_NONE);
+    change_method(reader, request->subject, has_counters ? METHOD_FEC_COUNTERS : METHOD_NONE);
 }
 
 /* The counters' layout depends on the FEC that the link runs. */

@@ -5,8 +5,23 @@
 
 #include <math.h>
 
+/* A port of the job reads its own adapter, which needs no route and so works with a dead cable. */
+static void prefer_owner(const struct job *job, uint32_t owner, struct physical_item *item)
+{
+    const struct roster_port *port = owner == NONE ? NULL : leader_port(job, owner);
+    uint16_t same_index;
+    if (!port || !port->has_mad || port->trouble)
+        return;
+    item->address = job->workers[owner].address;
+    item->query.has_pkey_index =
+        port->pkey_count && roster_common_pkey(port, port, 0, &item->query.pkey_index, &same_index);
+}
+
 static bool read_ports(struct job *job, const index_list *ports, bool modules)
 {
+    struct map owners = {0};
+    for (uint32_t i = 0; i < job->record->roster.ports.count; i++)
+        map_put(&owners, leader_port(job, i)->fabric_port, i);
     struct message *readers = counters_order(job, ports);
     struct message *order = leader_order(job, ACTION_PHYSICAL, sizeof(struct physical_item));
     MESSAGE_EACH (const struct counters_item, reader, readers) {
@@ -17,7 +32,9 @@ static bool read_ports(struct job *job, const index_list *ports, bool modules)
                                   job->rank->config->keys, modules);
         item->query.has_pkey_index = reader->counters.has_pkey_index;
         item->query.pkey_index = reader->counters.pkey_index;
+        prefer_owner(job, map_get(&owners, item->query.reading.fabric_port), item);
     }
+    map_free(&owners);
     free(readers);
     double sent_seconds = leader_seconds(job);
     struct message *reply = leader_exchange(job, order);

@@ -60,6 +60,13 @@ def test_a_refusal_costs_queries_by_device_and_not_by_port(verbs_fabric):
     assert sent(fabric, "registers_asked") <= 16 + 2 * 4
 
 
+def test_a_run_passes_where_mellanox_devices_answer_no_register(routed_fabric, tmp_path):
+    net = harness.net_file(tmp_path, TREE)
+    net.write_text(re.sub(r"^(Switch|Hca)", r"vendid=0x2c9\n\1", net.read_text(), flags=re.M))
+    run = routed_fabric(net, [f"node{number:05d}" for number in range(4)], "--tests", "ping")
+    assert run.verdict == "pass" and run.report["least_ber"] is None
+
+
 def test_errors_that_fec_leaves_are_a_fault(verbs_fabric):
     [fault] = verbs_fabric(TREE, "ber leaf1>spine0 6e-4").alone("fabric").faults
     assert (fault["kind"], ends(fault)) == ("high-ber", BAD)

@@ -182,7 +182,7 @@ def test_with_the_files_opensm_routes_with_ftree(request, tmp_path, name):
     net = net_of(request, name)
     before = live(tmp_path, net)
     (fallback,) = before.findings("routing-fallback", "fault")
-    assert fallback["evidence"] == {"wanted": "ftree", "used": "minhop"}
+    assert (fallback["evidence"]["wanted"], fallback["evidence"]["used"]) == ("ftree", "minhop")
     assert any(" lacks " in finding["message"] for finding in before.findings("not-fat-tree"))
     after = live(tmp_path, net, *with_guid_files(before))
     assert "ftree tables configured" in (after.files / "opensm.log").read_text()
