@@ -25,6 +25,7 @@ struct batch {
     uint32_t number;
     uint8_t slot;
     struct variant variant;
+    int64_t ping_timeout_ns; /* for trying its paths; 0 for the usual */
     uint32_t *connection_of_pair;
     ARRAY(struct connection) connections;
     pthread_t thread;

@@ -14,6 +14,9 @@ static const double least_share = 0.95;
 /* Others' traffic above this share of the stream could make up for what went another way. */
 static const double most_others_share = 0.1;
 
+/* Another path will do as well, so a dead one is not worth the usual wait. */
+static const int64_t reach_timeout_ns = 50 * NS_PER_MS;
+
 static bool trace(const struct job *job, struct pair pair, struct fabric_path *path)
 {
     return fabric_trace(&job->record->fabric, leader_port(job, pair.src)->fabric_port,
@@ -212,6 +215,7 @@ bool path_trial_run(struct job *job, const pair_list *pairs, int64_t stream_ns,
         struct batch batch = {.job = job,
                               .pairs = pairs->items,
                               .pair_count = pairs->count,
+                              .ping_timeout_ns = reach_timeout_ns,
                               .slot = keeps ? PROBE_SLOT_KEPT : PROBE_SLOT_EVEN};
         job->pass++;
         connections_prepare(&batch);

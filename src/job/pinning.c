@@ -12,8 +12,8 @@ enum {
     SERVICE_LEVELS = 8
 };
 static const int64_t short_stream_ns = NS_PER_MS / 2, long_stream_ns = 30 * NS_PER_MS;
-/* Each trial on a fabric with a dead link may cost two timeouts. */
-static const double most_seconds_a_method = 2, most_seconds_for_levels = 5;
+/* Each trial on a fabric with a dead link may cost a timeout. */
+static const double most_seconds_a_method = 1, most_seconds_for_levels = 5;
 
 static bool try_method(struct job *job, struct pinning pinning, unsigned paths,
                        struct path_outcomes *outcomes)
@@ -27,7 +27,7 @@ static bool try_method(struct job *job, struct pinning pinning, unsigned paths,
     bool done = true;
     for (unsigned trial = 0;
          done && trial < MOST_TRIALS && !outcomes->left && outcomes->followed < paths &&
-         (trial < 2 || leader_seconds(job) < until_seconds);
+         ((trial < 2 && !outcomes->failed) || leader_seconds(job) < until_seconds);
          trial++) {
         pair_list pairs = path_trial_pairs(job, trial);
         done = path_trial_run(job, &pairs, outcomes->busy ? long_stream_ns : short_stream_ns,

@@ -19,8 +19,10 @@ static bool reach(struct batch *batch, size_t first_pair, unsigned ping_count,
 {
     if (!connections_repair(batch, first_pair, batch->pair_count - first_pair))
         return false;
-    struct probe_step settings = {
-        .test = TEST_PING, .ping_count = (uint8_t)ping_count, .variant = batch->variant};
+    struct probe_step settings = {.test = TEST_PING,
+                                  .ping_count = (uint8_t)ping_count,
+                                  .variant = batch->variant,
+                                  .ping_timeout_ns = batch->ping_timeout_ns};
     struct step step = step_begin(batch->job, ACTION_MEASURE, settings);
     /* The load test repeats pairs from round to round, and a step can hold each only once. */
     bool(*added)[2] = memory_new(batch->connections.count, sizeof *added);

@@ -126,7 +126,7 @@ static bool advance_credits(struct stream *stream, uint64_t messages)
         most = GREATER(most, stream->credits[qp]);
     }
     stream->credits_asked = 0;
-    if (total >= messages || most > window / 2 || !qp_has_room(peer, 0, 1))
+    if (!peer->qp_count || total >= messages || most > window / 2 || !qp_has_room(peer, 0, 1))
         return true;
     stream->credits_asked =
         (unsigned)LESSER(window - most, (messages - total + peer->qp_count - 1) / peer->qp_count);
