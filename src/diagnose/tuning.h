@@ -20,7 +20,7 @@ static const double threshold_margin = 0.05;
 /* Where no rate is known, the fastest 2% of pairs and this many more show what is possible, and
  * those within this share of them are the norm. */
 enum {
-    AGREEING_PAIRS = 3
+    AGREEING_PAIRS = 2
 };
 static const double sound_peer_share = 0.7;
 /* Small messages are bound by the hosts' processors, which differ more than links do. */
@@ -50,6 +50,8 @@ static const double least_routed_bytes = 64 * 1024;
 static const double busy_share = 0.01;
 /* Traffic is sampled briefly and comes in bursts, so it may have taken this many times more. */
 static const double others_traffic_slack = 2.5;
+/* And this many, where the slowness too came and went. */
+static const double passing_traffic_slack = 8;
 /* Sound links damage a packet now and then. So many in one run are a fault by themselves. */
 static const unsigned damaged_packets_believed = 5;
 

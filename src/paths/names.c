@@ -82,11 +82,11 @@ struct words component_name(const struct paths *paths, uint32_t component)
     case COMPONENT_HOST:
         return words_format("host %s", first);
     case COMPONENT_UPLINKS_OUT:
-        return words_format("one of %s's uplinks, outwards,", first);
+        return words_format("traffic out over %s's uplinks", first);
     case COMPONENT_UPLINKS_IN:
-        return words_format("one of %s's uplinks, inwards,", first);
+        return words_format("traffic in over %s's uplinks", first);
     case COMPONENT_UPLINKS:
-        return words_format("one of %s's uplinks", first);
+        return words_format("traffic over %s's uplinks", first);
     case COMPONENT_ROUTES_TO_PORT:
         return words_format("the routes to %s", paths->roster->ports.items[index].name);
     case COMPONENT_LEAF_PAIR:

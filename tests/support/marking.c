@@ -115,8 +115,8 @@ static bool names_fault(struct trials *trials, const struct finding *finding,
     enum site link_site =
         strcmp(evidence_text(finding, "direction"), "one") == 0 ? SITE_LINK : SITE_CABLE;
     /* With this, a switch among the alternatives stands for its table entry for that LID. */
-double entry_lid = finding_evidence_number(finding, "entry_lid");
-bool includes = false;
+    double entry_lid = finding_evidence_number(finding, "entry_lid");
+    bool includes = false;
     for (size_t i = 0; i <= finding->alternatives.count; i++) {
         struct fault named = *fault;
         if (!site_of(fabric, i ? &finding->alternatives.items[i - 1] : &finding->where, link_site,
@@ -137,7 +137,10 @@ bool includes = false;
         struct fault named = *fault;
         site_of(fabric, i ? &finding->alternatives.items[i - 1] : &finding->where, link_site,
                 &named);
-        if ((names_entry || entry_lid > 0) && named.site == SITE_SWITCH) named.site = SITE_ENTRY; named.lid = entry_lid > 0 ? (uint16_t)entry_lid : named.lid; if (!is_alike(trials, &named, fault))
+        if ((names_entry || entry_lid > 0) && named.site == SITE_SWITCH)
+            named.site = SITE_ENTRY;
+        named.lid = entry_lid > 0 ? (uint16_t)entry_lid : named.lid;
+        if (!is_alike(trials, &named, fault))
             return false;
     }
     return includes;

@@ -6,7 +6,7 @@
 struct port_totals {
     const struct counter_reading *first, *last, *last_after;
     uint64_t rose[COUNTER_COUNT];
-    uint32_t known, stuck;
+    uint32_t known;
     float idle_gbps[2]; /* sent, received */
 };
 
@@ -23,7 +23,7 @@ static void add_reading(struct port_totals *totals, const struct counter_reading
 {
     const struct counter_reading *last = totals->last;
     totals->last = reading;
-    totals->stuck |= reading->stuck;
+
     if (!last) {
         totals->first = reading;
         totals->known = reading->phase == COUNTERS_BEFORE ? reading->valid : 0;
@@ -32,12 +32,12 @@ static void add_reading(struct port_totals *totals, const struct counter_reading
     if (reading->phase == COUNTERS_AFTER)
         totals->last_after = reading;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        /* A counter that fell was reset by someone. One that has just stuck rose at least so far.
-         */
+        /* One that fell was reset by someone. One that has just stuck rose at least so far. */
         bool usable = (last->valid & (reading->valid | reading->stuck)) >> counter & 1 &&
                       reading->values[counter] >= last->values[counter];
         uint64_t rise = usable ? reading->values[counter] - last->values[counter] : 0;
-        totals->rose[counter] += rise;
+        /* Sprayed bytes are not among those that the tables routed. */
+if (reading->phase != COUNTERS_SPRAYED || counter > COUNTER_RCV_BYTES) totals->rose[counter] += rise;
         if (reading->phase == COUNTERS_AFTER && !(usable && reading->valid >> counter & 1))
             totals->known &= ~(1U << counter);
         for (size_t way = 0; reading->phase == COUNTERS_IDLE && way < 2; way++)
@@ -64,15 +64,6 @@ static void join_ends(const struct port_totals *const ends[2], double routed_byt
 {
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         link->rose[counter] = ends[is_counted_on_receipt(counter)]->rose[counter];
-    link->stuck = ends[1]->stuck & (1U << COUNTER_SYMBOL_ERRORS | 1U << COUNTER_RCV_ERRORS |
-                                    1U << COUNTER_LINK_RECOVERIES | 1U << COUNTER_LINK_DOWNED |
-                                    1U << COUNTER_INTEGRITY_ERRORS);
-    /* Fewer than this could be MADs that crossed between the readings of the two ends. */
-    const uint64_t least_lost = 16;
-    uint64_t sent = link->rose[COUNTER_XMIT_PACKETS], received = link->rose[COUNTER_RCV_PACKETS];
-    link->loses_most = is_known(ends[0], COUNTER_XMIT_PACKETS) &&
-                       is_known(ends[1], COUNTER_RCV_PACKETS) &&
-                       sent >= received + GREATER(received, least_lost);
     link->errors_known = is_known(ends[1], COUNTER_RCV_ERRORS);
     link->seconds = ends[1]->last ? (float)(ends[1]->last->seconds - ends[1]->first->seconds) : 0;
     link->rose[COUNTER_XMIT_BYTES] = 0;

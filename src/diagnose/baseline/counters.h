@@ -7,7 +7,7 @@
 /* Errors are those counted at the link's receiving end. */
 struct link_counters {
     uint64_t rose[COUNTER_COUNT];
-    uint32_t stuck; /* a mask of the error counters that stand at their maximum */
+
     bool bytes_known, errors_known;
     bool loses_most;   /* its far end received under half of the packets that were sent on it */
     float seconds;     /* from the first reading to the last */

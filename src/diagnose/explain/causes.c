@@ -2,6 +2,8 @@
 #include "../tuning.h"
 #include "explain.h"
 
+#include <ctype.h>
+
 /* The second word of a finding's kind. */
 enum scope {
     SCOPE_LINK,
@@ -117,7 +119,7 @@ static struct words state_rate(const struct baseline *baseline, const struct cau
         finding_append(finding, "That is for messages of %s, beside other pairs as far apart.",
                        words_size(baseline_series(baseline, median->measurement)->size_bytes).text);
     else if (baseline->by_peers)
-        finding_append(finding, "No link rate is known, so that is beside the other pairs.");
+        finding_append(finding, "That is beside the fastest pairs.");
     return words_format(
         "%s %s of %s%s", cause->effect == EFFECT_LOSSY ? "loses packets and carries" : "carries",
         words_rate(gbps).text, words_rate(expected).text, loaded ? " under load" : "");
@@ -275,16 +277,6 @@ static void state_link(const struct explanation *explanation, const struct cause
     explain_rises(&explanation->baseline->counters, links, count, finding);
     if (!link_is_trunk(paths, links[0]))
         return;
-    ARRAY_EACH (rival, cause->suspect->rivals) {
-        const struct candidate *other =
-            &explanation->inference->incidence.candidates.items[rival->candidate];
-        if (other->kind == CANDIDATE_ENTRY && rival->behind < tie_margin) {
-            finding_append(finding,
-                           "All were heading for %s, so a stale table entry would look the same.",
-                           paths->roster->ports.items[other->pair.dst].name);
-            break;
-        }
-    }
     const struct pinning *pinning = &explanation->record->pinning;
     if (pinning->method == PIN_IMMEDIATE && !pinning->proved)
         finding_append(finding, "This assumes static routing, or that writes with immediate data "
@@ -294,6 +286,34 @@ static void state_link(const struct explanation *explanation, const struct cause
     if (paths->fabric->subnets.items[fabric_node_of(paths->fabric, links[0])->subnet].extent ==
         EXTENT_OUTLINE)
         finding_append(finding, "In the topology file, this link may stand for several cables.");
+}
+
+/* A trunk that serves one port looks just like a wrong table entry for that port. With MADs the job
+ * has read the entry again; without, the tables came from a file that may be stale. */
+static void state_stale_entry(const struct explanation *explanation, const struct cause *cause,
+                              struct finding *finding)
+{
+    const struct paths *paths = explanation->paths;
+    ARRAY_EACH (port, paths->roster->ports)
+        if (port->has_mad)
+            return;
+    ARRAY_EACH (rival, cause->suspect->rivals) {
+        const struct candidate *entry =
+            &explanation->inference->incidence.candidates.items[rival->candidate];
+        if (entry->kind != CANDIDATE_ENTRY || rival->behind >= tie_margin ||
+            entry->component != component_id(paths, COMPONENT_SWITCH,
+                                             paths->fabric->ports.items[cause->component].node))
+            continue;
+        const struct roster_port *port = &paths->roster->ports.items[entry->pair.dst];
+        finding_append(finding,
+                       "All were heading for %s, so a stale table entry would look the same.",
+                       port->name);
+        finding_number(finding, "entry_lid", paths->fabric->ports.items[port->fabric_port].lid);
+        component_places(paths, entry->component, ARRAY_ADD(finding->alternatives));
+        finding_advise(finding, "Check that the tables are current (ibroute). If they are, reseat "
+                                "or replace that cable.");
+        return;
+    }
 }
 
 /* Others' traffic slows a flow just as a bad link does, and only byte counters tell them apart. */
@@ -366,12 +386,15 @@ static void explain_cause(struct explanation *explanation, const struct cause *c
     finding_text(finding, "routing", "%s", routing_names[explanation->baseline->routing]);
     component_places(paths, cause->component, &finding->where);
     finding_advise(finding, "%s", advice_for(explanation, cause));
+    if (link_count == 1 && link_is_trunk(paths, links[0]))
+        state_stale_entry(explanation, cause, finding);
     if (cause->effect == EFFECT_SLOW && may_be_busy(explanation->baseline, cause)) {
         finding_append(finding, "It is slow or busy: other jobs' traffic could not be seen.");
+        const char *next = advice_for(explanation, cause);
         finding_advise(finding,
                        "To tell which, test again on an idle fabric, or where the switches' "
-                       "counters can be read. What follows holds if it stays slow. %s",
-                       advice_for(explanation, cause));
+                       "counters can be read. If it stays slow, %c%s",
+                       tolower((unsigned char)*next), next + 1);
         finding->spares_hosts = true;
     }
     /* A host may be slow or late for a while because of its own work. */

@@ -2,6 +2,8 @@
 
 #include "../tuning.h"
 
+#include <math.h>
+
 struct context {
     const struct incidence *incidence;
     const struct localization *localization;
@@ -164,18 +166,24 @@ const struct others_traffic *cause_others_traffic(const struct direct_evidence *
     return busiest && (!others || busiest->gbps > others->gbps) ? busiest : others;
 }
 
+static bool is_marginal(const struct cause *cause)
+{
+    return symptom_is_slowness(cause->symptom) &&
+           cause_median(cause)->measurement->value >
+               marginal_share * cause_median(cause)->norm.limit;
+}
+
 static enum effect effect_of_slowness(const struct context *context, const struct cause *cause)
 {
     const struct observation *median = cause_median(cause);
     const struct term *term = cause->term;
     double gbps = median->measurement->value;
     const struct others_traffic *others = cause_others_traffic(context->evidence, cause);
-    /* Others' traffic comes and goes, so any of it may explain what does too. */
-    if (others && (cause->bad < most_results * (cause->bad + cause->good) ||
-                   others_traffic_slack * others->gbps >= median->norm.expected - gbps))
+    double share = cause->bad / (cause->bad + cause->good);
+    double slack = share < most_results ? passing_traffic_slack : others_traffic_slack;
+    if (others && slack * others->gbps >= share * (median->norm.expected - gbps))
         return EFFECT_BUSY;
-    if (gbps > marginal_share * median->norm.limit &&
-        cause->bad < marginal_presence * (cause->bad + cause->good) &&
+    if (is_marginal(cause) && share < marginal_presence &&
         (term->reach.last < PERIOD_RETESTS || term->reach.last == PERIOD_COUNT - 1))
         return EFFECT_NONE;
     bool of_hosts = component_port(context->paths, cause->component) != NONE ||
@@ -291,7 +299,8 @@ static enum cause_role role_of(const struct context *context, const struct cause
     uint32_t port = component_port(context->paths, cause->component);
     bool unproven =
         kind == COMPONENT_NETWORK
-            ? !placed && cause->good > (1 - most_results) * cause->bad
+            ? !placed &&
+                  cause->good > (is_marginal(cause) ? cause->bad : least_presence * cause->bad)
             : port != NONE &&
                   (cause->good > 0 ||
                    (context->paths->ports[port].leaf != NONE &&
@@ -322,6 +331,55 @@ static void group_unplaced_hosts(const struct context *context, cause_list *caus
          i < alike.count && alike.count > (neighbours && hosts[0] != hosts[1] ? 1 : 2); i++)
         alike.items[i]->role = CAUSE_UNPLACED;
     ARRAY_FREE(alike);
+}
+
+static bool is_unproved_trunk(const struct context *context, const struct cause *cause)
+{
+    const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
+    uint32_t links[2];
+    return cause->role == CAUSE_REPORTED && cause->effect <= EFFECT_SLOW &&
+           component_links(context->paths, cause->component, links) &&
+           link_is_trunk(context->paths, links[0]) &&
+           hypothesis_gain(hypothesis, SYMPTOM_NO_PONG) +
+                   hypothesis_gain(hypothesis, SYMPTOM_LOST_PINGS) +
+                   hypothesis_gain(hypothesis, SYMPTOM_LATE) <
+               fault_score &&
+           !(direct_evidence_support(context->evidence, cause->component) > 0);
+}
+
+static bool share_a_switch(const struct paths *paths, uint32_t a, uint32_t b)
+{
+    uint32_t ends[2][2];
+    component_links(paths, a, ends[0]);
+    component_links(paths, b, ends[1]);
+    for (unsigned i = 0; i < 4; i++)
+        if (fabric_switch_of(paths->fabric, ends[0][i / 2]) ==
+            fabric_switch_of(paths->fabric, ends[1][i % 2]))
+            return true;
+    return false;
+}
+
+/* Pings follow the tables, but streams are only assumed to. Streams that spread over one bad link
+ * make all its siblings look bad alike, so several such links name no cable. */
+static void group_alike_trunks(const struct context *context, cause_list *causes)
+{
+    bool *grouped = memory_new(causes->count, sizeof *grouped);
+    ARRAY_EACH (cause, *causes) {
+        size_t alike = 0, siblings = 0;
+        for (size_t i = 0; is_unproved_trunk(context, cause) && i < causes->count; i++) {
+            const struct cause *other = &causes->items[i];
+            if (other == cause || !is_unproved_trunk(context, other) ||
+                other->effect != cause->effect ||
+                fabsf(other->term->gbps - cause->term->gbps) > same_rate_width * cause->term->gbps)
+                continue;
+            alike++;
+            siblings += share_a_switch(context->paths, cause->component, other->component);
+        }
+        grouped[cause - causes->items] = alike > 1 && siblings;
+    }
+    for (size_t i = 0; i < causes->count; i++)
+        causes->items[i].role = grouped[i] ? CAUSE_UNPLACED : causes->items[i].role;
+    free(grouped);
 }
 
 /* Where either direction of a cable would explain the results, the cable is named. Where a switch
@@ -428,6 +486,8 @@ void causes_build(const struct incidence *incidence, const struct localization *
         if (is_shadowed(&context, causes, cause))
             cause->role = CAUSE_SHADOWED;
     merge_sides(context.paths, causes);
+    if (baseline->routing != ROUTING_STATIC && !baseline->record->pinning.proved)
+        group_alike_trunks(&context, causes);
     for (enum effect effect = EFFECT_DEAD; effect <= EFFECT_LATE; effect++)
         group_unplaced_hosts(&context, causes, effect);
 }

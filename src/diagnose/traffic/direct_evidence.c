@@ -52,9 +52,6 @@ static bool all_bytes_are_routed(const struct baseline *baseline)
     ARRAY_EACH (subnet, baseline->record->fabric.subnets)
         if (subnet->extent == EXTENT_PARTIAL)
             return false;
-    ARRAY_EACH (round, baseline->record->results.rounds)
-        if (round->variant.sprayed)
-            return false;
     return baseline->paths.tables_hold &&
            (baseline->routing == ROUTING_STATIC || baseline->record->pinning.proved);
 }

@@ -33,8 +33,11 @@ static uint32_t cross(struct route *route, uint32_t index, float weight, enum tr
         return 0;
     }
     uint32_t dead = FAULT(port, dead);
-    if (dead == DEAD_TO_ALL || (dead && traffic != TRAFFIC_SMP))
+    if (dead == DEAD_TO_ALL || (dead && traffic != TRAFFIC_SMP)) {
+        // The sender cannot know that nothing arrives.
+        route->drop_counter = &port->xmit_packets;
         return 0;
+    }
     uint32_t i = 0;
     while (i < route->hop_count && route->hops[i].port != index)
         i++;
