@@ -37,7 +37,8 @@ static void add_reading(struct port_totals *totals, const struct counter_reading
                       reading->values[counter] >= last->values[counter];
         uint64_t rise = usable ? reading->values[counter] - last->values[counter] : 0;
         /* Sprayed bytes are not among those that the tables routed. */
-if (reading->phase != COUNTERS_SPRAYED || counter > COUNTER_RCV_BYTES) totals->rose[counter] += rise;
+        if (reading->phase != COUNTERS_SPRAYED || counter > COUNTER_RCV_BYTES)
+            totals->rose[counter] += rise;
         if (reading->phase == COUNTERS_AFTER && !(usable && reading->valid >> counter & 1))
             totals->known &= ~(1U << counter);
         for (size_t way = 0; reading->phase == COUNTERS_IDLE && way < 2; way++)
@@ -205,7 +206,7 @@ enum routing counters_routing(const struct counters *counters, bool *tables_hold
         (record->pinning.proved && record->pinning.method != PIN_NOT_NEEDED))
         return ROUTING_ADAPTIVE;
     if (!fabric_has_routes(&record->fabric))
-        return ROUTING_UNKNOWN;
+        return record->fabric.traced.all.count ? ROUTING_STATIC : ROUTING_UNKNOWN;
     /* Pinned streams follow the tables on an adaptive fabric too. */
     return shown == ROUTING_STATIC && asked != ROUTING_STATIC &&
                    record->pinning.method == PIN_IMMEDIATE

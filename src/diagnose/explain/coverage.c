@@ -41,7 +41,7 @@ static enum link_coverage coverage_of(const struct explanation *explanation, uin
         return tested->rated ? LINK_RATE_TESTED : LINK_REACHED;
     if (!is_trunk)
         return paths->owner[link] == NONE ? LINK_NO_ROUTE : LINK_NOT_MEASURED;
-    if (!paths->tables_hold || !fabric_node_of(fabric, link)->routes)
+    if (!link_has_known_routes(paths, link))
         return inference->tests.unknown_paths || tested->tried ? LINK_PATH_UNKNOWN : LINK_NO_ROUTE;
     if (!*routed) {
         *routed = memory_new(fabric->ports.count, sizeof **routed);

@@ -103,6 +103,31 @@ static struct words group_name(const struct roster *roster, const port_list *gro
                                 : name;
 }
 
+/* Where flow labels were varied, one pair has good paths as well as bad ones. */
+static void explain_share_of_paths(const struct explanation *explanation, const port_list groups[2],
+                                   const struct measurement *like, struct finding *finding)
+{
+    uint8_t *sides = memory_new(explanation->record->roster.ports.count, 1);
+    for (unsigned side = 0; side < 2; side++)
+        ARRAY_EACH (port, groups[side])
+            sides[*port] = 1 << side;
+    size_t paths = 0, bad = 0;
+    ARRAY_EACH (one, baseline_series(explanation->baseline, like)->span) {
+        if (one->retest || one->unfair || (sides[one->src] | sides[one->dst]) != 3)
+            continue;
+        struct path path;
+        baseline_trace(explanation->baseline, one, false, &path);
+        paths++;
+        bad += one->status == STATUS_FAILED || measurement_resends(one) ||
+               measurement_is_poor(one, baseline_norm(explanation->baseline, one, &path));
+    }
+    free(sides);
+    finding_append(finding, "Of %zu paths that were tried between the groups, %zu were bad.", paths,
+                   bad);
+    finding_number(finding, "paths", (double)paths);
+    finding_number(finding, "bad_paths", (double)bad);
+}
+
 static void explain_persistent(struct explanation *explanation, const leftover_set *set)
 {
     const struct roster *roster = &explanation->record->roster;
@@ -127,6 +152,8 @@ static void explain_persistent(struct explanation *explanation, const leftover_s
             text_format("traffic between %s and %s %s", group_name(roster, &groups[0]).text,
                         group_name(roster, &groups[1]).text, wording[symptom].between);
         finding_number(finding, "first_group_ports", (double)groups[0].count);
+        if (roster->ports.items[first->src].layer == LAYER_ETHERNET)
+            explain_share_of_paths(explanation, groups, first, finding);
     }
     for (size_t side = 0; side < 2; side++) {
         for (size_t i = 0; i < LESSER(groups[side].count, GROUP_PORTS_MAX); i++)

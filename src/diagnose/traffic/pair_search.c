@@ -60,15 +60,16 @@ static struct pair pair_near(struct pair_search *search, struct pair pair)
 }
 
 static bool serves(const struct inference *inference, const struct pair_wish *wish,
-                   struct pair pair)
+                   const struct follow_up *probe)
 {
+    struct pair pair = probe->pair;
     bool crosses = false, spoiled = false;
     for (unsigned back = 0; back < 2; back++) {
         struct path path;
         uint32_t candidates[PATH_CANDIDATES_MAX];
         paths_trace(&inference->baseline->paths, back ? pair_reversed(pair) : pair,
-                    wish->like.variant.lid_offset, &path);
-        if (path_is_broken(&path))
+                    probe->variant.lid_offset, &path);
+        if (path_is_broken(&path) || path_lacks_trace(&inference->baseline->paths, &path))
             return false;
         for (unsigned i = 0; !back && wish->cross == NONE && i < path.certain; i++)
             crosses |= path.links[i] == wish->link;
@@ -88,7 +89,7 @@ static bool serves(const struct inference *inference, const struct pair_wish *wi
     return crosses && !spoiled;
 }
 
-bool pair_search(struct pair_search *search, const struct pair_wish *wish, struct pair *found)
+bool pair_search(struct pair_search *search, const struct pair_wish *wish, struct follow_up *found)
 {
     const struct baseline *baseline = search->inference->baseline;
     const struct record *record = baseline->record;
@@ -96,16 +97,18 @@ bool pair_search(struct pair_search *search, const struct pair_wish *wish, struc
     bool aims = wish->link != NONE && (link_is_trunk(&baseline->paths, wish->link) ||
                                        baseline->paths.owner[wish->link] != NONE);
     for (unsigned try = 0; try <= PAIR_SEARCH_TRIES && search->effort; try++, search->effort--) {
+        *found = wish->like;
         if (try == PAIR_SEARCH_TRIES)
-            *found = wish->like.pair;
+            found->pair = wish->like.pair;
         else if (settings_limits_retests(&record->settings))
-            *found = measurement_pair(
+            found->pair = measurement_pair(
                 &results->all.items[random_below(&search->random, results->sorted_count)]);
-        else
-            *found = aims && try % 3 == 0 ? pair_across(search, &wish->like, wish->link)
-                                          : pair_near(search, wish->like.pair);
-        if (roster_pair_is_tested(&record->roster, found->src, found->dst) &&
-            serves(search->inference, wish, *found))
+        else if (!paths_draw_traced(&baseline->paths, wish->link, &search->random, &found->pair,
+                                    &found->variant.lid_offset))
+            found->pair = aims && try % 3 == 0 ? pair_across(search, &wish->like, wish->link)
+                                               : pair_near(search, wish->like.pair);
+        if (roster_pair_is_tested(&record->roster, found->pair.src, found->pair.dst) &&
+            serves(search->inference, wish, found))
             return true;
     }
     return false;

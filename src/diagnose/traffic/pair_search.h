@@ -18,6 +18,6 @@ struct pair_wish {
 };
 
 /* The pair also keeps off other faults that would spoil it. */
-bool pair_search(struct pair_search *search, const struct pair_wish *wish, struct pair *found);
+bool pair_search(struct pair_search *search, const struct pair_wish *wish, struct follow_up *found);
 
 #endif

@@ -92,7 +92,7 @@ static void ask_across(struct retests *retests, const struct cause *cause, uint3
             wish.way_back_counts = true;
         }
         struct follow_up probe = wish.like;
-        if (pair_search(&retests->search, &wish, &probe.pair))
+        if (pair_search(&retests->search, &wish, &probe))
             ask(retests, probe, 1);
         else if (avoid == NONE && cause->role != CAUSE_SHADOWED)
             ask(retests, wish.like, 1);
@@ -327,7 +327,7 @@ static void probe_links(struct retests *retests, enum test test)
         struct follow_up probe = wish.like;
         if ((fault && !(fault->good > 0) && fault->effect != EFFECT_LATE &&
              fault->effect != EFFECT_SLOW) ||
-            !pair_search(&retests->search, &wish, &probe.pair))
+            !pair_search(&retests->search, &wish, &probe))
             continue;
         ask(retests, probe, 1);
         struct path path;
