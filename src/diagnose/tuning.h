@@ -121,6 +121,8 @@ static const double marginal_share = 0.9, marginal_presence = 0.7;
 static const double least_presence = 0.06;
 /* Within a slow whole, a component must fall this far below it to be a finding of its own. */
 static const double slower_still = 0.8;
+/* Beside a stronger fault, a component needs this share of its bad results to itself. */
+static const double least_own_share = 0.12;
 /* Results count as having one cause when this share of them fits it. */
 static const double most_results = 0.75;
 

@@ -166,12 +166,16 @@ static void take_sprayed_rounds(struct simulation *simulation, const struct plan
     sprayed.variant.sprayed = true;
     size_t rounds = plan->round_ends.count, count = LESSER(rounds, SPRAYED_ROUNDS);
     probe_queue retakes = {0};
+    if (reads_counters(simulation))
+        simulation_read_counters(simulation, COUNTERS_AFTER);
     for (size_t i = 0; i < count; i++) {
         simulation->round++;
         take_round(simulation, &sprayed, i * rounds / count, TEST_BANDWIDTH, &retakes);
         simulation_tick(simulation);
+        if (reads_counters(simulation))
+            simulation_read_counters(simulation, COUNTERS_SPRAYED);
     }
-    take_retakes(simulation, retakes);
+    ARRAY_FREE(retakes);
 }
 
 void simulation_scan(struct simulation *simulation, const struct plan *plan)

@@ -4,14 +4,6 @@
 
 #include <math.h>
 
-struct context {
-    const struct incidence *incidence;
-    const struct localization *localization;
-    const struct baseline *baseline;
-    const struct direct_evidence *evidence;
-    const struct paths *paths;
-};
-
 bool cause_can_spoil(const struct cause *cause, enum test test, bool back)
 {
     switch (cause->effect) {
@@ -63,215 +55,6 @@ const struct cause *causes_on_paths(const struct incidence *incidence,
     return found;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const struct observation *a = *(const struct observation *const *)left;
-    const struct observation *b = *(const struct observation *const *)right;
-    int order = COMPARE(a->measurement->value, b->measurement->value);
-    return order ? order : COMPARE(a, b);
-}
-
-static void gather_results(const struct context *context, uint32_t index, enum symptom symptom,
-                           struct cause *cause)
-{
-    const struct incidence *incidence = context->incidence;
-    uint32_t candidate = cause->suspect->hypothesis.candidate;
-    cause->symptom = symptom;
-    cause->term = &cause->suspect->hypothesis.terms[symptom][0];
-    cause->results.count = 0;
-    cause->bad = cause->bad_retests = 0;
-    struct crossing_span crossings = incidence_crossings(incidence, candidate, symptom);
-    ARRAY_EACH (crossing, crossings) {
-        const struct observation *bad =
-            &incidence->symptoms[symptom].bad.items[crossing->observation];
-        if (context->localization->blamed[symptom][crossing->observation] != index ||
-            crossing->kind == TRAFFIC_ACKS)
-            continue;
-        *ARRAY_ADD(cause->results) = bad;
-        cause->bad += GREATER(bad->bad, 1);
-        cause->bad_retests += bad->measurement->retest ? GREATER(bad->bad, 1) : 0;
-    }
-    ARRAY_SORT(cause->results, by_value);
-    struct reach reach = reach_throughout(cause->term->reach.kinds);
-    cause->good = incidence_good(incidence, candidate, symptom, reach);
-    reach.first = PERIOD_RETESTS;
-    cause->good_retests = incidence_good(incidence, candidate, symptom, reach);
-    /* Pings serve as retests of a failure too. */
-    if (symptom == SYMPTOM_FAILED && reach.kinds == KINDS_OF_DATA) {
-        double pings = incidence_good(incidence, candidate, SYMPTOM_NO_PONG, reach);
-        cause->good += pings;
-        cause->good_retests += pings;
-    }
-}
-
-static uint64_t sending_key(const struct paths *paths, const struct measurement *one, bool sending)
-{
-    return (uint64_t)paths->ports[sending ? one->src : one->dst].host << 32 | one->round << 1 |
-           sending;
-}
-
-/* Whether its slow flows ran while another port of the same host was slow the same way. */
-static bool is_slow_with_siblings(const struct context *context, const struct cause *cause)
-{
-    struct map ports = {0};
-    ARRAY_EACH (bad, context->incidence->symptoms[cause->symptom].bad) {
-        for (int sending = 0; sending < 2; sending++) {
-            uint64_t key = sending_key(context->paths, bad->measurement, sending);
-            uint32_t port = sending ? bad->measurement->src : bad->measurement->dst;
-            uint32_t first = map_get(&ports, key);
-            map_put(&ports, key, first == NONE || first == port ? port : ROSTER_PORTS_MAX);
-        }
-    }
-    size_t together = 0;
-    ARRAY_EACH (bad, cause->results)
-        together += map_get(&ports, sending_key(context->paths, (*bad)->measurement, true)) ==
-                        ROSTER_PORTS_MAX ||
-                    map_get(&ports, sending_key(context->paths, (*bad)->measurement, false)) ==
-                        ROSTER_PORTS_MAX;
-    map_free(&ports);
-    return (double)together >= most_results * (double)cause->results.count;
-}
-
-/* On unknown paths the scan's flows may have met, so only retests count. On known ones, a component
- * that was good in every retest is still at fault, unless its host was short of processors. */
-static bool is_cleared_by_retests(const struct context *context, const struct cause *cause)
-{
-    const struct measurement *witness = cause_median(cause)->measurement;
-    const struct paths *paths = context->paths;
-    struct path path;
-    baseline_trace(context->baseline, witness, false, &path);
-    if (!(cause->good_retests > 0))
-        return false;
-    if (!path.known || component_kind(paths, cause->component) >= COMPONENT_TRUNKS)
-        return cause->bad_retests < least_presence * cause->good_retests ||
-               cause->bad_retests < BAD_RETESTS_BELIEVED;
-    return !(cause->bad_retests > 0) && component_port(paths, cause->component) != NONE &&
-           (context->evidence->starved[paths->ports[witness->src].host] ||
-            context->evidence->starved[paths->ports[witness->dst].host] ||
-            (cause->symptom != SYMPTOM_LATE && !(cause->term->gbps > 0)));
-}
-
-const struct others_traffic *cause_others_traffic(const struct direct_evidence *evidence,
-                                                  const struct cause *cause)
-{
-    const struct others_traffic *others = direct_evidence_others(evidence, cause->component);
-    struct path path;
-    baseline_trace(evidence->baseline, cause_median(cause)->measurement, false, &path);
-    /* An unknown path may cross any link between switches. */
-    bool anywhere =
-        !path.known && evidence->busiest_trunk != NONE &&
-        (cause->good > 0 || component_port(&evidence->baseline->paths, cause->component) == NONE);
-    const struct others_traffic *busiest =
-        anywhere ? &evidence->others.items[evidence->busiest_trunk] : NULL;
-    return busiest && (!others || busiest->gbps > others->gbps) ? busiest : others;
-}
-
-static bool is_marginal(const struct cause *cause)
-{
-    return symptom_is_slowness(cause->symptom) &&
-           cause_median(cause)->measurement->value >
-               marginal_share * cause_median(cause)->norm.limit;
-}
-
-static enum effect effect_of_slowness(const struct context *context, const struct cause *cause)
-{
-    const struct observation *median = cause_median(cause);
-    const struct term *term = cause->term;
-    double gbps = median->measurement->value;
-    const struct others_traffic *others = cause_others_traffic(context->evidence, cause);
-    double share = cause->bad / (cause->bad + cause->good);
-    double slack = share < most_results ? passing_traffic_slack : others_traffic_slack;
-    if (others && slack * others->gbps >= share * (median->norm.expected - gbps))
-        return EFFECT_BUSY;
-    if (is_marginal(cause) && share < marginal_presence &&
-        (term->reach.last < PERIOD_RETESTS || term->reach.last == PERIOD_COUNT - 1))
-        return EFFECT_NONE;
-    bool of_hosts = component_port(context->paths, cause->component) != NONE ||
-                    component_kind(context->paths, cause->component) == COMPONENT_NETWORK;
-    if (term->reach.last == PERIOD_RETESTS && !term->reach.first &&
-        term->presence >= marginal_presence && of_hosts && cause->bad_retests > 0)
-        return EFFECT_FEW_QPS;
-    if (term->reach.last == PERIOD_WIDE_RETESTS && of_hosts && cause->bad_retests > 0)
-        return EFFECT_SLOW_GPU;
-    bool only_together = !(cause->bad_retests > 0) &&
-                         (cause->good_retests > 0 || cause->symptom == SYMPTOM_SLOW_UNDER_LOAD);
-    if (of_hosts && only_together && is_slow_with_siblings(context, cause))
-        return EFFECT_SHARED_LIMIT;
-    if (is_cleared_by_retests(context, cause))
-        return EFFECT_NONE;
-    return cause->symptom == SYMPTOM_SLOW_WHEN_SMALL ? EFFECT_SLOW_WHEN_SMALL : EFFECT_SLOW;
-}
-
-static enum effect effect_of(const struct context *context, const struct cause *cause)
-{
-    const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
-    const struct term *term = cause->term;
-    bool damages =
-        direct_evidence_damaged(context->evidence, cause->component) >= damaged_packets_believed;
-    bool loses =
-        damages || hypothesis_gain(hypothesis, SYMPTOM_LOST_PINGS) > naming_gain ||
-        hypothesis_gain(hypothesis, SYMPTOM_RESENDS) > hypothesis_gain(hypothesis, SYMPTOM_FAILED);
-    switch (cause->symptom) {
-    case SYMPTOM_CORRUPT:
-        return EFFECT_CORRUPTING;
-    case SYMPTOM_FAILED:
-        if (loses && cause->good > 0)
-            return EFFECT_LOSSY;
-        return term->reach.kinds == KINDS_OF_DATA ? EFFECT_DEAD : EFFECT_SIZE;
-    case SYMPTOM_NO_PONG:
-        if (cause->good > 0)
-            return term->permanent && !loses ? EFFECT_DEAD : EFFECT_LOSSY;
-        return baseline_verbs_passed(context->baseline,
-                                     measurement_pair(cause_median(cause)->measurement))
-                   ? EFFECT_NO_PINGS
-                   : EFFECT_DEAD;
-    case SYMPTOM_RESENDS:
-    case SYMPTOM_LOST_PINGS:
-        return EFFECT_LOSSY;
-    case SYMPTOM_LATE:
-        if (cause_others_traffic(context->evidence, cause))
-            return EFFECT_BUSY;
-        return is_cleared_by_retests(context, cause) ? EFFECT_NONE : EFFECT_LATE;
-    case SYMPTOM_LOSS_UNDER_LOAD:
-        return damages ? EFFECT_LOSSY : EFFECT_LOSS_UNDER_LOAD;
-    default:
-        return damages ? EFFECT_LOSSY : effect_of_slowness(context, cause);
-    }
-}
-
-/* The most telling symptom names the effect, unless its evidence is slight or it is harmless. What
- * is harmless does not count towards the score. */
-static void find_effect(const struct context *context, uint32_t index, struct cause *cause)
-{
-    const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
-    enum symptom named = SYMPTOM_COUNT, strongest = SYMPTOM_CORRUPT;
-    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-        double gain = hypothesis_gain(hypothesis, symptom);
-        strongest = gain > hypothesis_gain(hypothesis, strongest) ? symptom : strongest;
-        if (!(gain > 0))
-            continue;
-        gather_results(context, index, symptom, cause);
-        /* A large message takes long on a slow link, which is then the plainer name for it. */
-        if (symptom == SYMPTOM_LATE && hypothesis_gain(hypothesis, SYMPTOM_SLOW) > 0 &&
-            cause->results.count &&
-            baseline_series(context->baseline, cause_median(cause)->measurement)->size_bytes >
-                largest_delay_bytes)
-            continue;
-        if (cause->results.count && effect_of(context, cause) == EFFECT_NONE)
-            cause->score -= gain;
-        else if (cause->results.count &&
-                 (named == SYMPTOM_COUNT ||
-                  hypothesis_gain(hypothesis, named) < LESSER(gain, naming_gain)))
-            named = symptom;
-    }
-    gather_results(context, index, named == SYMPTOM_COUNT ? strongest : named, cause);
-    cause->effect = named == SYMPTOM_COUNT ? EFFECT_NONE : effect_of(context, cause);
-    uint32_t links[2];
-    if (component_links(context->paths, cause->component, links) &&
-        context->evidence->status[links[0]])
-        cause->effect = EFFECT_CHANGED;
-}
-
 static enum cause_role role_of(const struct context *context, const struct cause *cause)
 {
     if (cause->effect >= EFFECT_NONE || cause->effect == EFFECT_CHANGED)
@@ -299,8 +82,8 @@ static enum cause_role role_of(const struct context *context, const struct cause
     uint32_t port = component_port(context->paths, cause->component);
     bool unproven =
         kind == COMPONENT_NETWORK
-            ? !placed &&
-                  cause->good > (is_marginal(cause) ? cause->bad : least_presence * cause->bad)
+            ? !placed && cause->good >
+                             (cause_is_marginal(cause) ? cause->bad : least_presence * cause->bad)
             : port != NONE &&
                   (cause->good > 0 ||
                    (context->paths->ports[port].leaf != NONE &&
@@ -333,13 +116,15 @@ static void group_unplaced_hosts(const struct context *context, cause_list *caus
     ARRAY_FREE(alike);
 }
 
+/* A trunk or switch that only streams speak against. */
 static bool is_unproved_trunk(const struct context *context, const struct cause *cause)
 {
     const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
     uint32_t links[2];
     return cause->role == CAUSE_REPORTED && cause->effect <= EFFECT_SLOW &&
-           component_links(context->paths, cause->component, links) &&
-           link_is_trunk(context->paths, links[0]) &&
+           (component_links(context->paths, cause->component, links)
+                ? link_is_trunk(context->paths, links[0])
+                : component_kind(context->paths, cause->component) == COMPONENT_SWITCH) &&
            hypothesis_gain(hypothesis, SYMPTOM_NO_PONG) +
                    hypothesis_gain(hypothesis, SYMPTOM_LOST_PINGS) +
                    hypothesis_gain(hypothesis, SYMPTOM_LATE) <
@@ -350,8 +135,8 @@ static bool is_unproved_trunk(const struct context *context, const struct cause 
 static bool share_a_switch(const struct paths *paths, uint32_t a, uint32_t b)
 {
     uint32_t ends[2][2];
-    component_links(paths, a, ends[0]);
-    component_links(paths, b, ends[1]);
+    if (!component_links(paths, a, ends[0]) || !component_links(paths, b, ends[1]))
+        return false;
     for (unsigned i = 0; i < 4; i++)
         if (fabric_switch_of(paths->fabric, ends[0][i / 2]) ==
             fabric_switch_of(paths->fabric, ends[1][i % 2]))
@@ -375,7 +160,10 @@ static void group_alike_trunks(const struct context *context, cause_list *causes
             alike++;
             siblings += share_a_switch(context->paths, cause->component, other->component);
         }
-        grouped[cause - causes->items] = alike > 1 && siblings;
+        grouped[cause - causes->items] =
+            cause->effect == EFFECT_SLOW
+                ? alike > 1 && siblings
+                : alike > (component_kind(context->paths, cause->component) != COMPONENT_SWITCH);
     }
     for (size_t i = 0; i < causes->count; i++)
         causes->items[i].role = grouped[i] ? CAUSE_UNPLACED : causes->items[i].role;
@@ -459,7 +247,8 @@ static bool is_shadowed(const struct context *context, const cause_list *causes,
                (other->good > 0 && !(cause->good > 0) &&
                 component_kind(context->paths, other->component) >= COMPONENT_TRUNKS);
     }
-    return own < sampled && (own < BAD_RETESTS_BELIEVED - 1 || 20 * own < sampled);
+    return own < sampled &&
+           (own < BAD_RETESTS_BELIEVED - 1 || (double)own < least_own_share * (double)sampled);
 }
 
 void causes_build(const struct incidence *incidence, const struct localization *localization,
@@ -477,7 +266,7 @@ void causes_build(const struct incidence *incidence, const struct localization *
                                 .candidate = candidate,
                                 .component = candidate->component,
                                 .score = suspect->hypothesis.score};
-        find_effect(&context, i, cause);
+        effect_find(&context, i, cause);
         settle_ties(&context, cause);
 
         cause->role = role_of(&context, cause);

@@ -8,16 +8,7 @@ enum {
     /* The rivals of a suspect are sought on the paths of this many of its bad results. */
     PATHS_SAMPLED = 48,
     /* A candidate with this many times a suspect's bad results has other reasons for them. */
-    RIVAL_SIZE_FACTOR = 32,
-    RIVALS_TRIED_FIRST = 4
-};
-
-struct search {
-    const struct incidence *incidence;
-    struct likelihood likelihood;
-    struct localization *found;
-    uint32_t *listed_for; /* by candidate: the last review that listed it as a rival */
-    uint32_t reviews;
+    RIVAL_SIZE_FACTOR = 32
 };
 
 struct ranked {
@@ -25,6 +16,16 @@ struct ranked {
     double score;
 };
 typedef ARRAY(struct ranked) ranked_list;
+
+struct search {
+    const struct incidence *incidence;
+    struct likelihood likelihood;
+    struct localization *found;
+    uint32_t *listed_for; /* by candidate: the last review that listed it as a rival */
+    uint32_t reviews;
+    /* Of the last review: for each symptom, the rival that gains most from it. */
+    struct ranked best_for[SYMPTOM_COUNT];
+};
 
 static int best_first(const void *left, const void *right)
 {
@@ -97,6 +98,16 @@ static size_t count_crossings(const struct incidence *incidence, uint32_t candid
     return count;
 }
 
+static void add_rival(struct search *search, uint32_t candidate, ranked_list *rivals)
+{
+    struct hypothesis rival = likelihood_fit(&search->likelihood, candidate);
+    *ARRAY_ADD(*rivals) = (struct ranked){candidate, rival.score};
+    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
+        if (rival.score > 0 && hypothesis_gain(&rival, symptom) > search->best_for[symptom].score)
+            search->best_for[symptom] =
+                (struct ranked){candidate, hypothesis_gain(&rival, symptom)};
+}
+
 static void list_rivals_on(struct search *search, const struct observation *observation,
                            size_t most_crossings, ranked_list *rivals)
 {
@@ -109,8 +120,7 @@ static void list_rivals_on(struct search *search, const struct observation *obse
             if (search->listed_for[candidate] != search->reviews &&
                 search->found->suspect_of[candidate] == NONE &&
                 count_crossings(search->incidence, candidate) <= most_crossings)
-                *ARRAY_ADD(*rivals) = (struct ranked){
-                    candidate, likelihood_fit(&search->likelihood, candidate).score};
+                add_rival(search, candidate, rivals);
             search->listed_for[candidate] = search->reviews;
         }
     }
@@ -123,6 +133,7 @@ static ranked_list list_rivals(struct search *search, const struct hypothesis *h
     size_t most = RIVAL_SIZE_FACTOR * (count_crossings(incidence, hypothesis->candidate) + 2);
     ranked_list rivals = {0};
     search->reviews++;
+    memset(search->best_for, 0, sizeof search->best_for);
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
         struct crossing_span crossings =
             incidence_crossings(incidence, hypothesis->candidate, symptom);
@@ -186,9 +197,11 @@ static bool try_split(struct search *search, const struct hypothesis *whole,
 static bool try_rivals_first(struct search *search, struct hypothesis *own,
                              const ranked_list *rivals)
 {
-    for (size_t i = 0; i < LESSER(rivals->count, RIVALS_TRIED_FIRST) && rivals->items[i].score > 0;
-         i++) {
-        struct hypothesis rival = likelihood_fit(&search->likelihood, rivals->items[i].candidate);
+    for (size_t i = 0; rivals->count && i <= SYMPTOM_COUNT; i++) {
+        struct ranked tried = i ? search->best_for[i - 1] : rivals->items[0];
+        if (tried.score <= (i ? hypothesis_gain(own, i - 1) : 0))
+            continue;
+        struct hypothesis rival = likelihood_fit(&search->likelihood, tried.candidate);
         likelihood_add(&search->likelihood, &rival);
         struct hypothesis rest = likelihood_fit(&search->likelihood, own->candidate);
         likelihood_remove(&search->likelihood, &rival);

@@ -1,0 +1,23 @@
+/* Reads a suspect's effect off its terms, its results and its counters. */
+#ifndef DIAGNOSE_EFFECTS_H
+#define DIAGNOSE_EFFECTS_H
+
+#include "cause.h"
+
+struct context {
+    const struct incidence *incidence;
+    const struct localization *localization;
+    const struct baseline *baseline;
+    const struct direct_evidence *evidence;
+    const struct paths *paths;
+};
+
+/* Fills in the effect, symptom and results of the cause for the suspect of this index. */
+void effect_find(const struct context *context, uint32_t index, struct cause *cause);
+/* Whether it is slow by so little that a sound component may be. */
+bool cause_is_marginal(const struct cause *cause);
+/* What may have slowed a cause's results; NULL where none was seen. */
+const struct others_traffic *cause_others_traffic(const struct direct_evidence *evidence,
+                                                  const struct cause *cause);
+
+#endif
