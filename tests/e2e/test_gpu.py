@@ -22,8 +22,7 @@ def by_host(run, column):
 
 def test_healthy_gpus_pass_by_dma_buf_or_else_peermem(verbs_fabric):
     lines = f"no-peermem {HOSTS[0]}", f"no-dma-buf {HOSTS[1]}", f"no-dma-buf {HOSTS[2]} verbs"
-    # 8 bytes would go inline from host memory, and 1001 is no whole number of words.
-    run = verbs_fabric(TREE, "gpus all", *lines).ibmatrix(*GPU, "--quick", "--size", "8,1001,64K")
+    run = verbs_fabric(TREE, "gpus all", *lines).ibmatrix(*GPU)
     assert (run.verdict, run.status) == ("pass", 0)
     assert list(by_host(run, "gpu_access").values()) == ["dma-buf", "peermem", "peermem", "dma-buf"]
     assert set(by_host(run, "gpu_path").values()) == {"switch"}
@@ -32,6 +31,15 @@ def test_healthy_gpus_pass_by_dma_buf_or_else_peermem(verbs_fabric):
     streams = run.rows(test="bandwidth")
     assert streams and all(int(row["checked_bytes"]) > 0 for row in streams)
     assert not about(run, "gpu") and not about(run, "gpu-path")
+
+
+def test_small_messages_arrive_intact_from_gpu_memory(verbs_fabric):
+    # 8 bytes would go inline from host memory, and 1001 is no whole number of words. The rates of
+    # such messages are the processor's, so the verdict is not asserted.
+    run = verbs_fabric("1 1 2", "gpus all").ibmatrix(*GPU, "--size", "8,1001")
+    streams = run.rows(test="bandwidth")
+    assert {row["size"] for row in streams} == {"8", "1001"}
+    assert all(row["status"] == "ok" and int(row["checked_bytes"]) > 0 for row in streams)
 
 
 def test_a_slow_gpu_path_is_named_only_from_gpu_memory(verbs_fabric):
