@@ -94,12 +94,12 @@ static bool read_table(const char *text, struct key_table *table, struct error *
 {
     if (!text)
         return true;
-    char *end;
-    errno = 0;
-    uint64_t key = strtoull(text, &end, 0);
     if (*text < '0' || *text > '9' || access(text, F_OK) == 0)
         return read_entries(text, scan_key, "a port GUID and its key, both in hexadecimal", table,
                             error);
+    char *end;
+    errno = 0;
+    uint64_t key = strtoull(text, &end, 0);
     if (*end || errno)
         return error_set(error, "a key is a 64-bit number, as in 0x1234, or a file of keys");
     key_table_add(table, (struct key_entry){.key = key});
