@@ -27,6 +27,8 @@ named_link_list named_links_find(const char *list, const struct fabric *fabric,
 /* The link that the first end sends on, or NONE where it has no cable. */
 uint32_t named_link_of(const struct paths *paths, const struct named_link *named);
 
+/* How many paths a pair may have: its LIDs, or the flow labels that were traced. */
+unsigned plan_path_choices(const struct fabric *fabric, const struct roster *roster);
 /* Adds up to `wanted` pairs whose way out crosses the link, with as few ports in common with each
  * other and with the list's pairs as can be. Returns how many. */
 unsigned plan_pairs_across(const struct paths *paths, uint32_t link, unsigned lid_offset,

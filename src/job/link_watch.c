@@ -240,6 +240,7 @@ bool link_watch_run(struct job *job, const struct plan *scan, const plan_list *f
     void *packed = fabric_pack(&record->fabric, &(size_t){0});
     fabric_unpack(&watch.view.fabric, packed);
     free(packed);
+    watch.view.fabric.traced = record->fabric.traced;
     choose_pairs(&watch, scan, further_lids);
 
     int64_t since_ns = clock_now_ns();
@@ -247,6 +248,7 @@ bool link_watch_run(struct job *job, const struct plan *scan, const plan_list *f
     record_time_phase(record, PHASE_PING, &since_ns);
 
     watch.view.roster = (struct roster){0};
+    watch.view.fabric.traced = (struct traced_paths){0};
     record_free(&watch.view);
     events_free(&watch.log);
     ARRAY_FREE(watch.pairs);

@@ -3,7 +3,8 @@
 
 #include <strings.h>
 
-/* NAME[PORT], where the port may be a front panel's label, or HOST:DEVICE:PORT. */
+/* NAME[PORT], where the port may be a front panel's label or a router's address, or
+ * HOST:DEVICE:PORT. */
 struct end {
     struct label name, device, port;
 };
@@ -32,7 +33,8 @@ static bool read_end(const char *start, const char *stop, struct end *end)
     if (bracket && after[-1] == ']') {
         end->name = trimmed(text, bracket);
         end->port = trimmed(bracket + 1, after - 1);
-        return *end->name.text && consists_of(end->port.text, "0123456789/");
+        return *end->name.text && (consists_of(end->port.text, "0123456789/") ||
+                                   ip_parse(end->port.text, (uint8_t[16]){0}));
     }
     const char *first = strchr(text, ':'), *last = strrchr(text, ':');
     if (first == last)
@@ -150,12 +152,28 @@ static void find_by_host(const struct fabric *fabric, const struct roster *roste
             found->outcome = NAMED_NO_PORT;
 }
 
+/* A traced router's name is made up, and may differ from run to run. */
+static void find_by_address(const struct fabric *fabric, const uint8_t address[16],
+                            struct named_link *found)
+{
+    ARRAY_EACH (port, fabric->ports) {
+        if (memcmp(port->address, address, sizeof port->address) != 0)
+            continue;
+        bool is_first = found->outcome == NAMED_NO_NODE;
+        found->outcome = is_first ? NAMED_FOUND : NAMED_AMBIGUOUS;
+        found->fabric_port = is_first ? (uint32_t)(port - fabric->ports.items) : NONE;
+    }
+}
+
 static struct named_link find_end(const struct fabric *fabric, const struct roster *roster,
                                   const struct end *end)
 {
     struct named_link found = {.outcome = NAMED_NO_NODE, .fabric_port = NONE, .roster_port = NONE};
+    uint8_t address[16];
     if (*end->device.text)
         find_by_host(fabric, roster, end, &found);
+    else if (ip_parse(end->port.text, address) && ip_is_known(address))
+        find_by_address(fabric, address, &found);
     else
         find_by_name(fabric, end, &found);
     return found;

@@ -47,7 +47,11 @@ static bool may_lead_to(const struct search *search, uint32_t dst)
         return owner != NONE &&
                (paths->ports[dst].receive == link || paths->ports[owner].send == link);
     const struct fabric_port *ports = paths->fabric->ports.items;
-    if (paths->ports[dst].leaf == NONE)
+    struct pair_choice_span traced = paths_traced_across(paths, link);
+    ARRAY_EACH (path, traced)
+        if (path->pair.dst == dst && path->choice == search->lid_offset)
+            return true;
+    if (paths->ports[dst].leaf == NONE || fabric_is_traced(paths->fabric, link))
         return false;
     uint8_t exit = fabric_route(paths->fabric, ports[link].node,
                                 (uint16_t)(ports[paths->ports[dst].send].lid + search->lid_offset));
@@ -88,6 +92,14 @@ static void count_use(struct search *search, struct pair pair)
     search->sends[pair.src]++;
     search->receives[pair.dst]++;
     map_put(&search->taken, key_of(pair), 0);
+}
+
+unsigned plan_path_choices(const struct fabric *fabric, const struct roster *roster)
+{
+    unsigned choices = roster_lids_each(roster);
+    ARRAY_EACH (path, fabric->traced.all)
+        choices = GREATER(choices, path->choice + 1U);
+    return choices;
 }
 
 unsigned plan_pairs_across(const struct paths *paths, uint32_t link, unsigned lid_offset,
@@ -164,7 +176,8 @@ void plan_links_after_scan(const struct plan_input *input, plan_list *further_li
     if (!settings_has_test(input->settings, TEST_LOAD))
         plan_free(load);
     struct plan_input shifted = *input;
-    for (unsigned offset = 1; offset < roster_lids_each(input->roster); offset++) {
+    unsigned choices = plan_path_choices(input->fabric, input->roster);
+    for (unsigned offset = 1; offset < choices; offset++) {
         struct plan plan = {0};
         shifted.variant.lid_offset = (uint8_t)offset;
         plan_uncrossed(&shifted, PAIRS_OF_A_LINK, &crossed, &plan);

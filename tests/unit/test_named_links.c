@@ -70,6 +70,40 @@ TEST(places_are_taken_as_the_reports_print_them)
     scene_free(scene);
 }
 
+TEST(a_traced_link_is_named_by_address_and_crossed_on_the_flow_label_that_takes_it)
+{
+    struct scene *scene = scene_new(2, 2, 1);
+    struct record *record = &scene->record;
+    struct fabric *fabric = &record->fabric;
+    scene_hide_tables(scene);
+    fabric->subnets.items->extent = EXTENT_TRACED;
+    for (unsigned i = 0; i < 4; i++) {
+        unsigned from = i % 2, spine = i / 2;
+        traced_paths_add(
+            &fabric->traced,
+            (struct traced_path){record->roster.ports.items[from].fabric_port,
+                                 record->roster.ports.items[!from].fabric_port,
+                                 spine,
+                                 3,
+                                 2,
+                                 {tree_port(fabric, from ? "leaf1" : "leaf0", 2 + spine),
+                                  tree_port(fabric, spine ? "spine1" : "spine0", 2 - from)}});
+    }
+    uint32_t port = tree_port(fabric, "spine1", 1);
+    ip_parse("10.0.1.1", fabric->ports.items[port].address);
+    TEXT_COPY(record->settings.links, place_label(place_of_port(fabric, NULL, port)).text);
+    assert_int_equal(find_one(scene, record->settings.links).fabric_port, port);
+    plan_list further = {0};
+    plan_links_after_scan(&(struct plan_input){fabric, &record->roster, &record->settings, {0}},
+                          &further, &(struct plan){0});
+    assert_int_equal(further.count, 1);
+    assert_int_equal(further.items->variant.lid_offset, 1);
+    assert_int_equal(further.items->pairs.count, 2);
+    plan_free(further.items);
+    ARRAY_FREE(further);
+    scene_free(scene);
+}
+
 TEST(what_is_no_port_is_refused)
 {
     static const char *const lists[] = {
@@ -174,6 +208,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(places_are_taken_as_the_reports_print_them),
+        cmocka_unit_test(
+            a_traced_link_is_named_by_address_and_crossed_on_the_flow_label_that_takes_it),
         cmocka_unit_test(what_is_no_port_is_refused),
         cmocka_unit_test(any_cable_of_32_ports_passes_in_two_rounds),
         cmocka_unit_test(either_direction_of_a_named_cable_can_fail_it),

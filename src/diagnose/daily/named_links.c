@@ -11,7 +11,8 @@ struct review {
 
 static bool same_place(const struct place *a, const struct place *b)
 {
-    return a->port == b->port && a->guid == b->guid && strcmp(a->device, b->device) == 0;
+    return a->port == b->port && a->guid == b->guid && strcmp(a->address, b->address) == 0 &&
+           strcmp(a->device, b->device) == 0;
 }
 
 static bool has_finding(const struct review *review, const place_list *ends, enum severity mildest)
@@ -40,8 +41,12 @@ static void explain_unknown(const struct review *review, const struct named_link
         finding_advise(findings_add(findings, "untested", SEVERITY_WARNING,
                                     "%s was not tested, as the switches could not all be read",
                                     named->text.text),
-                       "Run as a user who may open /dev/infiniband/umad*, with --m-key if the "
-                       "subnet has one.");
+                       "%s",
+                       review->record->fabric.traced.all.count
+                           ? "No traced path met that address. Its link is down, or the routes "
+                             "between these hosts avoid it."
+                           : "Run as a user who may open /dev/infiniband/umad*, with --m-key if "
+                             "the subnet has one.");
         return;
     }
     struct finding *finding = findings_add(
@@ -122,7 +127,8 @@ static struct words hosts_across(const struct review *review, uint32_t link)
 static void explain_uncrossed(const struct review *review, uint32_t link, uint32_t component)
 {
     struct words hosts = hosts_across(review, link);
-    bool has_tables = fabric_has_routes(&review->record->fabric);
+    bool has_tables =
+        fabric_has_routes(&review->record->fabric) || review->record->fabric.traced.all.count;
     struct finding *finding =
         findings_add(&review->diagnosis->findings, "untested", SEVERITY_WARNING,
                      "%s was not tested, as no %sroute between these hosts crosses it%s%s%s",
@@ -147,7 +153,7 @@ static bool path_is_proved(const struct review *review, uint32_t link)
         return true;
     return review->diagnosis->coverage.link[link] >= LINK_BUSY &&
            (fabric->subnets.items[fabric_node_of(fabric, link)->subnet].sm_asked ||
-            review->diagnosis->routing == ROUTING_STATIC);
+            fabric_is_traced(fabric, link) || review->diagnosis->routing == ROUTING_STATIC);
 }
 
 static void explain_crossed(const struct review *review, const uint32_t links[2], uint32_t cable)
@@ -193,7 +199,8 @@ static void review_cable(const struct review *review, uint32_t link)
     struct paths by_tables;
     paths_build(paths->fabric, paths->roster, paths->settings, true, &by_tables);
     bool crossed[2] = {false, false};
-    for (unsigned at = 0; at < 2 * roster_lids_each(paths->roster); at++)
+    unsigned choices = plan_path_choices(paths->fabric, paths->roster);
+    for (unsigned at = 0; at < 2 * choices; at++)
         crossed[at % 2] =
             crossed[at % 2] || plan_pairs_across(&by_tables, links[at % 2], at / 2, 1, &pairs);
     paths_free(&by_tables);

@@ -83,10 +83,13 @@ static struct words cable_of(const struct record *record, const struct finding *
                              const struct finding_kind *kind)
 {
     const struct place *first = finding->where.items;
+    /* Of a traced link, only the end at which packets arrived may be known. */
+    if (finding->where.count == 2 && first->port <= 0 && !*first->address)
+        first++;
     if (*finding_evidence_text(finding, "link") && *record->settings.links)
         return words_format("%s", finding_evidence_text(finding, "link"));
-    bool is_one_cable = first && first->port > 0 && finding->where.count <= 2 &&
-                        kind->places == PLACES_ARE_CAUSE &&
+    bool is_one_cable = first && (first->port > 0 || *first->address) &&
+                        finding->where.count <= 2 && kind->places == PLACES_ARE_CAUSE &&
                         (kind->source <= FROM_LINK_RATE || strstr(kind->name, "link"));
     if (!is_one_cable || record->settings.transport != TRANSPORT_VERBS)
         return words_format("%s", "");
@@ -123,8 +126,10 @@ static void put_tests(FILE *command, const struct settings *settings, const stru
     else if (!is_cable && !came_and_went && kind->places == PLACES_ARE_CAUSE &&
              settings->transport == TRANSPORT_VERBS)
         fputs(" --quick", command);
-    for (unsigned i = 0; i < settings->sizes.count; i++)
-        fprintf(command, "%s%u", i ? "," : " --size ", settings->sizes.bytes[i]);
+    /* Another tool's results may give no size, which is then 0. */
+    for (unsigned i = 0, listed = 0; i < settings->sizes.count; i++)
+        if (settings->sizes.bytes[i])
+            fprintf(command, "%s%u", listed++ ? "," : " --size ", settings->sizes.bytes[i]);
     if (settings->bidirectional)
         fputs(" --bidirectional", command);
 }
@@ -153,7 +158,8 @@ static void put_job(FILE *command, const struct settings *settings, const struct
     put_conditions(command, settings);
 }
 
-static void add_proof(const struct record *record, struct finding *finding)
+static void add_proof(const struct record *record, const struct settings *settings,
+                      struct finding *finding)
 {
     const struct finding_kind *kind = finding_kind_named(finding->kind);
     if (!kind)
@@ -169,7 +175,7 @@ static void add_proof(const struct record *record, struct finding *finding)
                               (kind->source >= FROM_COUNTERS && kind->source <= FROM_SM_LOG)))
         put_fabric(command, record, kind);
     else
-        put_job(command, &record->settings, finding, kind, cable.text);
+        put_job(command, settings, finding, kind, cable.text);
     fclose(command);
     finding_text(finding, "proof", "%s", text);
     finding_advise(finding, "%s%sTo prove the repair%s%s: %s",
@@ -180,7 +186,12 @@ static void add_proof(const struct record *record, struct finding *finding)
 
 void diagnose_add_proofs(const struct record *record, struct findings *findings)
 {
+    struct settings settings = record->settings;
+    /* An --expect that the streams far exceeded would make a pass of a link that is still slow. */
+    ARRAY_EACH (finding, findings->all)
+        if (strcmp(finding->kind, "judged-by-peers") == 0)
+            settings.expect_gbps = 0;
     ARRAY_EACH (finding, findings->all)
         if (finding->severity == SEVERITY_FAULT)
-            add_proof(record, finding);
+            add_proof(record, &settings, finding);
 }
