@@ -72,6 +72,16 @@ void link_watch_diagnose(struct link_watch *watch, const sample_list *samples,
 /* Adds answered probes to the job's record, unless the tables have changed since it was made. */
 bool link_watch_save(struct link_watch *watch, sample_list *samples);
 
+/* Adds a tick's answered probes, which are in the order of the pairs, to their tallies. */
+void link_watch_tally(struct link_watch *watch, const sample_list *samples);
+void link_watch_add_to_tally(struct link_watch *watch, struct sample *tally,
+                             const struct sample *sample);
+/* Diagnoses the tallies a last time first. */
+void link_watch_clear_tallies(struct link_watch *watch);
+/* For losses that are no chance, but name no component. Returns the event. */
+uint32_t link_watch_log_untraced(struct link_watch *watch, const struct sample *example,
+                                 struct sighting sighting);
+
 /* These read switches again. Links that are down go into the view's changes, and table entries that
  * differ into `routes`, for link_watch_reroute. */
 typedef ARRAY(struct change) route_changes;
@@ -87,6 +97,11 @@ bool link_watch_read_counters(struct link_watch *watch, bool all);
 static inline bool sample_is_lost(const struct sample *sample)
 {
     return sample->status == STATUS_FAILED && !sample->unfair;
+}
+
+static inline bool finding_names_one_cause(const struct finding *finding)
+{
+    return !finding->alternatives.count && strcmp(finding->kind, "unexplained") != 0;
 }
 
 #endif

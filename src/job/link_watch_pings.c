@@ -4,6 +4,9 @@
 /* No fabric holds a packet this long, and two steps that both time out still fit in a second. */
 static const int64_t timeout_ns = 400 * NS_PER_MS;
 
+/* An HCA sends a lost write again after 0.27 s, which hides the loss but for that delay. */
+static const float resent_usec = 250e3F;
+
 static bool ping_by_verbs(struct job *job, struct probe_step settings, struct sample *samples,
                           size_t count)
 {
@@ -33,13 +36,16 @@ static bool ping_by_verbs(struct job *job, struct probe_step settings, struct sa
     for (size_t i = 0; i < count; i++)
         connections_of(&batch, i)->needs_reset |=
             samples[i].status == STATUS_FAILED || samples[i].answered < samples[i].sent;
+    for (struct sample *sample = samples; sample < samples + count; sample++)
+        sample->answered -=
+            sample->answered == sample->sent && sample->sent > 1 && sample->usec_max > resent_usec;
     connections_release(&batch);
     free(pairs);
     return done;
 }
 
-/* A MAD is answered by a thread, which other jobs may keep off its processor. The usual check
- * allows for the usual timeout, which is longer than a watch's. */
+/* Pings are timed, and MADs answered, by threads that other jobs may keep off their processors. The
+ * usual check allows for the usual timeout, which is longer than a watch's. */
 static bool excuse_late_hosts(struct job *job, struct sample *samples, size_t count)
 {
     struct message *order = leader_order(job, ACTION_CPU_WAIT, sizeof(struct port_item));
@@ -102,9 +108,9 @@ static bool ping_alike(struct link_watch *watch, sample_list *samples, size_t fi
                                   .variant = samples->items[first].variant,
                                   .ping_timeout_ns = timeout_ns};
     bool done =
-        !chosen.count || (key & 1 ? ping_once_by_mads(job, settings, chosen.items, chosen.count) &&
-                                        excuse_late_hosts(job, chosen.items, chosen.count)
-                                  : ping_by_verbs(job, settings, chosen.items, chosen.count));
+        !chosen.count ||
+        ((key & 1 ? ping_once_by_mads : ping_by_verbs)(job, settings, chosen.items, chosen.count) &&
+         excuse_late_hosts(job, chosen.items, chosen.count));
     for (size_t i = 0; i < places.count; i++) {
         const struct sample *sample = &chosen.items[i];
         samples->items[places.items[i]] = *sample;

@@ -1,5 +1,4 @@
-/* What a watch does about lost probes. Pairs that lose all their pings make an outage, which is
- * localised at once, with extra probes. Lesser losses are tallied until they point somewhere. */
+/* Pairs that lose all their pings make an outage, which is localised at once, with extra probes. */
 #include "ibmatrix/diagnose.h"
 #include "link_watch.h"
 
@@ -8,10 +7,9 @@ enum {
     OUTAGE_TICKS_MAX = 3,
     /* Lost pairs that are probed again with the extras, to show that the fault was still there. */
     CONTROLS = 2,
-    EXTRAS_SAVED_MAX = 256,
-    LEAST_LOSSES_DIAGNOSED = 4
+    EXTRAS_SAVED_MAX = 256
 };
-static const double outage_quiet_seconds = OUTAGE_TICKS_MAX + 2, tally_quiet_seconds = 300;
+static const double outage_quiet_seconds = OUTAGE_TICKS_MAX + 2;
 
 static uint64_t probe_key(const struct sample *sample)
 {
@@ -40,75 +38,8 @@ void link_watch_diagnose(struct link_watch *watch, const sample_list *samples,
     diagnose_window(&watch->view, findings);
 }
 
-static bool names_one_cause(const struct finding *finding)
-{
-    return !finding->alternatives.count && strcmp(finding->kind, "unexplained") != 0;
-}
-
-static void add_to_tally(struct link_watch *watch, struct sample *tally,
-                         const struct sample *sample)
-{
-    tally->arrivals_known = sample->arrivals_known && (!tally->sent || tally->arrivals_known);
-    tally->sent += sample->sent;
-    tally->arrived += sample->arrived;
-    tally->answered += sample->answered;
-    tally->usec = GREATER(tally->usec, sample->usec);
-    if (sample->answered == sample->sent)
-        return;
-    if (!watch->losses_tallied)
-        watch->tallied_losses.first = sample->seconds;
-    watch->tallied_losses.last = sample->seconds;
-    watch->losses_tallied += sample->sent - sample->answered;
-}
-
-/* Before the tallies are full, only a clear answer is logged, since more evidence is to come. */
-static bool diagnose_tallies(struct link_watch *watch, bool is_final)
-{
-    sample_list samples = {0};
-    ARRAY_EACH (pair, watch->pairs)
-        if (pair->tally.answered)
-            *ARRAY_ADD(samples) = pair->tally;
-    struct findings findings = {0};
-    link_watch_diagnose(watch, &samples, &findings);
-    ARRAY_EACH (finding, findings.all)
-        if (is_final || names_one_cause(finding))
-            events_note(&watch->log, finding,
-                        (struct sighting){watch->tallied_losses, tally_quiet_seconds, false});
-    bool is_explained = findings.all.count;
-    watch->losses_diagnosed = watch->losses_tallied;
-    findings_free(&findings);
-    ARRAY_FREE(samples);
-    return is_explained;
-}
-
-static void clear_tallies(struct link_watch *watch)
-{
-    if (watch->losses_tallied && !diagnose_tallies(watch, true))
-        watch->pings_scattered += watch->losses_tallied;
-    watch->losses_tallied = watch->losses_diagnosed = 0;
-    ARRAY_EACH (pair, watch->pairs)
-        pair->tally.sent = pair->tally.arrived = pair->tally.answered = 0;
-}
-
-/* The samples are in the order of the pairs. */
-static void tally(struct link_watch *watch, const sample_list *samples)
-{
-    bool is_full = false;
-    for (size_t i = 0; i < samples->count; i++) {
-        struct sample *total = &watch->pairs.items[i].tally;
-        if (samples->items[i].status == STATUS_OK && !samples->items[i].unfair)
-            add_to_tally(watch, total, &samples->items[i]);
-        /* There is room left for a tick, and for an outage that turns out to be none. */
-        is_full |= total->sent + (2 + OUTAGE_TICKS_MAX) * watch->ping_count > UINT8_MAX;
-    }
-    if (is_full)
-        clear_tallies(watch);
-    else if (watch->losses_tallied >= GREATER(2 * watch->losses_diagnosed, LEAST_LOSSES_DIAGNOSED))
-        diagnose_tallies(watch, false);
-}
-
 /* One lost probe may be chance, and is tallied. More than one at a time is not. */
-static void log_untraced(struct link_watch *watch)
+static void settle_untraced(struct link_watch *watch)
 {
     const struct outage *outage = &watch->outage;
     const struct sample *example = NULL;
@@ -119,20 +50,10 @@ static void log_untraced(struct link_watch *watch)
     }
     ARRAY_EACH (pair, watch->pairs)
         if (lost == 1 && probe_key(&pair->tally) == probe_key(example))
-            add_to_tally(watch, &pair->tally, example);
-    if (lost < 2)
-        return;
-    struct findings findings = {0};
-    struct finding *finding =
-        findings_add(&findings, "unconfirmed", SEVERITY_WARNING,
-                     "probes were lost that could not be traced to one component");
-    finding_detail(finding, "The first went from %s to %s.",
-                   leader_port(watch->job, example->src)->name,
-                   leader_port(watch->job, example->dst)->name);
-    finding_advise(finding, "Look in the subnet manager's log at that time, and watch for longer.");
-    *ARRAY_ADD(watch->outage.events) = events_note(
-        &watch->log, finding, (struct sighting){outage->when, outage_quiet_seconds, true});
-    findings_free(&findings);
+            link_watch_add_to_tally(watch, &pair->tally, example);
+    if (lost > 1)
+        *ARRAY_ADD(watch->outage.events) = link_watch_log_untraced(
+            watch, example, (struct sighting){outage->when, outage_quiet_seconds, true});
 }
 
 /* Unless it is final, waits for more ticks while the cause is in doubt. */
@@ -143,14 +64,14 @@ static void settle_outage(struct link_watch *watch, bool is_final)
     link_watch_diagnose(watch, &outage->samples, &findings);
     bool is_clear = findings.all.count;
     ARRAY_EACH (finding, findings.all)
-        is_clear &= names_one_cause(finding);
+        is_clear &= finding_names_one_cause(finding);
     outage->is_settled = is_clear || is_final;
     for (size_t i = 0; outage->is_settled && i < findings.all.count; i++)
         *ARRAY_ADD(outage->events) =
             events_note(&watch->log, &findings.all.items[i],
                         (struct sighting){outage->when, outage_quiet_seconds, true});
     if (outage->is_settled && !findings.all.count)
-        log_untraced(watch);
+        settle_untraced(watch);
     if (outage->is_settled)
         watch->view.changes.count = 0;
     findings_free(&findings);
@@ -173,7 +94,7 @@ static void end_outage(struct link_watch *watch)
 void link_watch_flush(struct link_watch *watch)
 {
     end_outage(watch);
-    clear_tallies(watch);
+    link_watch_clear_tallies(watch);
 }
 
 struct extras {
@@ -274,6 +195,13 @@ static bool investigate(struct link_watch *watch, const sample_list *tick)
     return done;
 }
 
+static void extend_events(struct link_watch *watch)
+{
+    ARRAY_EACH (event, watch->outage.events)
+        if (*event != NONE)
+            events_extend(&watch->log, *event, watch->outage.when.last);
+}
+
 bool link_watch_examine(struct link_watch *watch, const sample_list *samples)
 {
     struct outage *outage = &watch->outage;
@@ -286,13 +214,15 @@ bool link_watch_examine(struct link_watch *watch, const sample_list *samples)
         seconds = sample->seconds;
     }
     if (hash != outage->pairs_hash) {
+        /* After a long gap between probes, the best guess is that it ended halfway. */
+        double gap = samples->items->seconds - outage->when.last;
+        outage->when.last += GREATER(gap - 1, 0) / 2;
+        extend_events(watch);
         end_outage(watch);
         *outage = (struct outage){.pairs_hash = hash, .when.first = seconds};
     }
     outage->when.last = seconds;
-    ARRAY_EACH (event, outage->events)
-        if (*event != NONE)
-            events_extend(&watch->log, *event, seconds);
-    tally(watch, samples);
+    extend_events(watch);
+    link_watch_tally(watch, samples);
     return !hash || outage->is_settled || investigate(watch, samples);
 }
