@@ -148,13 +148,15 @@ static bool read_in_turn(struct link_watch *watch, struct round_robin *work,
 {
     const double short_outage_seconds = 60;
     double began = leader_seconds(watch->job);
-    if (began < work->resume_seconds ||
+    if (began < work->resume_seconds || watch->stalled_seconds > 0 ||
         (watch->outage.pairs_hash && began < watch->outage.when.first + short_outage_seconds))
         return true;
     bool done = read(watch);
     double took = leader_seconds(watch->job) - began;
-    if (took > slow_reading_seconds)
+    if (took > slow_reading_seconds) {
         work->resume_seconds = began + REST_FACTOR * took;
+        watch->stalled_seconds = began;
+    }
     return done;
 }
 

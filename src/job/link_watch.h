@@ -52,6 +52,7 @@ struct link_watch {
     bool has_rerouted;
     struct map extras_saved;
     struct round_robin tables, counters;
+    double stalled_seconds;   /* when queries met silence since the last probes; or 0 */
     uint32_t *latest_reading; /* by fabric port: an index into the job's counters, or NONE */
     uint64_t pings_sent, pings_unfair, pings_scattered;
 };

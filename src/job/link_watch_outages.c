@@ -219,8 +219,11 @@ bool link_watch_examine(struct link_watch *watch, const sample_list *samples)
         outage->when.last += GREATER(gap - 1, 0) / 2;
         extend_events(watch);
         end_outage(watch);
-        *outage = (struct outage){.pairs_hash = hash, .when.first = seconds};
+        *outage = (struct outage){.pairs_hash = hash,
+                                  .when.first = watch->stalled_seconds > 0 ? watch->stalled_seconds
+                                                                           : seconds};
     }
+    watch->stalled_seconds = 0;
     outage->when.last = seconds;
     extend_events(watch);
     link_watch_tally(watch, samples);

@@ -1,14 +1,8 @@
-/* What a watch reads from the switches, a slice at a time: tables, port states and counters. */
-#include "counters.h"
+/* What a watch reads from the switches, a slice at a time: tables and port states. */
 #include "link_watch.h"
 
 enum {
-    LIDS_A_QUERY = 64,
-    /* A small fabric's counters are read this often, and a large one's as the budget allows. */
-    COUNTER_LAP_TICKS = 10,
-    /* Each port takes two queries. counters_read gives a reader up to 64 ports, and so a slice of
-     * fewer than that has one reader. */
-    COUNTER_PORTS_A_TICK = WATCH_QUERIES_A_PORT / 2
+    LIDS_A_QUERY = 64
 };
 
 struct questions {
@@ -143,85 +137,4 @@ bool link_watch_read_tables(struct link_watch *watch, route_changes *routes)
     }
     watch->tables.next = node < fabric->nodes.count ? (size_t)node << 16 | lid : 0;
     return take_answers(&questions, routes) && read_abandoned_links(watch, routes);
-}
-
-static bool has_more_errors(const struct counter_reading *before,
-                            const struct counter_reading *after)
-{
-    for (enum counter counter = COUNTER_SYMBOL_ERRORS; counter < COUNTER_XMIT_WAIT; counter++)
-        if (after->values[counter] > before->values[counter])
-            return true;
-    return false;
-}
-
-/* Keeps each port's first reading and its latest. Where errors have risen, the view gets the
- * reading before and this one. Returns when the earliest of those was taken. */
-static double keep_latest(struct link_watch *watch, size_t first_new)
-{
-    struct record *record = watch->job->record;
-    size_t kept = first_new;
-    double since = leader_seconds(watch->job);
-    for (size_t i = first_new; i < record->counters.count; i++) {
-        struct counter_reading reading = record->counters.items[i];
-        uint32_t *latest = &watch->latest_reading[reading.fabric_port];
-        if (*latest == NONE)
-            continue;
-        struct counter_reading earlier = record->counters.items[*latest];
-        if (earlier.phase == COUNTERS_BEFORE)
-            *latest = (uint32_t)kept++;
-        record->counters.items[*latest] = reading;
-        if (!has_more_errors(&earlier, &reading))
-            continue;
-        earlier.phase = COUNTERS_BEFORE;
-        *ARRAY_ADD(watch->view.counters) = earlier;
-        *ARRAY_ADD(watch->view.counters) = reading;
-        since = LESSER(since, earlier.seconds);
-    }
-    record->counters.count = kept;
-    return since;
-}
-
-/* Returns how many ticks a lap of all ports takes. */
-static size_t mark_slice(struct link_watch *watch, bool *marks)
-{
-    size_t ports = watch->view.fabric.ports.count, read = 0;
-    for (size_t port = 0; port < ports; port++)
-        read += watch->latest_reading[port] != NONE;
-    size_t slice = GREATER((read + COUNTER_LAP_TICKS - 1) / COUNTER_LAP_TICKS, 1);
-    slice = LESSER(slice, COUNTER_PORTS_A_TICK);
-    for (size_t left = LESSER(slice, read); left;
-         watch->counters.next = (watch->counters.next + 1) % ports) {
-        marks[watch->counters.next] = watch->latest_reading[watch->counters.next] != NONE;
-        left -= marks[watch->counters.next];
-    }
-    return read / slice + 1;
-}
-
-bool link_watch_read_counters(struct link_watch *watch, bool all)
-{
-    struct job *job = watch->job;
-    struct record *record = job->record;
-    if (!watch->latest_reading) {
-        watch->latest_reading = indices_new(record->fabric.ports.count);
-        for (uint32_t i = 0; i < record->counters.count; i++)
-            watch->latest_reading[record->counters.items[i].fabric_port] = i;
-    }
-    bool *marks = memory_new(record->fabric.ports.count, sizeof *marks);
-    double lap_seconds = (double)mark_slice(watch, marks) * watch->interval_seconds;
-    size_t first_new = record->counters.count;
-    bool done = counters_read(job, all ? NULL : marks, COUNTERS_AFTER);
-    free(marks);
-    struct time_span when = {keep_latest(watch, first_new), leader_seconds(job)};
-    if (!watch->view.counters.count)
-        return done;
-    struct findings findings = {0};
-    link_watch_diagnose(watch, &(sample_list){0}, &findings);
-    watch->view.counters.count = 0;
-    ARRAY_EACH (finding, findings.all) {
-        finding_append(finding, "That was within %.0f s of the time given.",
-                       GREATER(when.last - when.first, 1));
-        events_note(&watch->log, finding, (struct sighting){when, 3 * lap_seconds, false});
-    }
-    findings_free(&findings);
-    return done;
 }
