@@ -44,6 +44,8 @@ static const double least_load_share = 0.5;
 static const double least_carried_share = 0.9;
 /* Acknowledgements and management datagrams add up to this much to the packets that were sent. */
 static const double most_carried_share = 1.03;
+/* That holds for messages from this size up. */
+static const unsigned full_packets_bytes = 8192;
 /* Less traffic than this drowns in management datagrams. */
 static const double least_routed_bytes = 64 * 1024;
 /* Others' traffic below this share of a link cannot push a flow under the threshold. */

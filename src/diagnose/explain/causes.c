@@ -192,7 +192,8 @@ static void explain_gpu(struct explanation *explanation, const struct cause *cau
     struct finding *finding = findings_add(
         explanation->findings, "slow-gpu", SEVERITY_FAULT, "%s carries %s of %s from GPU memory",
         of_one ? words_format("GPU %s with %s", port->gpu, port->name).text
-               : component_name(paths, cause->component).text,
+        : port ? component_name(paths, cause->component).text
+               : "every adapter",
         words_rate(median->measurement->value).text, words_rate(median->norm.expected).text);
     finding_detail(finding, "From host memory, the same pairs reach the full rate.");
     finding_advise(finding, "Check ACS on the PCIe bridges between GPU and adapter, the IOMMU, and "

@@ -46,9 +46,15 @@ static void note_others(struct direct_evidence *evidence, uint32_t component, ui
         map_put(&evidence->others_by_component, component, index);
 }
 
-/* The bytes that the run sent over a link are known only if every path is. */
+/* The bytes that the run sent over a link are known only if every path is, and its streams sent
+ * full packets: the headers and acknowledgements of small ones can outweigh their payload. */
 static bool all_bytes_are_routed(const struct baseline *baseline)
 {
+    for (enum test test = TEST_BANDWIDTH; test <= TEST_LOAD; test++) {
+        struct size_list sizes = results_sizes(&baseline->record->results, test);
+        if (sizes.count && sizes.bytes[0] < full_packets_bytes)
+            return false;
+    }
     ARRAY_EACH (subnet, baseline->record->fabric.subnets)
         if (subnet->extent == EXTENT_PARTIAL)
             return false;
