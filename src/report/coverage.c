@@ -9,14 +9,22 @@ size_t coverage_directions(const struct coverage *coverage)
     return count;
 }
 
+/* Pings and small messages only reach a link. Had more been asked for, a finding would say so. */
+static bool asked_only_to_reach(const struct report *report)
+{
+    bool streamed = false, fell_short = false;
+    for (unsigned test = 0; test < TEST_COUNT; test++)
+        streamed |= test_kinds[test].is_stream && report->tally.tests[test].ran;
+    ARRAY_EACH (finding, report->diagnosis->findings.all)
+        fell_short |= finding_leaves_untested(finding);
+    return !streamed || (!fell_short && !report->diagnosis->coverage.directions[LINK_RATE_TESTED]);
+}
+
 size_t coverage_tested(const struct report *report)
 {
     const size_t *directions = report->diagnosis->coverage.directions;
-    bool asked_for_rates = false;
-    for (unsigned test = 0; test < TEST_COUNT; test++)
-        asked_for_rates |= test_kinds[test].is_stream && report->tally.tests[test].ran;
     return directions[LINK_RATE_TESTED] + directions[LINK_FAILED] +
-           (asked_for_rates ? 0 : directions[LINK_REACHED]);
+           (asked_only_to_reach(report) ? directions[LINK_REACHED] : 0);
 }
 
 missed_list coverage_missed(const struct report *report)
@@ -46,6 +54,8 @@ const char *coverage_scope(const struct report *report)
         return "This covers small probes only, not rates";
     if (!settings->tests && !fabric->nodes.count)
         return "This covers only the host, not the fabric";
+    if (report->diagnosis->coverage.directions[LINK_REACHED] && asked_only_to_reach(report))
+        return "The links were reached; their rates were not tested";
     if (settings->tests && report->diagnosis->judged_by_peers)
         return "This covers only the pairs measured, and their rates only against each other: give "
                "--expect";

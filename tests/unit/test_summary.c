@@ -224,6 +224,17 @@ TEST(unfair_results_prove_a_host_only_at_the_full_rate)
     assert_non_null(strstr(written_by(print_plainly), "unfair     6 results"));
 }
 
+TEST(small_messages_reach_the_links_and_the_last_line_says_no_more)
+{
+    scan_prepare(&record, 2, 1, 2);
+    record.settings.sizes = (struct size_list){{8}, 1};
+    scan_all(&record, (struct scan_faults){.rate_scale = -0.99}, NULL);
+    conclude();
+    assert_non_null(
+        strstr(written_by(print_plainly),
+               "12 of 12 link directions tested. The links were reached; their rates were not"));
+}
+
 TEST(sprayed_flows_are_not_the_load_test)
 {
     scan_sound_fabric();
@@ -320,6 +331,7 @@ int main(void)
         CASE(the_last_line_says_what_was_missed_and_such_a_host_is_not_good),
         CASE(a_pass_says_what_it_covers),
         CASE(unfair_results_prove_a_host_only_at_the_full_rate),
+        CASE(small_messages_reach_the_links_and_the_last_line_says_no_more),
         CASE(sprayed_flows_are_not_the_load_test),
         CASE(the_command_that_proves_a_repair_is_not_wrapped),
         CASE(a_good_retest_does_not_hide_a_fault),
