@@ -35,6 +35,7 @@ enum counter_phase {
 };
 enum {
     SPRAYED_ROUNDS_MAX = 3,
+    SPRAYED_TRIES_MAX = 6, /* with those that make up for rounds with unfair flows */
     SPRAYED_ROUND_MS = 100
 };
 

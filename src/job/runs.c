@@ -120,13 +120,28 @@ static bool run_sprayed_round(struct job *job, struct plan_round pairs)
     return done;
 }
 
-static bool has_timed_out_since(const struct results *results, size_t first)
+/* A round with an unfair flow is made up for. A dead link shows in one round, and would cost its
+ * timeouts again in each. */
+static bool run_counted_rounds(struct job *job, const struct plan *plan, const bool *marks)
 {
-    for (size_t i = first; i < results->all.count; i++)
-        if (results->all.items[i].failure == FAILURE_NO_ANSWER ||
-            results->all.items[i].failure == FAILURE_UNREACHABLE)
-            return true;
-    return false;
+    const struct results *results = &job->record->results;
+    bool done = counters_read_idle(job, marks), has_timed_out = false;
+    for (size_t round = 0, fair = 0;
+         done && !has_timed_out && fair < SPRAYED_ROUNDS_MAX && round < SPRAYED_TRIES_MAX;
+         round++) {
+        size_t first = results->all.count;
+        done = run_sprayed_round(job, plan_round(plan, round % plan->round_ends.count)) &&
+               counters_read(job, marks, COUNTERS_SPRAYED);
+        bool is_fair = true;
+        for (size_t i = first; i < results->all.count; i++) {
+            const struct measurement *flow = &results->all.items[i];
+            has_timed_out |=
+                flow->failure == FAILURE_NO_ANSWER || flow->failure == FAILURE_UNREACHABLE;
+            is_fair &= !flow->unfair;
+        }
+        fair += is_fair;
+    }
+    return done;
 }
 
 bool run_sprayed_flows(struct job *job)
@@ -142,16 +157,8 @@ bool run_sprayed_flows(struct job *job)
     plan_load(&input, &plan);
     bool *marks = memory_new(record->fabric.ports.count, sizeof *marks);
     bool counts = mark_trunks(record, marks) && counters_include_switches(job);
-    bool done = !counts || counters_read_idle(job, marks);
-    size_t rounds = !plan.round_ends.count ? 0
-                    : counts               ? SPRAYED_ROUNDS_MAX
-                                           : 1,
-           first = record->results.all.count;
-    /* A dead link shows in one round, and would cost its timeouts again in each. */
-    for (size_t round = 0; done && round < rounds && !has_timed_out_since(&record->results, first);
-         round++)
-        done = run_sprayed_round(job, plan_round(&plan, round % plan.round_ends.count)) &&
-               (!counts || counters_read(job, marks, COUNTERS_SPRAYED));
+    bool done = !plan.round_ends.count || (counts ? run_counted_rounds(job, &plan, marks)
+                                                  : run_sprayed_round(job, plan_round(&plan, 0)));
     free(marks);
     plan_free(&plan);
     return done;

@@ -1,9 +1,12 @@
 #include "trunk_loads.h"
+#include "job_shares.h"
 
 /* Real switches balance less evenly than in theory, so a link must fall well short. */
 static const double low_share = 0.8;
 /* Shares of a link's rate: below these, it counts as unused and as free of others' traffic. */
 static const double used_share = 0.005, idle_share = 0.05;
+/* Uplinks that together carried this much more than the job sent had others' traffic too. */
+static const double most_own_share = 1.15;
 /* Two links whose shares of their siblings' rates are this close cannot be told apart. */
 static const double tie_width = 0.1;
 enum {
@@ -16,7 +19,7 @@ enum {
 struct port_counts {
     const struct counter_reading *last;
     unsigned rounds;
-    double gbps[SPRAYED_ROUNDS_MAX][2], idle_gbps[2];
+    double gbps[SPRAYED_TRIES_MAX][2], idle_gbps[2];
     uint64_t packets[2];
 };
 
@@ -25,6 +28,8 @@ struct judging {
     const uint8_t *level;
     struct port_counts *counts;
     struct trunk_load *loads;
+    struct job_shares shares;
+    double (*group_gbps)[SPRAYED_TRIES_MAX][2]; /* as shares.groups: what the links carried */
     unsigned rounds;
 };
 
@@ -45,7 +50,7 @@ static void add_reading(struct port_counts *counts, const struct counter_reading
         if (!last || !rise_of(last, reading, COUNTER_XMIT_BYTES + way, &bytes[way]) ||
             !rise_of(last, reading, COUNTER_XMIT_PACKETS + way, &packets[way]))
             return;
-    bool is_round = reading->phase == COUNTERS_SPRAYED && counts->rounds < SPRAYED_ROUNDS_MAX;
+    bool is_round = reading->phase == COUNTERS_SPRAYED && counts->rounds < SPRAYED_TRIES_MAX;
     for (unsigned way = 0; way < 2; way++) {
         if (reading->phase == COUNTERS_IDLE && !counts->rounds && reading->seconds > last->seconds)
             counts->idle_gbps[way] = 8e-9 * (double)bytes[way] / (reading->seconds - last->seconds);
@@ -75,11 +80,64 @@ static double carried_gbps(const struct judging *judging, uint32_t link, unsigne
                    is_counted(judging, peer) ? judging->counts[peer].gbps[round][1] : 0);
 }
 
+/* The group of uplinks that an inter-switch link is in, and whether it leads down. */
+static uint32_t group_of(const struct judging *judging, uint32_t link, bool *downward)
+{
+    uint32_t near = judging->fabric->ports.items[link].node,
+             far = fabric_switch_of(judging->fabric, link);
+    *downward = judging->level[far] < judging->level[near];
+    return judging->shares.group_of[*downward ? far : near];
+}
+
+static bool is_between_levels(const struct judging *judging, uint32_t link)
+{
+    uint32_t near = judging->fabric->ports.items[link].node,
+             far = fabric_switch_of(judging->fabric, link);
+    return far != NONE && judging->level[near] && judging->level[near] != judging->level[far];
+}
+
+static void add_up_groups(struct judging *judging)
+{
+    judging->group_gbps = memory_new(judging->fabric->nodes.count, sizeof *judging->group_gbps);
+    for (uint32_t link = 0; link < judging->fabric->ports.count; link++) {
+        for (unsigned round = 0; round < judging->rounds && is_between_levels(judging, link);
+             round++) {
+            bool downward;
+            uint32_t group = group_of(judging, link, &downward);
+            judging->group_gbps[group][round][downward] += carried_gbps(judging, link, round);
+        }
+    }
+}
+
+/* A sound link carries at least an equal share of what the job sent through its group. */
+static double job_share_gbps(const struct judging *judging, uint32_t link, unsigned round)
+{
+    bool downward;
+    const struct uplink_group *group = &judging->shares.groups[group_of(judging, link, &downward)];
+    return group->least_gbps[round][downward] / GREATER(group->links, 1);
+}
+
+/* Senders that were short of processors may not have offered a slow link more than it takes. */
+static bool was_fully_loaded(const struct judging *judging, uint32_t link, unsigned round)
+{
+    bool downward;
+    const struct uplink_group *group = &judging->shares.groups[group_of(judging, link, &downward)];
+    return group->unsent_gbps[round][downward] <=
+           (1 - low_share) * group->least_gbps[round][downward];
+}
+
 static bool is_busy(const struct judging *judging, uint32_t link)
 {
+    bool downward;
+    uint32_t group = group_of(judging, link, &downward);
+    double idle_gbps = idle_share * fabric_link_gbps(judging->fabric, link);
+    for (unsigned round = 0; round < judging->rounds; round++)
+        if (judging->group_gbps[group][round][downward] >
+            most_own_share * judging->shares.groups[group].most_gbps[round][downward] + idle_gbps)
+            return true;
     double gbps = GREATER(judging->counts[link].idle_gbps[0],
                           judging->counts[peer_of(judging, link)].idle_gbps[1]);
-    return gbps > idle_share * fabric_link_gbps(judging->fabric, link);
+    return gbps > idle_gbps;
 }
 
 /* The rate of all the inter-switch links of the switch that a port leads to. */
@@ -126,14 +184,18 @@ static void judge_link(const struct judging *judging, const struct siblings *sib
         best = GREATER(best, carried_gbps(judging, link, round));
     if (!(nominal > 0) || best < used_share * nominal)
         return;
-    unsigned low_rounds = 0;
+    unsigned low_rounds = 0, full_rounds = 0;
     for (unsigned round = 0; round < judging->rounds; round++) {
         double offered = LESSER(median_of_others(judging, siblings, link, round), nominal);
-        low_rounds += best < low_share * offered;
+        low_rounds += best < low_share * LESSER(offered, job_share_gbps(judging, link, round));
+        full_rounds += was_fully_loaded(judging, link, round);
         load->sibling_gbps = (float)GREATER(load->sibling_gbps, offered);
     }
     load->gbps = (float)LESSER(best, nominal);
-    load->verdict = low_rounds >= LEAST_LOW_ROUNDS ? TRUNK_MAY_BE_SLOW : TRUNK_FINE;
+    if (low_rounds >= LEAST_LOW_ROUNDS)
+        load->verdict = TRUNK_MAY_BE_SLOW;
+    else if (full_rounds >= LEAST_LOW_ROUNDS || best >= low_share * nominal)
+        load->verdict = TRUNK_FINE;
 }
 
 /* Marks in has_excuse the low links that lead to a switch with less capacity than its like. */
@@ -162,29 +224,20 @@ static void judge_uplinks(const struct judging *judging, uint32_t node, bool dow
     }
 }
 
-static uint32_t root_of(uint32_t *parents, uint32_t node)
-{
-    while (parents[node] != node)
-        node = parents[node] = parents[parents[node]];
-    return node;
-}
-
 static void find_planes(const struct judging *judging)
 {
     const struct fabric *fabric = judging->fabric;
-    uint32_t *parents = memory_new(fabric->nodes.count, sizeof *parents);
-    for (uint32_t node = 0; node < fabric->nodes.count; node++)
-        parents[node] = node;
+    uint32_t *parents = node_sets_new(fabric);
     for (int pass = 0; pass < 2; pass++) {
         for (uint32_t link = 0; link < fabric->ports.count; link++) {
             uint32_t near = fabric->ports.items[link].node, far = fabric_switch_of(fabric, link);
             if (far == NONE)
                 continue;
             uint32_t root =
-                root_of(parents, judging->level[far] > judging->level[near] ? far : near);
+                node_set_of(parents, judging->level[far] > judging->level[near] ? far : near);
             judging->loads[link].plane = root;
             if (!pass && judging->level[near] > 1 && judging->level[far] > 1)
-                parents[root_of(parents, near)] = parents[root_of(parents, far)] = root;
+                parents[node_set_of(parents, near)] = parents[node_set_of(parents, far)] = root;
         }
     }
     free(parents);
@@ -208,8 +261,7 @@ static void keep_lowest(const struct judging *judging, const bool *has_excuse)
         if (loads[link].verdict == TRUNK_MAY_BE_SLOW &&
             (other == NONE || share_of(&loads[link]) < share_of(&loads[other])))
             map_put(&lowest, loads[link].plane, link);
-        if (fabric_switch_of(judging->fabric, link) != NONE &&
-            judging->level[judging->fabric->ports.items[link].node] && is_busy(judging, link))
+        if (is_between_levels(judging, link) && is_busy(judging, link))
             map_put(&excused, loads[link].plane, 0);
     }
     for (int pass = 0; pass < 2; pass++) {
@@ -263,6 +315,8 @@ struct trunk_load *trunk_loads_judge(const struct record *record, const uint8_t 
         add_reading(&judging.counts[reading->fabric_port], reading);
         judging.rounds = GREATER(judging.rounds, judging.counts[reading->fabric_port].rounds);
     }
+    job_shares_build(record, node_level, &judging.shares);
+    add_up_groups(&judging);
     bool *has_excuse = memory_new(fabric->ports.count, sizeof *has_excuse);
     for (uint32_t node = 0; node < fabric->nodes.count; node++)
         for (int downward = 0; downward < 2 && fabric->nodes.items[node].type == NODE_SWITCH;
@@ -272,6 +326,8 @@ struct trunk_load *trunk_loads_judge(const struct record *record, const uint8_t 
     keep_lowest(&judging, has_excuse);
     find_dead(&judging, &record->results);
     free(has_excuse);
+    free(judging.group_gbps);
+    job_shares_free(&judging.shares);
     free(judging.counts);
     return judging.loads;
 }
