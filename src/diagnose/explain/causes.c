@@ -226,9 +226,10 @@ static void explain_cause(struct explanation *explanation, const struct cause *c
     free(finding->message);
     finding->message = text_format(
         "%s %s%s", candidate_name(paths, cause->candidate, cause->component).text, problem.text,
-        !partly || scope == SCOPE_PATH ? ""
-        : scope == SCOPE_FABRIC        ? " for some pairs"
-                                       : " intermittently");
+        cause->when_shared && cause->symptom == SYMPTOM_SLOW ? " for each of several flows"
+        : !partly || scope == SCOPE_PATH                     ? ""
+        : scope == SCOPE_FABRIC                              ? " for some pairs"
+                                                             : " intermittently");
     if (cause->good > 0 && scope != SCOPE_PATH && effect != EFFECT_LOSSY)
         finding_number(finding, "intermittent", cause->bad / (cause->bad + cause->good));
     describe_results(explanation, cause, finding);

@@ -65,6 +65,11 @@ static void explain_loss_under_load(struct explanation *explanation)
         slowed += measurement_is_poor(flow, of->bad.items[i].norm);
     }
     struct condition lossy = gather(explanation, EFFECT_LOSS_UNDER_LOAD);
+    ARRAY_EACH (cause, inference->causes)
+        if (cause->effect == EFFECT_LOSS_UNDER_LOAD && cause->role != CAUSE_WEAK &&
+            cause->symptom == SYMPTOM_RESENDS &&
+            hypothesis_gain(&cause->suspect->hypothesis, SYMPTOM_SLOW) > 0)
+            slowed += cause->bad;
     bool suffered = failed + slowed > 0;
     if (!suffered && !lossy.worst)
         return;

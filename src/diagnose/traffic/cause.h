@@ -37,6 +37,7 @@ struct cause {
     enum effect effect;
     uint32_t component; /* its candidate's, unless a tie or a merge widened it */
     bool both_ways;     /* of a cable: each direction has evidence of its own */
+    bool when_shared;   /* slow only where several flows may have crossed it at once */
     double score;
     /* All that follows is about the symptom that tells most. */
     enum symptom symptom;

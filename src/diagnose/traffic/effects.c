@@ -141,6 +141,19 @@ static enum effect effect_of_slowness(const struct context *context, const struc
     return cause->symptom == SYMPTOM_SLOW_WHEN_SMALL ? EFFECT_SLOW_WHEN_SMALL : EFFECT_SLOW;
 }
 
+/* Whether it was bad only in the scan, where other flows may have crossed it at the same time:
+ * the plan puts several on a trunk that is fast enough, and cannot keep unknown paths apart. */
+static bool is_bad_only_when_shared(const struct context *context, const struct cause *cause)
+{
+    const struct measurement *witness = cause_median(cause)->measurement;
+    struct path path;
+    baseline_trace(context->baseline, witness, false, &path);
+    double flow_gbps = rates_of_ports(&context->baseline->rates, path.pair);
+    return !(cause->bad_retests > 0) && cause->good_retests > 0 &&
+           component_port(context->paths, cause->component) == NONE &&
+           (!path.known || path.trunk_gbps >= 2 * flow_gbps);
+}
+
 static enum effect effect_of(const struct context *context, const struct cause *cause)
 {
     const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
@@ -165,6 +178,8 @@ static enum effect effect_of(const struct context *context, const struct cause *
                    ? EFFECT_NO_PINGS
                    : EFFECT_DEAD;
     case SYMPTOM_RESENDS:
+        return !damages && is_bad_only_when_shared(context, cause) ? EFFECT_LOSS_UNDER_LOAD
+                                                                   : EFFECT_LOSSY;
     case SYMPTOM_LOST_PINGS:
         return EFFECT_LOSSY;
     case SYMPTOM_LATE:
@@ -204,6 +219,13 @@ void effect_find(const struct context *context, uint32_t index, struct cause *ca
             named = symptom;
     }
     gather_results(context, index, named == SYMPTOM_COUNT ? strongest : named, cause);
+    cause->when_shared = named == SYMPTOM_SLOW && is_bad_only_when_shared(context, cause);
+    /* The load test then tells what the link can carry. */
+    if (cause->when_shared && hypothesis_gain(hypothesis, SYMPTOM_SLOW_UNDER_LOAD) > naming_gain) {
+        gather_results(context, index, SYMPTOM_SLOW_UNDER_LOAD, cause);
+        if (!cause->results.count)
+            gather_results(context, index, SYMPTOM_SLOW, cause);
+    }
     cause->effect = named == SYMPTOM_COUNT ? EFFECT_NONE : effect_of(context, cause);
     uint32_t links[2];
     if (component_links(context->paths, cause->component, links) &&
