@@ -65,6 +65,12 @@ static void join_ends(const struct port_totals *const ends[2], double routed_byt
 {
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         link->rose[counter] = ends[is_counted_on_receipt(counter)]->rose[counter];
+    /* Fewer than this could be MADs that crossed between the readings of the two ends. */
+    const uint64_t least_lost = 16;
+    uint64_t sent = link->rose[COUNTER_XMIT_PACKETS], received = link->rose[COUNTER_RCV_PACKETS];
+    link->loses_most = is_known(ends[0], COUNTER_XMIT_PACKETS) &&
+                       is_known(ends[1], COUNTER_RCV_PACKETS) &&
+                       sent >= received + GREATER(received, least_lost);
     link->errors_known = is_known(ends[1], COUNTER_RCV_ERRORS);
     link->seconds = ends[1]->last ? (float)(ends[1]->last->seconds - ends[1]->first->seconds) : 0;
     link->rose[COUNTER_XMIT_BYTES] = 0;
