@@ -4,11 +4,27 @@
 
 const char *const verdict_names[] = {"pass", "fail", "incomplete", NULL};
 
+/* An `untested` or `unfair` finding lists unrelated places, and each has to be accepted. */
+static bool names_every_place(const known_list *known, const struct finding *finding)
+{
+    if (strcmp(finding->kind, "untested") != 0 && strcmp(finding->kind, "unfair") != 0)
+        return true;
+    ARRAY_EACH (place, finding->where) {
+        bool named = false;
+        ARRAY_EACH (oddity, *known)
+            named |= strcmp(oddity->kind, finding->kind) == 0 && known_names_place(oddity, place);
+        if (!named)
+            return false;
+    }
+    return true;
+}
+
 static void accept_known(const known_list *known, struct findings *findings)
 {
     ARRAY_EACH (finding, findings->all) {
         ARRAY_EACH (oddity, *known) {
-            if (finding->severity == SEVERITY_NOTE || !known_accepts(oddity, finding))
+            if (finding->severity == SEVERITY_NOTE || !known_accepts(oddity, finding) ||
+                !names_every_place(known, finding))
                 continue;
             finding->severity = SEVERITY_NOTE;
             finding_text(finding, "known", "%s", oddity->reason);

@@ -136,7 +136,7 @@ enum {
     /* Probes run in parallel, so a larger fabric gets more of them in the same time. */
     PASSES_MAX = 20,
     PROBES_A_PASS = 256,
-    PORTS_FOR_EACH_FURTHER_PROBE = 4,
+    PORTS_FOR_EACH_FURTHER_PROBE = 2,
     /* Results that can pass as noise get their first retests in these passes only. */
     NOISE_PASSES = 3,
     /* A fault that is there half the time survives this many good retests once in 32 runs. */

@@ -41,7 +41,9 @@ static void probe_leftovers(struct retests *retests, leftover_list *leftovers)
             wanted = 1;
         if (leftover->retests < wanted && !settled)
             probe_ask(retests, probe_like(retests, leftover->last->measurement),
-                      LESSER(wanted - leftover->retests, RETESTS_OF_A_PAIR));
+                      LESSER(wanted - leftover->retests,
+                             2 * leftover->bad_retests < leftover->retests ? RETESTS_FOR_EACH_BAD
+                                                                           : RETESTS_OF_A_PAIR));
     }
 }
 
