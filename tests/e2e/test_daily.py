@@ -96,13 +96,18 @@ def test_link_tells_a_mended_cable_from_a_slow_and_an_unplugged_one(verbs_fabric
     assert_analyze_agrees(fabric, unplugged)
 
 
-def test_link_says_which_hosts_would_cross_a_cable(verbs_fabric):
+def test_link_passes_no_cable_that_the_traffic_did_not_cross(verbs_fabric):
     fabric = verbs_fabric("3 2 2")
     run = fabric.ibmatrix("--link", "leaf1[3]", hosts=fabric.hosts[:2])
     (untested,) = run.findings(severity="warning")
     assert run.verdict == "incomplete" and "would do" in run.stdout.splitlines()[-1]
     hosts = untested["evidence"]["hosts"].split(",")
     assert fabric.ibmatrix("--link", "leaf1[3]", hosts=hosts).verdict == "pass"
+
+    fabric.do("down leaf1=spine0", "sweep", "root-only all umad")
+    saved = ["--topology", run.folder / "fabric.topo", "--routes", run.folder / "fabric.routes"]
+    stale = fabric.ibmatrix("--link", "leaf1[3]", *saved, hosts=hosts)
+    assert stale.verdict == "incomplete" and not stale.findings("sound-link")
 
 
 def test_a_watch_names_a_brief_outage_and_follows_a_reroute(verbs_fabric):

@@ -24,10 +24,8 @@ static size_t test_links(struct scene *scene, const char *links)
     struct record *record = &scene->record;
     TEXT_COPY(record->settings.links, links);
     record->settings.chosen_pairs = true;
-    ARRAY_EACH (subnet, record->fabric.subnets) {
-        subnet->sm_asked = true;
-        subnet->master_sms = 1;
-    }
+    scene->simulation.reads_counters = true;
+
     struct plan plan = {0};
     plan_links(&(struct plan_input){&record->fabric, &record->roster, &record->settings, {0}},
                &plan);

@@ -148,12 +148,22 @@ static void explain_uncrossed(const struct review *review, uint32_t link, uint32
  * traffic took it. */
 static bool path_is_proved(const struct review *review, uint32_t link)
 {
-    const struct fabric *fabric = &review->record->fabric;
+    const struct record *record = review->record;
     if (!link_is_trunk(review->paths, link))
         return true;
-    return review->diagnosis->coverage.link[link] >= LINK_BUSY &&
-           (fabric->subnets.items[fabric_node_of(fabric, link)->subnet].sm_asked ||
-            fabric_is_traced(fabric, link) || review->diagnosis->routing == ROUTING_STATIC);
+    if (review->diagnosis->coverage.link[link] < LINK_BUSY)
+        return false;
+    if (fabric_is_traced(&record->fabric, link))
+        return true;
+    const struct counter_reading *first = NULL, *last = NULL;
+    ARRAY_EACH (reading, record->counters)
+        if (reading->fabric_port == link)
+            *(reading->phase == COUNTERS_BEFORE ? &first : &last) = reading;
+    if (!first || !last)
+        return false;
+    uint64_t sent = last->values[COUNTER_XMIT_BYTES] - first->values[COUNTER_XMIT_BYTES];
+    return last->stuck >> COUNTER_XMIT_BYTES & 1 ||
+           sent > (record->routed_bytes ? record->routed_bytes[link] / 2 : 0);
 }
 
 static void explain_crossed(const struct review *review, const uint32_t links[2], uint32_t cable)
@@ -172,10 +182,11 @@ static void explain_crossed(const struct review *review, const uint32_t links[2]
                     : "may have gone untested, as nothing shows that the traffic crossed it");
     component_places(review->paths, cable, &finding->where);
     if (!passed)
-        finding_advise(finding, "%s",
-                       is_proved ? "See the other findings for why, and run again."
-                                 : "Run without --topology, as a user who can read the switches. "
-                                   "Under adaptive routing, use a static service level (--sl).");
+        finding_advise(
+            finding, "%s",
+            is_proved ? "See the other findings for why, and run again."
+                      : "Run without --topology, as a user who can read the switches' counters. "
+                        "Under adaptive routing, use a static service level (--sl).");
     double gbps = LESSER(out->best_gbps, back->best_gbps);
     if (!passed || !(gbps > 0))
         return;
