@@ -4,6 +4,12 @@
 
 #include "ibmatrix/trace.h"
 
+/* The bits by which the addresses of a cable's two ends differ. */
+enum {
+    GAP_IN_SLASH_31 = 1,
+    GAP_IN_SLASH_30 = 3
+};
+
 /* A router answers from many addresses, so several aliases stand for it: the leaf of each roster
  * port, then for each address the router that has it and the router that sends to it. A router is
  * known by one of its aliases. */
@@ -40,6 +46,15 @@ struct graph {
     uint32_t (*link_to)[TRACED_ROUTERS_MAX]; /* by trace and hop; NONE where unknown */
     bool has_parallel_cables;
 };
+
+#define LINKS_OUT_OF(link, graph, router)                                                          \
+    for (uint32_t link = (graph)->first_link[router]; (link) != NONE;                              \
+         (link) = (graph)->links.items[link].next)
+
+/* The steps of graph_build. Adding a link moves the others. */
+uint32_t graph_add_link(struct graph *graph, uint32_t from, uint32_t to);
+void graph_add_opposite(struct graph *graph, uint32_t link);
+void graph_fill_gaps(struct graph *graph);
 
 /* False as for routers_identify. The traces must outlive the graph. */
 bool graph_build(const trace_list *traces, size_t port_count, struct graph *graph);

@@ -65,6 +65,28 @@ static bool passes_a_router_twice(const struct routers *routers, const struct tr
     return false;
 }
 
+/* Between just two leaves, no trace joins the way up through a spine to the way back. A cable's
+ * two addresses do: they differ by gap, and one of its ends already agrees. Returns whether any
+ * did. */
+static bool join_by_cables(struct routers *routers, const trace_list *traces, uint8_t gap)
+{
+    bool any = false;
+    ARRAY_EACH (trace, *traces) {
+        for (unsigned hop = 1; hop < trace->routers; hop++) {
+            uint8_t mate[16];
+            memcpy(mate, trace->hops[hop], sizeof mate);
+            mate[15] ^= gap;
+            if (!trace_has_hop(trace, hop) || owner_of(routers, mate) == NONE ||
+                root_of(routers, owner_of(routers, mate)) !=
+                    root_of(routers, sender_to(routers, trace->hops[hop])))
+                continue;
+            join(routers, sender_to(routers, mate), owner_of(routers, trace->hops[hop]));
+            any = true;
+        }
+    }
+    return any;
+}
+
 static bool join_aliases(struct routers *routers, const trace_list *traces)
 {
     for (uint32_t alias = 0; alias < routers->parent.count; alias++)
@@ -81,6 +103,8 @@ static bool join_aliases(struct routers *routers, const trace_list *traces)
                      routers_at(routers, trace, hop - 1));
         }
     }
+    if (routers->by_interface && !join_by_cables(routers, traces, GAP_IN_SLASH_31))
+        join_by_cables(routers, traces, GAP_IN_SLASH_30);
     ARRAY_EACH (trace, *traces)
         if (passes_a_router_twice(routers, trace))
             return false;

@@ -65,6 +65,9 @@ echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
     printf %s "$wiring"
 } | ip -batch -
 
+# Processors would overtake each other with one flow's packets, so the first receives them all.
+# shellcheck disable=SC2016
+in_order='for queue in /sys/class/net/*/queues/rx-*; do echo 1 >$queue/rps_cpus; done'
 # All routers of one kernel hash alike, so parallel cables at two levels would be chosen together.
 # Spines and cores therefore leave out a field each. Policy 1 would reuse a local socket's random
 # hash, which a real switch never sees.
@@ -73,7 +76,9 @@ for router in "${!setup[@]}"; do
     case $router in leaf*) fields=55 ;; spine*) fields=51 ;; *) fields=23 ;; esac
     printf %s "${setup[$router]}" | ip netns exec "$router" sh -c "cd /proc/sys/net/ipv4 &&
         echo 1 >ip_forward && echo $fields >fib_multipath_hash_fields &&
-        echo 3 >fib_multipath_hash_policy && echo 1 >icmp_errors_use_inbound_ifaddr && ip -batch -"
+        echo 3 >fib_multipath_hash_policy && echo 1 >icmp_errors_use_inbound_ifaddr && ip -batch - &&
+        $in_order"
 done
+sh -c "$in_order"
 
 for ((d = 0; d < devices; d++)); do echo "link add rxe$d type rxe netdev eth$d"; done | rdma -b -

@@ -16,6 +16,8 @@ devices=$(each "$n") leaves=$(each $leaves) all_spines=$(each "$spines")
 
 # All addresses are local to this one kernel; accept them from the wire anyway.
 echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+# Each interface stands for a host of its own.
+echo 1 >/proc/sys/net/ipv4/conf/default/arp_ignore
 # Keep the links silent: no IPv6 autoconfiguration.
 echo 1 >/proc/sys/net/ipv6/conf/default/addr_gen_mode
 echo 0 >/proc/sys/net/ipv6/conf/default/accept_ra
