@@ -89,6 +89,8 @@ struct pair_choice_span {
 };
 /* The traced paths that are known to cross a link; none outside a traced subnet. */
 struct pair_choice_span paths_traced_across(const struct paths *paths, uint32_t link);
+/* Whether any of those is known from end to end. */
+bool paths_cross_wholly(const struct paths *paths, uint32_t link);
 /* Replaces a pair and its choice by a traced path, drawn at random from those that cross the link
  * or, for NONE, that meet the pair's own. False, with no change, where there is none. */
 bool paths_draw_traced(const struct paths *paths, uint32_t link, uint64_t *random,

@@ -84,3 +84,15 @@ bool paths_draw_traced(const struct paths *paths, uint32_t link, uint64_t *rando
     *choice = drawn.choice;
     return true;
 }
+
+bool paths_cross_wholly(const struct paths *paths, uint32_t link)
+{
+    struct pair_choice_span across = paths_traced_across(paths, link);
+    ARRAY_EACH (one, across) {
+        struct path path;
+        paths_trace(paths, one->pair, one->choice, &path);
+        if (path.known)
+            return true;
+    }
+    return false;
+}

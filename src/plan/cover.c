@@ -119,10 +119,8 @@ static bool find_traced_pair(const struct cover *cover, uint32_t link, struct fl
             !is_open(cover, network->paths.ports[path->pair.dst].receive) ||
             !try_pair(cover, path->pair, cover->usage[link].gbps, &flow))
             continue;
-        /* A path that is known in full shows more, and meets no other. */
-        uint32_t path_worth = flow_worth(cover, &flow) << (flow.knowledge == KNOWN_PATH ? 8 : 0);
-        if (path_worth > best_worth) {
-            best_worth = path_worth;
+        if (flow.knowledge == KNOWN_PATH && flow_worth(cover, &flow) > best_worth) {
+            best_worth = flow_worth(cover, &flow);
             *best = flow;
         }
     }
@@ -171,7 +169,8 @@ static void add_way_back(struct cover *cover, size_t booking, uint32_t least_wor
 {
     struct flow flow;
     struct pair back = pair_reversed(cover->quick->table.bookings.items[booking].pair);
-    if (try_pair(cover, back, 0, &flow) && flow_worth(cover, &flow) >= least_worth)
+    if (try_pair(cover, back, 0, &flow) && flow.knowledge == KNOWN_PATH &&
+        flow_worth(cover, &flow) >= least_worth)
         book(cover, &flow);
 }
 

@@ -71,7 +71,7 @@ static void need_cuts(struct network *network, uint32_t from, uint32_t to, struc
 }
 
 /* A path that ends in a hole or a loop still loads the links that lead there. Returns whether it
- * is known to arrive, or a trace vouches for the part of it that is known. */
+ * is known to arrive. */
 static bool need_trunks(struct network *network, struct pair pair, struct flow *flow)
 {
     const struct paths *paths = &network->paths;
@@ -81,8 +81,7 @@ static bool need_trunks(struct network *network, struct pair pair, struct flow *
     if (network->follows_tables) {
         struct path path;
         paths_trace(paths, pair, network->input->variant.lid_offset, &path);
-        arrives = path.end == PATH_ARRIVES ||
-                  (path.certain > 2 && fabric_is_traced(paths->fabric, path.links[0]));
+        arrives = path.end == PATH_ARRIVES;
         for (unsigned i = 2; i < path.count; i++)
             need(flow, path.links[i]);
         known = path.end == PATH_UNKNOWN && path.count ? known : KNOWN_PATH;

@@ -133,29 +133,6 @@ static void touch_every_port(struct quick *quick)
     }
 }
 
-/* Links that no trace shows lie on the paths with silent routers. Paths that stop short get only
- * the room that is left, as many of them may end at one dead link. */
-static void add_partly_traced_paths(struct quick *quick)
-{
-    const struct paths *paths = &quick->network->paths;
-    ARRAY_EACH (traced, paths->fabric->traced.all) {
-        uint32_t src = paths->owner[traced->from], dst = paths->owner[traced->to];
-        if (traced_path_is_whole(traced) || src == NONE || dst == NONE ||
-            traced->choice != quick->network->input->variant.lid_offset ||
-            quick->sent[src] >= PLAN_UNTRACED_FLOWS_A_PORT ||
-            quick_has(quick, (struct pair){src, dst}))
-            continue;
-        bool arrives =
-            traced->count && fabric_switch_of(paths->fabric, traced->links[traced->count - 1]) ==
-                                 fabric_switch_of(paths->fabric, traced->to);
-        struct flow flow;
-        network_flow(quick->network, (struct pair){src, dst}, &flow);
-        uint32_t round = timetable_first_fit(&quick->table, &flow);
-        if (arrives || round < quick->table.rounds)
-            quick_book(quick, &flow, round);
-    }
-}
-
 static struct quick start(struct network *network, const struct layout *layout)
 {
     size_t port_count = network->input->roster->ports.count;
@@ -182,8 +159,8 @@ void quick_plan(struct network *network, const struct layout *layout, struct pla
         (has_tables(&quick, rail) ? add_short_paths : add_without_tables)(&quick, rail);
     if (network->follows_tables)
         quick_cover_links(&quick, ROUNDS_WITH_TABLES, NULL);
-    add_partly_traced_paths(&quick);
     touch_every_port(&quick);
+    quick_add_paths_with_gaps(&quick);
     finish(&quick, plan);
 }
 
@@ -192,6 +169,6 @@ void quick_plan_links(struct network *network, const struct layout *layout, cons
 {
     struct quick quick = start(network, layout);
     quick_cover_links(&quick, FAR_ROUNDS, crossed);
-    add_partly_traced_paths(&quick);
+    quick_add_paths_with_gaps(&quick);
     finish(&quick, plan);
 }

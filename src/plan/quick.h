@@ -28,5 +28,7 @@ void quick_book(struct quick *quick, const struct flow *flow, uint32_t round);
 /* With tables: crosses every link in use once, in as many rounds as that takes, then up to three
  * times where there is room before round_limit. crossed is NULL, or marks links to leave out. */
 void quick_cover_links(struct quick *quick, uint32_t round_limit, const bool *crossed);
+/* Comes last. Adds rounds for the traced paths on which some router did not answer. */
+void quick_add_paths_with_gaps(struct quick *quick);
 
 #endif
