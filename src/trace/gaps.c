@@ -154,42 +154,57 @@ static void add_dead_ends(struct graph *graph)
     free(exits);
 }
 
-/* A trace that lacks only its last answer may have met the dead twin of a sound link, unless the
- * leaf has a dead link out, which loses answers. */
-static void add_dead_twins(struct graph *graph)
+/* The last two routers of a trace whose last link is unknown, as one number; else 0. */
+static uint64_t unanswered_last_hop(const struct graph *graph, size_t index)
 {
-    bool *loses_answers = memory_new(graph->routers.parent.count, sizeof *loses_answers);
-    for (size_t i = 0; i < graph->traces->count; i++)
-        if (graph->link_to[i][1] != NONE && !graph->links.items[graph->link_to[i][1]].is_alive)
-            loses_answers[graph->links.items[graph->link_to[i][1]].from] = true;
-    struct map unanswered = {0}, twins = {0};
-    for (int assigning = 0; assigning < 2; assigning++) {
-        ARRAY_EACH (trace, *graph->traces) {
-            uint32_t *link_to = graph->link_to[trace - graph->traces->items];
-            unsigned hop = trace->routers - 1U;
-            if (trace->routers < 2 || link_to[hop] != NONE || trace_has_hop(trace, hop))
-                continue;
-            uint32_t from = identified_at(graph, trace, hop - 1),
-                     to = identified_at(graph, trace, hop);
-            uint64_t key = (uint64_t)from << 32 | to;
-            /* NONE, for no entry, becomes 0. */
-            uint32_t count = map_get(&unanswered, key) + 1;
-            if (from == NONE || to == NONE || loses_answers[to])
-                continue;
-            if (!assigning) {
-                map_put(&unanswered, key, count);
-            } else if (count >= DEAD_END_TRACES) {
-                if (map_get(&twins, key) == NONE) {
-                    map_put(&twins, key, graph_add_link(graph, from, to));
-                    graph_add_opposite(graph, map_get(&twins, key));
-                }
-                link_to[hop] = map_get(&twins, key);
-            }
+    const struct trace *trace = &graph->traces->items[index];
+    unsigned hop = trace->routers - 1U;
+    if (trace->routers < 2 || graph->link_to[index][hop] != NONE || trace_has_hop(trace, hop))
+        return 0;
+    uint32_t from = identified_at(graph, trace, hop - 1), to = identified_at(graph, trace, hop);
+    return from == NONE || to == NONE ? 0 : (uint64_t)from << 32 | to;
+}
+
+/* from may be NONE for any router. */
+static bool has_dead_link(const struct graph *graph, uint32_t from)
+{
+    for (size_t i = 0; i < graph->traces->count; i++) {
+        for (unsigned hop = 1; hop < graph->traces->items[i].routers; hop++) {
+            uint32_t link = graph->link_to[i][hop];
+            if (link != NONE && !graph->links.items[link].is_alive &&
+                (from == NONE || graph->links.items[link].from == from))
+                return true;
         }
     }
-    map_free(&unanswered);
-    map_free(&twins);
-    free(loses_answers);
+    return false;
+}
+
+/* Traces that lack only their last answer may have met the dead twin of a sound link. A dead link
+ * elsewhere loses answers too, but those do not gather between two routers. */
+static void add_dead_twin(struct graph *graph)
+{
+    struct map counts = {0};
+    uint64_t worst = 0;
+    uint32_t most = 0, second = 0;
+    for (size_t i = 0; i < graph->traces->count; i++) {
+        uint64_t ends = unanswered_last_hop(graph, i);
+        if (!ends)
+            continue;
+        uint32_t count = map_get(&counts, ends) == NONE ? 1 : map_get(&counts, ends) + 1;
+        map_put(&counts, ends, count);
+        if (ends != worst)
+            second = GREATER(second, LESSER(count, most));
+        worst = count > most ? ends : worst;
+        most = GREATER(most, count);
+    }
+    map_free(&counts);
+    if (most < DEAD_END_TRACES || has_dead_link(graph, most >= 2 * second ? (uint32_t)worst : NONE))
+        return;
+    uint32_t twin = graph_add_link(graph, (uint32_t)(worst >> 32), (uint32_t)worst);
+    graph_add_opposite(graph, twin);
+    for (size_t i = 0; i < graph->traces->count; i++)
+        if (unanswered_last_hop(graph, i) == worst)
+            graph->link_to[i][graph->traces->items[i].routers - 1] = twin;
 }
 
 void graph_fill_gaps(struct graph *graph)
@@ -205,5 +220,5 @@ void graph_fill_gaps(struct graph *graph)
         if (traces->items[i].routers > 1)
             fill_last_hops(graph, &traces->items[i], graph->link_to[i]);
     add_dead_ends(graph);
-    add_dead_twins(graph);
+    add_dead_twin(graph);
 }
