@@ -1,4 +1,5 @@
 /* Plans for a pair's other paths: to further LIDs, or with further flow labels. */
+#include "ibmatrix/named_links.h"
 #include "ibmatrix/trace.h"
 #include "quick.h"
 #include "traced_usage.h"
@@ -27,14 +28,6 @@ static void cover_new_links(const struct plan_input *input, const struct layout 
     network_free(&network);
 }
 
-static unsigned known_choices(const struct plan_input *input)
-{
-    unsigned choices = roster_lids_each(input->roster);
-    ARRAY_EACH (path, input->fabric->traced.all)
-        choices = GREATER(choices, path->choice + 1U);
-    return choices;
-}
-
 /* Takes the longest shifts, whose paths are the likeliest to leave their leaves. */
 static void add_label_without_traces(const struct plan_input *input, const struct layout *layout,
                                      const bool *routed, plan_list *plans)
@@ -44,9 +37,8 @@ static void add_label_without_traces(const struct plan_input *input, const struc
         uint32_t peers = rail->count - 1, shifts = LESSER(peers, SHIFTS_A_LABEL);
         uint32_t flows =
             (input->settings->quick ? 0 : peers) + shifts * (input->variant.lid_offset - 1U);
-        bool wants_more = routed[rail->ports[0]] && flows < PLAN_UNTRACED_FLOWS_A_PORT &&
-                          !fabric_is_traced(input->fabric,
-                                            input->roster->ports.items[rail->ports[0]].fabric_port);
+        bool wants_more =
+            routed[rail->ports[0]] && flows < PLAN_UNTRACED_FLOWS_A_PORT && !rail->is_traced;
         for (uint32_t i = 1; wants_more && i <= shifts; i++)
             layout_add_shift(rail, peers - i, &pairs);
     }
@@ -63,8 +55,8 @@ void plan_further_lids(const struct plan_input *input, plan_list *plans)
     layout_build(input, &layout);
     bool *crossed = memory_new(input->fabric->ports.count, sizeof *crossed);
     struct plan_input other = *input;
-    for (unsigned choice = 0, choices = known_choices(input); choices > 1 && choice < choices;
-         choice++) {
+    for (unsigned choice = 0, choices = plan_path_choices(input->fabric, input->roster);
+         choices > 1 && choice < choices; choice++) {
         other.variant.lid_offset = (uint8_t)choice;
         cover_new_links(&other, &layout, crossed, plans);
     }

@@ -94,6 +94,10 @@ void layout_build(const struct plan_input *input, struct layout *layout)
             add_rail(layout, seats, start, end);
     }
     free(seats);
+    ARRAY_EACH (rail, layout->rails)
+        for (uint32_t i = 0; input->fabric->traced.all.count && i < rail->count; i++)
+            rail->is_traced |= fabric_is_traced(
+                input->fabric, input->roster->ports.items[rail->ports[i]].fabric_port);
 }
 
 void layout_free(struct layout *layout)

@@ -14,6 +14,7 @@ struct layout_rail {
     const uint16_t *ports;
     uint32_t count;
     ARRAY(struct layout_leaf) leaves; /* those that share a spine are neighbours */
+    bool is_traced;                   /* though a port that reached no other is not */
 };
 
 struct layout {

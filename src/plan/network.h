@@ -54,12 +54,6 @@ void network_build(const struct plan_input *input, struct network *network);
 void network_flow(struct network *network, struct pair pair, struct flow *flow);
 void network_free(struct network *network);
 
-static inline bool network_is_traced(const struct network *network, uint16_t port)
-{
-    return network->follows_tables &&
-           fabric_is_traced(network->input->fabric, network->paths.ports[port].send);
-}
-
 static inline uint64_t pair_key(struct pair pair)
 {
     return (uint64_t)pair.src << 16 | pair.dst;

@@ -62,7 +62,7 @@ static void exchange_within_leaves(struct quick *quick, const struct layout_rail
 static void add_short_paths(struct quick *quick, const struct layout_rail *rail)
 {
     exchange_within_leaves(quick, rail, 1);
-    if (network_is_traced(quick->network, rail->ports[0]))
+    if (rail->is_traced)
         return;
     for (size_t i = 0; i + 1 < rail->leaves.count; i += 2)
         exchange_between(quick, &rail->leaves.items[i], &rail->leaves.items[i + 1], 0, 2);
@@ -90,7 +90,7 @@ static bool has_tables(struct quick *quick, const struct layout_rail *rail)
     struct flow flow;
     network_flow(quick->network, (struct pair){rail->ports[0], rail->ports[rail->count - 1]},
                  &flow);
-    return flow.knowledge == KNOWN_PATH || network_is_traced(quick->network, rail->ports[0]);
+    return flow.knowledge == KNOWN_PATH || (rail->is_traced && quick->network->follows_tables);
 }
 
 /* Gives a port one more peer in one direction: the nearby one that fits earliest, if possible
@@ -99,7 +99,7 @@ static bool add_peer(struct quick *quick, const struct layout_rail *rail, uint32
 {
     struct flow flow, best;
     uint32_t best_round = NONE;
-    bool prefers_known = network_is_traced(quick->network, rail->ports[at]), best_is_known = false;
+    bool best_is_known = false;
     for (uint32_t step = 1; step < LESSER(rail->count, PEER_TRIES); step++) {
         uint32_t offset = step % 2 ? (step + 1) / 2 : rail->count - step / 2;
         struct pair pair = {rail->ports[at], rail->ports[(at + offset) % rail->count]};
@@ -108,7 +108,7 @@ static bool add_peer(struct quick *quick, const struct layout_rail *rail, uint32
             continue;
         network_flow(quick->network, pair, &flow);
         uint32_t round = timetable_first_fit(&quick->table, &flow);
-        bool is_known = prefers_known && flow.knowledge == KNOWN_PATH;
+        bool is_known = rail->is_traced && flow.knowledge == KNOWN_PATH;
         if (is_known == best_is_known ? round < best_round : is_known) {
             best_is_known = is_known;
             best_round = round;

@@ -53,8 +53,9 @@ def arrivals(cwd):
 
 
 def names_exactly(cwd, run, harm, port):
-    """Whether the only fault is this direction. The kernel's hash is symmetric, so a dead direction
-    also stops the other's acknowledgements and ICMP. It is named as the cable between two routers."""
+    """Whether the only fault is this direction, or its cable. The kernel's hash is symmetric, so
+    loss in one direction also hits the other's acknowledgements and ICMP. A dead link therefore has
+    no addresses, and goes by its routers."""
     if [fault["kind"] for fault in run.faults] != [f"{harm}-link"]:
         return False
     (fault,) = run.faults
@@ -70,6 +71,6 @@ def names_exactly(cwd, run, harm, port):
             return place["address"] == end[1]
         return harm == "dead" and owners.get(place["name"]) == end[0]
 
-    orders = [ends, ends[::-1]] if harm == "dead" else [ends]
+    orders = [ends, ends[::-1]] if " <-> " in fault["message"] else [ends]
     is_alone = len(fault["where"]) == 2 and not fault.get("alternatives")
     return is_alone and any(all(map(is_end, fault["where"], order)) for order in orders)

@@ -30,12 +30,18 @@ static bool is_cut(const struct clos *clos, const struct clos_way *way)
     return clos->harm >= CLOS_DEAD && clos_is_harmed(clos, way);
 }
 
+static bool has_cut_host(const struct clos *clos, struct pair pair)
+{
+    return clos->cuts_first_host && (!pair.src || !pair.dst);
+}
+
 static bool count_routers(void *context, struct trace *traces, size_t count)
 {
     struct job *job = context;
     for (size_t i = 0; i < count; i++)
-        traces[i].routers =
-            job->clos->blocks_udp ? ROUTERS_UNKNOWN : way_of(job, traces[i].pair, 0).count + 1;
+        traces[i].routers = job->clos->blocks_udp || has_cut_host(job->clos, traces[i].pair)
+                                ? ROUTERS_UNKNOWN
+                                : way_of(job, traces[i].pair, 0).count + 1;
     return true;
 }
 
@@ -133,7 +139,7 @@ static void measure(struct job *job, struct follow_up probe, bool retest)
         sample.usec = sample.usec_min = (float)((2 + 0.5 * (out.count + back.count)) / noise);
         sample.sent = sample.answered = probe.test == TEST_PING ? 3 : 0;
     }
-    if (is_cut(clos, &out) || is_cut(clos, &back))
+    if (is_cut(clos, &out) || is_cut(clos, &back) || has_cut_host(clos, probe.pair))
         sample_fail(&sample, FAILURE_UNREACHABLE, "");
     record_add_sample(&job->clos->record, &sample);
 }

@@ -27,6 +27,7 @@ struct clos {
     uint64_t seed;
     unsigned silent_levels; /* a mask of 1 << enum clos_level */
     bool answers_from_loopback, shares_gateway, sprays, blocks_udp, is_ipv6;
+    bool cuts_first_host;
     enum clos_harm harm;
     uint32_t bad_link; /* below clos_link_count */
 

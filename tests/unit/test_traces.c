@@ -78,6 +78,18 @@ TEST(a_bad_link_is_named_by_its_addresses)
     assert_names_each(three_levels, CLOS_DEAD);
 }
 
+TEST(a_port_that_reaches_no_other_is_named_and_the_rest_are_traced)
+{
+    struct clos clos = two_levels;
+    clos.cuts_first_host = true;
+    clos_run(&clos, true);
+    assert_int_equal(clos.links_uncrossed, 0);
+    assert_int_equal(findings_count(&clos.diagnosis.findings, SEVERITY_FAULT), 1);
+    assert_int_equal(clos.diagnosis.findings.all.items->where.count, 1);
+    assert_string_equal(clos.diagnosis.findings.all.items->where.items->host, "node00000");
+    clos_free(&clos);
+}
+
 TEST(a_link_out_of_a_silent_spine_is_named_by_where_it_arrives)
 {
     struct clos clos = two_levels;
@@ -243,6 +255,7 @@ int main(void)
         cmocka_unit_test(routers_are_told_apart_however_they_are_addressed),
         cmocka_unit_test(two_hosts_cover_many_spines_by_their_flow_labels),
         cmocka_unit_test(a_bad_link_is_named_by_its_addresses),
+        cmocka_unit_test(a_port_that_reaches_no_other_is_named_and_the_rest_are_traced),
         cmocka_unit_test(a_link_out_of_a_silent_spine_is_named_by_where_it_arrives),
         cmocka_unit_test(labels_are_varied_where_nothing_can_be_traced),
         cmocka_unit_test(paths_that_do_not_hold_still_give_no_fabric),
