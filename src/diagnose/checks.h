@@ -13,6 +13,9 @@ void diagnose_hosts(const struct record *record, struct diagnosis *diagnosis);
  * tables break, and pairs of a port that an earlier fault names in `where`, so that one cause stays
  * one finding. */
 void diagnose_traffic(const struct record *record, struct diagnosis *diagnosis);
+/* Where RoCE interfaces that answer ARP for each other account for all failures, says that instead.
+ */
+void diagnose_addressing(const struct record *record, struct diagnosis *diagnosis);
 /* Bit errors, the history in the counters, and the details of each cable that a finding names. */
 void diagnose_counters(const struct record *record, struct diagnosis *diagnosis);
 void diagnose_traffic_free(struct diagnosis *diagnosis);

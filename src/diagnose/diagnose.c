@@ -66,6 +66,7 @@ void diagnose(const struct record *record, struct diagnosis *diagnosis)
     diagnose_fabric(record, diagnosis);
     diagnose_hosts(record, diagnosis);
     diagnose_traffic(record, diagnosis);
+    diagnose_addressing(record, diagnosis);
     diagnose_merge_events(record, &diagnosis->findings);
     diagnose_named_links(record, diagnosis);
     diagnose_counters(record, diagnosis);

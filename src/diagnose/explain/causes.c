@@ -56,7 +56,7 @@ static const char *advice_for(const struct explanation *explanation, const struc
     if (scope == SCOPE_SWITCH)
         return "Check that switch's power, temperature and log, and restart or replace it.";
     if (scope == SCOPE_PATH)
-        return explanation->baseline->routing == ROUTING_UNKNOWN
+        return routes_could_help(explanation)
                    ? "Read the error counters of those uplinks. With --routes, ibmatrix names the "
                      "cable."
                    : "Read the error counters of those uplinks.";

@@ -208,7 +208,8 @@ static void explain_unknown_paths(struct explanation *explanation)
     finding_advise(finding, "%s",
                    routing == ROUTING_ADAPTIVE
                        ? "Run as root, so that the switches' counters can be read."
-                       : "Give --routes, or run without --quick.");
+                   : routes_could_help(explanation) ? "Give --routes, or run without --quick."
+                                                    : "Run again, without --quick.");
     finding_number(finding, "links", (double)unknown);
 }
 

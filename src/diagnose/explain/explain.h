@@ -39,4 +39,13 @@ static inline const char *effect_name(enum effect effect)
     return names[effect];
 }
 
+/* Whether advice may point to --routes, which Ethernet has no use for. */
+static inline bool routes_could_help(const struct explanation *explanation)
+{
+    ARRAY_EACH (port, explanation->record->roster.ports)
+        if (port->layer == LAYER_ETHERNET && port->rail != NONE)
+            return false;
+    return explanation->baseline->routing == ROUTING_UNKNOWN;
+}
+
 #endif

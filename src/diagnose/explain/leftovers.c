@@ -213,7 +213,10 @@ void explain_leftovers(struct explanation *explanation)
     if (sets[FATE_UNSETTLED].count)
         finding_advise(explain_set(explanation, &sets[FATE_UNSETTLED], "unconfirmed",
                                    SEVERITY_WARNING, "could not be settled by retests"),
-                       "Run again. If flows may have shared links, give --topology.");
+                       "Run again.%s",
+                       explanation->record->fabric.nodes.count
+                           ? ""
+                           : " If flows may have shared links, give --topology.");
     if (sets[FATE_RECOVERED].count) {
         struct finding *finding = explain_set(explanation, &sets[FATE_RECOVERED], "transient",
                                               SEVERITY_NOTE, "did not recur when retested alone");
