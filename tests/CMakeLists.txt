@@ -31,7 +31,3 @@ endif()
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/rigs/CMakeLists.txt AND NOT IBMATRIX_SANITIZE)
   add_subdirectory(rigs)
 endif()
-
-# This fills structures by position, and leaves their last members zero.
-set_source_files_properties(unit/test_diagnosis_verdicts.c PROPERTIES
-                            COMPILE_OPTIONS -Wno-missing-field-initializers)

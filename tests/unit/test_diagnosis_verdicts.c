@@ -140,8 +140,11 @@ TEST(a_known_oddity_becomes_a_note)
 {
     struct scene *scene = scene_new(4, 4, 4);
     uint32_t link = scene_plant(scene, HARM_SLOW, "leaf1", 6, 20)->at;
-    *ARRAY_ADD(scene->record.known) = (struct known_oddity){
-        "slow-link", fabric_node_of(&scene->wiring, link)->guid, 5, "on order"};
+    *ARRAY_ADD(scene->record.known) =
+        (struct known_oddity){.kind = "slow-link",
+                              .guid = fabric_node_of(&scene->wiring, link)->guid,
+                              .port = 5,
+                              .reason = "on order"};
     scene_run(scene);
     assert_int_equal(scene->diagnosis.verdict, VERDICT_FAIL);
     scene->record.known.items[0].port = 6;
