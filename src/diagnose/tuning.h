@@ -11,6 +11,8 @@ static const unsigned streaming_bytes = 64 * 1024;
 static const double link_bound_share = 0.95;
 /* No sound measurement beats a true ceiling by this much, so the ceiling was misread. */
 static const double disproving_factor = 1.15;
+/* --expect is a floor that people set with some room, but seldom with this much. */
+static const double low_expectation_factor = 1.5;
 /* A PCIe ceiling is an estimate. Like hosts that all reach this share of it may be sound. */
 static const double least_pcie_share = 0.75;
 /* Hosts are alike when hardly any flow beats their median by more than this. */

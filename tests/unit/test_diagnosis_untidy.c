@@ -145,6 +145,11 @@ TEST(a_rate_far_above_the_expected_one_is_no_pass_in_itself)
 {
     struct scene *scene = scene_new(4, 4, 4);
     scene->record.settings.expect_gbps = 20;
+    scene_run(scene);
+    assert_int_equal(scene_finding(scene, "low-expectation")->severity, SEVERITY_WARNING);
+    scene->record.settings.expect_gbps = 0;
+    ARRAY_EACH (port, scene->record.roster.ports)
+        port->link_gbps = 20;
     scene_plant(scene, HARM_SLOW, "leaf1", 6, 25);
     scene_run(scene);
     scene_assert_places(&scene_only_fault(scene, "slow-link")->where, uplink);

@@ -98,8 +98,7 @@ static void learn_from_peers(struct baseline *baseline, enum test test, unsigned
         series->link_bound = rates_usual_share(&baseline->rates, series) >= link_bound_share;
     peers_learn(&baseline->rates, series, peers);
     baseline->by_peers |=
-        series->link_bound && peers->norms.count &&
-        (!(baseline->record->settings.expect_gbps > 0) || baseline->rates.disproved);
+        series->link_bound && peers->norms.count && !(baseline->record->settings.expect_gbps > 0);
 }
 
 struct baseline *baseline_new(const struct record *record)

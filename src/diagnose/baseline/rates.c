@@ -142,7 +142,10 @@ void rates_build(const struct paths *paths, const struct results *results,
         rates->pcie_gbps[i] *= (float)kinds.items[kind_of[i]].scale;
     free(kind_of);
     ARRAY_FREE(kinds);
-    rates->disproved = streams && rates_usual_share(rates, streams) > disproving_factor;
+    rates->usual_share = streams ? rates_usual_share(rates, streams) : 0;
+    /* --expect also sets the goal at which streams stop, so their spread above it means little. */
+    rates->disproved =
+        rates->usual_share > disproving_factor && !(paths->settings->expect_gbps > 0);
 }
 
 void rates_free(struct rates *rates)

@@ -16,7 +16,8 @@ struct rates {
     double threshold; /* as a fraction */
     float *pcie_gbps; /* by roster port; 0 where there is no ceiling, or it was exceeded */
     ARRAY(struct pcie_shortfall) pcie_shortfalls;
-    bool disproved; /* most streams beat the link rates, so those say nothing */
+    double usual_share; /* of the expected rate, in the largest streams */
+    bool disproved;     /* most streams beat the link rates, so those say nothing */
 };
 
 /* streams is the series to check against, or NULL. */

@@ -1,4 +1,5 @@
 /* Findings for what is no one component's fault: others' traffic, congestion and hosts' limits. */
+#include "../tuning.h"
 #include "explain.h"
 
 /* The reported causes of one effect, taken together. */
@@ -134,12 +135,21 @@ static void explain_expectations(struct explanation *explanation)
                        "Check the PCIe payload size, relaxed ordering, ACS and the IOMMU.");
         finding_number(finding, "share", shortfall->share);
     }
+    double expect_gbps = explanation->record->settings.expect_gbps;
+    if (expect_gbps > 0 && rates->usual_share > low_expectation_factor)
+        finding_advise(
+            findings_add(
+                explanation->findings, "low-expectation", SEVERITY_WARNING,
+                "streams reach %s, far above the %s of --expect, so a slow link could pass",
+                words_rate(rates->usual_share * expect_gbps).text, words_rate(expect_gbps).text),
+            "Check the unit of --expect, and raise it or leave it out.");
     if (!explanation->baseline->by_peers)
         return;
-    struct finding *finding = findings_add(
-        explanation->findings, "judged-by-peers", SEVERITY_NOTE,
-        "%s, so pairs were judged against each other",
-        rates->disproved ? "streams were well above the expected rate" : "no link rate is known");
+    struct finding *finding =
+        findings_add(explanation->findings, "judged-by-peers", SEVERITY_NOTE,
+                     "%s, so pairs were judged against each other",
+                     rates->disproved ? "streams were faster than the ports' stated rates"
+                                      : "no link rate is known");
     finding_detail(finding, "A network that is slow everywhere would pass.");
     finding_advise(finding, "Give the healthy rate with --expect.");
 }
