@@ -41,15 +41,20 @@ def analyze_text(cwd, text, *arguments):
     return analyze(cwd, "mine.csv", *arguments)
 
 
-def test_a_folder_of_format_1_still_opens(tmp_path):
-    run = analyze(tmp_path, SAVED_RUN)
+@pytest.mark.parametrize("number, pairs", [(1, 56), (2, 30)])
+def test_a_folder_of_each_format_opens_whole(tmp_path, number, pairs):
+    saved = ROOT / f"tests/data/format-{number}"
+    run = analyze(tmp_path, saved)
     assert (run.status, causes(run)) == (1, SLOW_LINK)
-    assert run.report["tests"]["bandwidth"]["pairs"] == 56
-    for name in "pairs.csv", "counters.csv":
-        old, new = read_rows(SAVED_RUN / name), run.rows(name)
+    assert run.report["tests"]["bandwidth"]["pairs"] == pairs
+    for path in saved.glob("*.csv"):
+        old, new = read_rows(path), run.rows(path.name)
         assert new == [dict.fromkeys(new[0], "") | row for row in old]
-    old, new = (json.loads((folder / "run.json").read_text()) for folder in (SAVED_RUN, run.folder))
-    assert (old.pop("format"), new["format"]) == (1, 2) and holds(new, old)
+    for path in saved.glob("fabric.*"):
+        assert set(path.read_text().split()) <= set((run.folder / path.name).read_text().split())
+    old, new = (json.loads((folder / "run.json").read_text()) for folder in (saved, run.folder))
+    assert (old.pop("format"), new["format"]) == (number, 2) and holds(new, old)
+    validate_folder(run.folder)
     assert analyze(tmp_path, run.folder).findings() == run.findings()
 
 
