@@ -249,7 +249,7 @@ def test_findings_can_be_narrowed_saved_and_printed(page, made):
     )
     rows = list(csv.DictReader(io.StringIO(saved)))
     assert [row["message"] for row in rows] == [finding["message"] for finding in made.findings(kind="flapping-link")]
-    assert rows[0]["advice"] == "'=Repair it."
+    assert rows[0]["advice"] == "'" + made.findings(kind="flapping-link")[0]["advice"]
     page.press("#kinds", "70 flapping-link faults")
     guid = made.faults[1]["where"][1]["guid"]
     page.type("#search", guid.upper())

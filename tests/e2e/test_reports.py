@@ -87,7 +87,7 @@ def test_the_manual_and_the_schema_list_exactly_the_kinds_of_the_table():
 
 
 def test_the_sources_raise_exactly_the_kinds_of_the_table():
-    text = sources("diagnose", "job", "cli")
+    text = sources(*set(os.listdir(harness.ROOT / "src")) - {"diff", "report"})
     words = set(re.findall(r'"([a-z-]+)"', text))
     # The kinds of the grid are put together from an effect and a place.
     spelt = lambda kind: kind in words or set(kind.rsplit("-", 1)) <= words
