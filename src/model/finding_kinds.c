@@ -112,6 +112,7 @@ const struct finding_kind finding_kinds[] = {
     {"slow-gpu", FAULT, false, PLACES_ARE_CAUSE, FROM_RATES},
     {"traces", NOTE, false, PLACES_LOCATE, FROM_RUN},
     {"flow-control", WARNING | NOTE, false, PLACES_LOCATE, FROM_RUN},
+    {"low-expectation", WARNING, false, PLACES_LOCATE, FROM_RUN},
     {0},
 };
 
