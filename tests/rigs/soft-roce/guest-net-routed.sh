@@ -44,10 +44,10 @@ done
 for ((s = 0; pods > 1 && s < pods * spines; s++)); do cable "spine$s" "core$((s % spines))"; done
 for ((d = 0; d < devices; d++)); do
     l=$((d / per_leaf))
-    wiring+="link add eth$d up mtu 4200 type veth peer leaf$l-eth$d netns leaf$l mtu 4200
-address add 10.1.$d.2/30 dev eth$d
-route add default via 10.1.$d.1 dev eth$d table $((100 + d))
-rule add pref 10 oif eth$d lookup $((100 + d))"$'\n'
+    wiring+="link add eth$d up mtu 4200 type veth peer leaf$l-eth$d netns leaf$l mtu 4200"$'\n'
+    wiring+="address add 10.1.$d.2/30 dev eth$d"$'\n'
+    wiring+="route add default via 10.1.$d.1 dev eth$d table $((100 + d))"$'\n'
+    wiring+="rule add pref 10 oif eth$d lookup $((100 + d))"$'\n'
     port "leaf$l" "leaf$l-eth$d" "10.1.$d.1"
     for ((s = 0; s < spines; s++)); do
         spine=spine$((spines * (l / per_pod) + s))
