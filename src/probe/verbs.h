@@ -24,6 +24,7 @@ enum message {
     /* Asks for further receives on each QP, whose number is in the bits above the kind. */
     MESSAGE_WANT_CREDITS,
     MESSAGE_GRANTED,
+    MESSAGE_REFUSED, /* the receiver could not post those receives */
     /* Writes. A stream's uses up a receive that was granted, and a ping's is posted again. */
     MESSAGE_STREAM_WRITE,
     MESSAGE_PING_WRITE
@@ -66,7 +67,7 @@ struct peer {
     uint8_t slot, qp_count;
     uint8_t epoch; /* tells completions from before a reconnection */
     bool connected;
-    bool was_granted;
+    enum message credit_answer; /* MESSAGE_WANT_CREDITS while it is awaited */
     uint32_t depth, inline_bytes, most_credits;
     struct probe_path path;
     struct probe_address remote;
@@ -96,6 +97,7 @@ struct verbs_probe {
     struct check_request *check;
     struct checking checking;
     struct peer *granting; /* the peer whose answer is waiting for room in the send queue */
+    enum message granting_answer;
     uint32_t most_depth, most_credits, inline_bytes;
     struct peer **peers[PROBE_SLOTS];         /* by roster index */
     struct timeouts connecting, reconnecting; /* each has its own thread */

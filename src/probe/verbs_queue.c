@@ -180,11 +180,13 @@ static enum polled take_message(struct verbs_probe *verbs, struct peer *peer,
     } else if (message == MESSAGE_CHECK) {
         start_check(verbs, peer);
     } else if (message == MESSAGE_WANT_CREDITS) {
-        for (unsigned qp = 0; qp < peer->qp_count; qp++)
-            verbs_post_receives(verbs, peer, qp, immediate >> MESSAGE_KIND_BITS);
+        int cause = 0;
+        for (unsigned qp = 0; qp < peer->qp_count && !cause; qp++)
+            cause = verbs_post_receives(verbs, peer, qp, immediate >> MESSAGE_KIND_BITS);
         verbs->granting = peer;
-    } else if (message == MESSAGE_GRANTED) {
-        peer->was_granted = true;
+        verbs->granting_answer = cause ? MESSAGE_REFUSED : MESSAGE_GRANTED;
+    } else if (message == MESSAGE_GRANTED || message == MESSAGE_REFUSED) {
+        peer->credit_answer = message;
     } else if (message != MESSAGE_PING_WRITE) {
         peer->reply = message;
         peer->replied = true;
@@ -220,7 +222,7 @@ enum polled verbs_poll(struct verbs_probe *verbs)
         polled = GREATER(polled, handled);
     }
     if (verbs->granting && qp_has_room(verbs->granting, 0, 1)) {
-        verbs_post_send(verbs, verbs->granting, MESSAGE_GRANTED, NULL, 0);
+        verbs_post_send(verbs, verbs->granting, verbs->granting_answer, NULL, 0);
         verbs->granting = NULL;
     }
     if (verbs->checking.is_active)

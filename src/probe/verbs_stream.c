@@ -117,20 +117,27 @@ static bool advance_check(struct stream *stream, unsigned least_messages, int64_
 static bool advance_credits(struct stream *stream, uint64_t messages)
 {
     struct peer *peer = stream->peer;
-    if (!stream->flow.step->immediate || (stream->credits_asked && !peer->was_granted))
+    if (!stream->flow.step->immediate ||
+        (stream->credits_asked && peer->credit_answer == MESSAGE_WANT_CREDITS))
         return true;
+    if (stream->credits_asked && peer->credit_answer == MESSAGE_REFUSED)
+        return sample_fail(stream->flow.sample, FAILURE_SETUP,
+                           "the receiver's ibv_post_recv failed");
     uint64_t total = 0;
     unsigned most = 0, window = peer->remote.most_credits;
     for (unsigned qp = 0; qp < peer->qp_count; qp++) {
         total += stream->credits[qp] += stream->credits_asked;
-        most = GREATER(most, stream->credits[qp]);
+        /* The request goes on the first QP, and may overtake the writes that wait on another.
+         * Their receives are then still posted when it arrives. */
+        unsigned overtaken = qp ? peer->qps[qp].posted - peer->qps[qp].completed : 0;
+        most = GREATER(most, stream->credits[qp] + overtaken);
     }
     stream->credits_asked = 0;
     if (!peer->qp_count || total >= messages || most > window / 2 || !qp_has_room(peer, 0, 1))
         return true;
     stream->credits_asked =
         (unsigned)LESSER(window - most, (messages - total + peer->qp_count - 1) / peer->qp_count);
-    peer->was_granted = false;
+    peer->credit_answer = MESSAGE_WANT_CREDITS;
     int cause =
         verbs_post_send(stream->verbs, peer,
                         MESSAGE_WANT_CREDITS | stream->credits_asked << MESSAGE_KIND_BITS, NULL, 0);
