@@ -13,6 +13,8 @@ enum {
 static const double least_share = 0.95;
 /* Others' traffic above this share of the stream could make up for what went another way. */
 static const double most_others_share = 0.1;
+/* A link that carried this many times the stream and its headers had others' traffic too. */
+static const double surplus_factor = 1.25;
 
 /* Another path will do as well, so a dead one is not worth the usual wait. */
 static const int64_t reach_timeout_ns = 50 * NS_PER_MS;
@@ -137,11 +139,17 @@ static unsigned *outcome_of(const struct job *job, const struct readings *readin
     struct link_bytes own = bytes_on(&job->record->fabric, readings, path.links[0]);
     if (!own.known || own.carried < (double)sample->bytes / 2)
         return &outcomes->unseen;
+    double payload_share = roster_payload_share(
+        leader_port(job, pair.src), leader_port(job, pair.dst), job->record->settings.mtu_bytes);
+    double most_bytes = surplus_factor * (double)sample->bytes / payload_share + LARGEST_BYTES;
     for (unsigned hop = 1; hop <= trunks; hop++) {
         struct link_bytes bytes = bytes_on(&job->record->fabric, readings, path.links[hop]);
         known += bytes.known;
         short_of_bytes += bytes.known && bytes.carried < least_share * (double)sample->bytes;
         busy += bytes.others > most_others_share * (double)sample->bytes;
+        /* A burst may miss the idle readings. The trial's own streams may share the trunks between
+         * the first and the last, so a surplus there says nothing. */
+        busy += (hop == 1 || hop == trunks) && bytes.carried > most_bytes;
     }
     /* A flow that leaves its path misses a link up and a link down. One alone may be a bad counter.
      */

@@ -37,9 +37,10 @@ static bool try_method(struct job *job, struct pinning pinning, unsigned paths,
     return done;
 }
 
+/* Where others send, a burst of theirs may make up for the bytes that left one path. */
 static bool follows(const struct path_outcomes *outcomes)
 {
-    return outcomes->followed && !outcomes->left;
+    return outcomes->followed >= (outcomes->busy ? PATHS_FOR_PLAIN : 1) && !outcomes->left;
 }
 
 /* A stream that is spread over a dead link fails, though small writes get through. If no stream
