@@ -172,7 +172,8 @@ static void on_register(void *context, const struct request *request, enum answe
         return;
     }
     if (answer == ANSWER_GIVEN && query->wants_module)
-        register_decode_module(data, reader->first_answer[item], query->lanes, &query->module);
+        register_decode_module(data, reader->first_answer[item], query->lanes, query->is_switch,
+                               &query->module);
     else if (answer == ANSWER_GIVEN)
         register_decode_ppcnt(data, &query->reading);
     query->answered = answer == ANSWER_GIVEN;

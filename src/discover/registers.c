@@ -9,7 +9,9 @@ enum {
     REGISTER_AT = 12,
     /* A register's index fields come before its counters or page. */
     PAGE_AT = REGISTER_AT + 8,
-    LANES_MAX = 8
+    LANES_MAX = 8,
+    FORM_QSFP_DD = 6,
+    FORM_OSFP = 8
 };
 
 static uint64_t integer_at(const uint8_t *data, size_t offset, size_t size)
@@ -103,7 +105,7 @@ static void copy_text(char target[17], const uint8_t *field)
 static double weakest_dbm(const uint8_t *powers, unsigned lanes, bool in_microwatts)
 {
     double weakest = INFINITY;
-    for (size_t lane = 0; lane < LESSER(lanes ? lanes : 4, LANES_MAX); lane++) {
+    for (size_t lane = 0; lane < LESSER(lanes, LANES_MAX); lane++) {
         uint16_t power = (uint16_t)integer_at(powers, 2 * lane, 2);
         weakest = fmin(weakest, !in_microwatts ? (int16_t)power
                                 : power        ? 10 * log10(power / 1000.0)
@@ -113,7 +115,7 @@ static double weakest_dbm(const uint8_t *powers, unsigned lanes, bool in_microwa
 }
 
 void register_decode_module(const uint8_t *data, uint16_t plain_alarm, unsigned lanes,
-                            struct module_reading *module)
+                            bool is_switch, struct module_reading *module)
 {
     static const double cmis_metres[] = {0.1, 1, 10, 100};
     const uint8_t *page = data + PAGE_AT;
@@ -123,6 +125,11 @@ void register_decode_module(const uint8_t *data, uint16_t plain_alarm, unsigned 
     bool in_microwatts = register_power_alarm(data) != plain_alarm;
     /* An active copper cable has no light to measure, and no alarm level for it. */
     bool has_light = is_optical && register_power_alarm(data);
+    /* The levels are listed by the module's lanes. Where a switch's ports share a module, only PMLP
+     * says which lanes are whose, and another port's light would mislead. */
+    lanes = lanes ? lanes : 4;
+    unsigned module_lanes = form == FORM_QSFP_DD || form == FORM_OSFP ? 8 : 4;
+    has_light &= !is_switch || lanes >= module_lanes;
     int16_t temperature = (int16_t)integer_at(page, 0x4c, 2);
     module->kind = kind < MODULE_KIND_COUNT ? kind : MODULE_UNKNOWN;
     copy_text(module->vendor, page + 0x14);

@@ -35,7 +35,7 @@ void register_decode_ppcnt(const uint8_t *data, struct phy_reading *reading);
  * both ways. plain_alarm is register_power_alarm of the answer without in_microwatts. */
 uint16_t register_power_alarm(const uint8_t *data);
 void register_decode_module(const uint8_t *data, uint16_t plain_alarm, unsigned lanes,
-                            struct module_reading *module);
+                            bool is_switch, struct module_reading *module);
 bool register_fec_is_reed_solomon(uint8_t *port_info_extended);
 void register_decode_fec_counters(const uint8_t *data, bool reed_solomon,
                                   struct phy_reading *reading);
