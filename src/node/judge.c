@@ -8,10 +8,14 @@ enum {
     DAMAGED_PACKETS_BELIEVED = 5
 };
 
+/* The stream has one QP, which cannot be relied on to fill a faster port. */
+static const double most_gbps_of_one_qp = 400;
+
 double node_expected_gbps(const struct settings *settings, const struct roster_port *port)
 {
     double payload = port->link_gbps * roster_payload_share(port, port, 0);
-    return lesser_known(settings->expect_gbps, lesser_known(payload, port->pcie_gbps));
+    double gbps = lesser_known(settings->expect_gbps, lesser_known(payload, port->pcie_gbps));
+    return LESSER(gbps, most_gbps_of_one_qp);
 }
 
 static struct finding *report(struct record *record, const struct roster_port *port,

@@ -96,6 +96,18 @@ TEST(an_adapter_that_fails_hangs_or_corrupts_fails_its_host)
     assert_outcome(check, "dead-host");
 }
 
+TEST(one_qp_need_not_fill_a_port_of_800_gbps)
+{
+    struct check check = sound_host();
+    check.port.speed = SPEED_XDR;
+    check.port.link_gbps = 800;
+    check.port.pcie_gbps = 900;
+    check.seen.stream.gbps = 350;
+    assert_outcome(check, NULL);
+    check.seen.stream.gbps = 150;
+    assert_outcome(check, "slow-host");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +116,7 @@ int main(void)
         cmocka_unit_test(a_slot_that_cannot_carry_the_expected_rate_fails_if_the_stream_agrees),
         cmocka_unit_test(errors_fail_a_host_when_they_rise_and_not_when_they_are_old),
         cmocka_unit_test(an_adapter_that_fails_hangs_or_corrupts_fails_its_host),
+        cmocka_unit_test(one_qp_need_not_fill_a_port_of_800_gbps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
