@@ -82,8 +82,10 @@ static bool hosts_explain(const struct job *job, const struct finished_step *ste
     if (sample->failure || sample->test == TEST_PING)
         return ends[0]->has_stalled || ends[1]->has_stalled;
     if (test_kinds[sample->test].is_stream) {
+        /* With immediate data, the receiver's thread grants the credits. */
+        bool needs_receiver = uses_mpi(job) || step->settings.immediate;
         double share =
-            waited_share(reply->wait) + (uses_mpi(job) ? waited_share(ends[1]->wait) : 0);
+            waited_share(reply->wait) + (needs_receiver ? waited_share(ends[1]->wait) : 0);
         return sample->gbps >= (1 - share) * pass_mark_gbps(job, step, sample, best);
     }
     /* The fastest trip is slow only if every trip was held up, by at least the excess. */

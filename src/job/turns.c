@@ -20,6 +20,7 @@ struct pacing_port {
 };
 
 struct pacing {
+    const struct job *job;
     struct pacing_port *ports;
     /* For the whole job, since hosts may share processors, as virtual machines do. */
     uint32_t limit, calm_turns;
@@ -34,7 +35,8 @@ static struct pacing *pacing_for(struct job *job, const struct probe_step *setti
     uint32_t count = (uint32_t)job->record->roster.ports.count;
     if (pacing->ports)
         return pacing;
-    *pacing = (struct pacing){.ports = memory_new(count, sizeof *pacing->ports),
+    *pacing = (struct pacing){.job = job,
+                              .ports = memory_new(count, sizeof *pacing->ports),
                               .limit = FIRST_LIMIT,
                               .is_starting = true};
     for (uint32_t i = 0, host = 0; i < count; i++) {
@@ -53,13 +55,17 @@ void turns_free(struct job *job)
     job->pacing = NULL;
 }
 
-/* The hosts whose processors a sample needs: a stream needs little of the receiver's. */
+/* The hosts whose processors a sample needs: a stream needs little of the receiver's, unless its
+ * messages are small and each takes a credit. */
 static unsigned hosts_of(const struct pacing *pacing, const struct sample *sample,
                          struct pacing_port *hosts[2])
 {
     hosts[0] = &pacing->ports[pacing->ports[sample->src].host];
     hosts[1] = &pacing->ports[pacing->ports[sample->dst].host];
-    return test_kinds[sample->test].is_stream || hosts[0] == hosts[1] ? 1 : 2;
+    bool needs_receiver = !test_kinds[sample->test].is_stream ||
+                          (sample->size_bytes < LINK_BOUND_BYTES &&
+                           leader_uses_immediates(pacing->job, sample->variant));
+    return needs_receiver && hosts[0] != hosts[1] ? 2 : 1;
 }
 
 static void count_in(struct pacing *pacing, const struct sample *sample)
