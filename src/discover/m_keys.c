@@ -20,23 +20,29 @@ uint64_t m_key_of(const struct survey *survey, uint32_t port)
     return key_table_get(&survey->m_keys, guid);
 }
 
-uint64_t m_key_beyond(const struct survey *survey, uint32_t port)
+static bool find_neighbours_key(const struct survey *survey, uint32_t port, uint64_t *key)
 {
     const struct fabric_port *ports = survey->fabric.ports.items;
+    return key_table_find(&survey->m_keys, ports[fabric_addressed_port(&survey->fabric, port)].guid,
+                          ports[port].number, key);
+}
+
+uint64_t m_key_beyond(const struct survey *survey, uint32_t port)
+{
     uint64_t key;
-    if (key_table_find(&survey->m_keys, ports[fabric_addressed_port(&survey->fabric, port)].guid,
-                       ports[port].number, &key))
-        return key;
-    return m_key_of(survey, port);
+    return find_neighbours_key(survey, port, &key) ? key : m_key_of(survey, port);
 }
 
 void m_keys_try_others(struct survey *survey, const struct request *request)
 {
+    /* Silence to the right key is a dead cable or a stranger, which must not get others' keys. */
+    if (find_neighbours_key(survey, request->subject, &(uint64_t){0}))
+        return;
     ARRAY(uint64_t) keys = {0};
     struct map seen = {0};
     map_put(&seen, request->key, 0);
     ARRAY_EACH (entry, survey->m_keys.entries) {
-        uint32_t port = fabric_find_port(&survey->fabric, entry->guid);
+        uint32_t port = entry->guid ? fabric_find_port(&survey->fabric, entry->guid) : NONE;
         /* An adapter's port that has been found has no second cable. */
         if (keys.count > KEYS_TRIED_MAX || entry->beyond || map_get(&seen, entry->key) != NONE ||
             (port != NONE && survey->fabric.ports.items[port].number))

@@ -54,7 +54,8 @@ struct request walk_request(const struct survey *survey, uint32_t port, uint16_t
 uint64_t m_key_of(const struct survey *survey, uint32_t port);
 /* The likeliest M_Key of what is cabled to a port. */
 uint64_t m_key_beyond(const struct survey *survey, uint32_t port);
-/* Repeats an unanswered request with each of the other keys, if they are few. */
+/* Repeats an unanswered request across the port that is its subject with each of the other keys, if
+ * they are few and the right one is not known. */
 void m_keys_try_others(struct survey *survey, const struct request *request);
 void physical_devices_free(struct physical_devices *devices);
 

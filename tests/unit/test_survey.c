@@ -389,6 +389,26 @@ TEST(a_dead_local_link_does_not_cost_a_wait_for_every_port)
     free(items);
 }
 
+static size_t sent_with_a_dead_cable(unsigned other_keys, bool names_neighbour)
+{
+    build(2, 1, 2);
+    true_port("leaf0", 2)->peer_silent = true;
+    for (uint64_t i = 1; i <= other_keys; i++)
+        survey_add_m_key(survey, (struct key_entry){.guid = i << 56, .key = i});
+    if (names_neighbour)
+        survey_add_m_key(survey,
+                         (struct key_entry){.guid = true_port("leaf0", 0)->guid, .beyond = 2});
+    sweep(NULL, 0);
+    return fake.sent;
+}
+
+TEST(other_keys_are_tried_only_where_the_neighbour_is_not_known)
+{
+    size_t without_keys = sent_with_a_dead_cable(0, false);
+    assert_int_equal(sent_with_a_dead_cable(10, false), without_keys + 10);
+    assert_int_equal(sent_with_a_dead_cable(10, true), without_keys);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -409,6 +429,7 @@ int main(void)
         cmocka_unit_test(counters_are_wide_where_they_can_be_and_invalid_when_stuck),
         cmocka_unit_test(a_dead_leaf_costs_the_counters_a_few_seconds),
         cmocka_unit_test(a_dead_local_link_does_not_cost_a_wait_for_every_port),
+        cmocka_unit_test(other_keys_are_tried_only_where_the_neighbour_is_not_known),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
 }
