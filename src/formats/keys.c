@@ -1,5 +1,5 @@
-/* The subnet manager's guid2mkey and guid2vskey: a port GUID and its key on each line. No message
- * quotes a line, since it may hold a key. */
+/* The subnet manager's guid2mkey and guid2vskey: a port GUID and its key on each line. GUID 0
+ * stands for every port that has no line. No message quotes a line, since it may hold a key. */
 #include "ibmatrix/keys.h"
 #include "lines.h"
 
@@ -51,7 +51,7 @@ void keys_free(struct management_keys *keys)
 static bool scan_key(char *at, const struct key_table *table __attribute__((unused)),
                      struct key_entry *entry)
 {
-    return scan_hex(&at, &entry->guid) && entry->guid && scan_hex(&at, &entry->key) && !*at;
+    return scan_hex(&at, &entry->guid) && scan_hex(&at, &entry->key) && !*at;
 }
 
 /* OpenSM's neighbors file: "0x0002c903007b78b0:3 0x0002c903007b7900:1". */
@@ -118,10 +118,17 @@ static bool read_neighbours(const char *keys_path, struct key_table *table, stru
     return read;
 }
 
+static bool has_keys_by_port(const struct key_table *table)
+{
+    ARRAY_EACH (entry, table->entries)
+        if (entry->guid)
+            return true;
+    return false;
+}
+
 bool keys_read(const char *m_key, const char *vendor_key, struct management_keys *keys,
                struct error *error)
 {
     return read_table(m_key, &keys->m, error) && read_table(vendor_key, &keys->vendor, error) &&
-           (!keys->m.entries.count || !keys->m.entries.items->guid ||
-            read_neighbours(m_key, &keys->m, error));
+           (!has_keys_by_port(&keys->m) || read_neighbours(m_key, &keys->m, error));
 }
