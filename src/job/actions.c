@@ -68,6 +68,7 @@ static void close_port(struct worker *worker)
     }
     if (worker->survey)
         survey_close(worker->survey);
+    key_table_free(&worker->vendor_keys);
     worker->survey = NULL;
     cpu_watch_close(&worker->watch);
 }
@@ -143,9 +144,15 @@ static void read_physical(struct worker *worker, const struct message *order,
 
 static void take_keys(struct worker *worker, const struct message *order)
 {
-    if (open_survey(worker, &(struct error){""}))
-        MESSAGE_EACH (const struct key_item, item, order)
+    if (!open_survey(worker, &(struct error){""}))
+        return;
+    MESSAGE_EACH (const struct key_item, item, order) {
+        if (item->is_vendor_key)
+            key_table_add(&worker->vendor_keys, item->entry);
+        else
             survey_add_m_key(worker->survey, item->entry);
+    }
+    survey_use_vendor_keys(worker->survey, &worker->vendor_keys);
 }
 
 static void read_hca_counters(const struct worker *worker, const struct message *order,

@@ -78,6 +78,7 @@ struct physical_item {
 struct key_item {
     struct address address;
     struct key_entry entry;
+    bool is_vendor_key;
 };
 
 struct question_item {

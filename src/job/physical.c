@@ -74,12 +74,16 @@ bool physical_read_modules(struct job *job)
 
 bool physical_send_keys(struct job *job, uint32_t port)
 {
-    if (!job->rank->config->keys->m.entries.count)
+    const struct management_keys *keys = job->rank->config->keys;
+    if (!keys->m.entries.count && !keys->vendor.entries.count)
         return true;
     struct message *order = leader_order(job, ACTION_KEYS, sizeof(struct key_item));
-    ARRAY_EACH (entry, job->rank->config->keys->m.entries)
+    ARRAY_EACH (entry, keys->m.entries)
         *MESSAGE_ADD(order, struct key_item) =
-            (struct key_item){job->workers[port].address, *entry};
+            (struct key_item){job->workers[port].address, *entry, false};
+    ARRAY_EACH (entry, keys->vendor.entries)
+        *MESSAGE_ADD(order, struct key_item) =
+            (struct key_item){job->workers[port].address, *entry, true};
     struct message *reply = leader_exchange(job, order);
     bool done = reply;
     free(reply);

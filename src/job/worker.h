@@ -25,6 +25,7 @@ struct worker {
     struct worker_thread by_role[ROLE_COUNT];
     struct roster_port port;
     struct probe *probes[PROBES_PER_PORT];
+    struct key_table vendor_keys; /* the survey's */
     struct survey *survey;
     struct tracer *tracer; /* see traces.c */
     struct cpu_watch watch;
