@@ -6,12 +6,9 @@
 #include <stdio.h>
 
 enum {
-
     /* Major, minor and sub-minor: as bytes, and from ConnectX on also as 32-bit words. */
     SHORT_VERSION_OFFSET = 41,
-    LONG_VERSION_OFFSET = 76,
-    /* A vendor key silences every node, so a few are tried before all. */
-    TRIAL_COUNT = 8
+    LONG_VERSION_OFFSET = 76
 };
 
 struct reader {
@@ -57,7 +54,7 @@ void firmware_read(struct survey *survey, bool adapters_too)
                                      .key = survey->vendor_keys
                                                 ? key_table_get(survey->vendor_keys, port->guid)
                                                 : 0});
-        if (++asked != TRIAL_COUNT)
+        if (++asked != VENDOR_TRIALS)
             continue;
         window_drain(survey->window, &reader);
         if (!reader.any_answered)

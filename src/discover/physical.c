@@ -21,12 +21,20 @@ enum method {
 struct device {
     enum method method;
     bool has_answered; /* by this method, so a refusal is about one port only */
-
+    bool ignored_general_info;
     uint16_t local_ports_read;
     uint16_t local_port[NODE_PORTS_MAX + 1]; /* by InfiniBand number; 0 if not yet found */
 };
 
+/* What the first devices of one kind made of the vendor class without a key. */
+struct vendor_trial {
+    unsigned asked;
+    unsigned ignored; /* by devices that answer another class, and so are not just dead */
+    bool any_answered;
+};
+
 struct physical_devices {
+    struct vendor_trial trials[2]; /* by is_switch */
     ARRAY(struct device) all;
     struct map by_lid;
 };
@@ -38,14 +46,27 @@ struct reader {
     uint16_t *first_answer; /* by item: what its second query needs of its first */
 };
 
+static struct vendor_trial *trial_of(const struct reader *reader, uint32_t item)
+{
+    return &reader->survey->devices->trials[reader->items[item].is_switch];
+}
+
+static bool lacks_vendor_key(const struct reader *reader, uint32_t item)
+{
+    const struct vendor_trial *trial = trial_of(reader, item);
+    return !reader->items[item].vendor_key && !trial->any_answered &&
+           trial->ignored > VENDOR_TRIALS / 2;
+}
+
 static struct device *device_of(struct reader *reader, uint32_t item)
 {
     struct physical_devices *devices = reader->survey->devices;
     const struct survey_physical *query = &reader->items[item];
     if (map_get(&devices->by_lid, query->lid) == NONE) {
         map_put(&devices->by_lid, query->lid, (uint32_t)devices->all.count);
-        ARRAY_ADD(devices->all)->method =
-            query->is_mellanox ? METHOD_GENERAL_INFO : METHOD_CLASS_INFO;
+        ARRAY_ADD(devices->all)->method = query->is_mellanox && !lacks_vendor_key(reader, item)
+                                              ? METHOD_GENERAL_INFO
+                                              : METHOD_CLASS_INFO;
     }
     return &devices->all.items[map_get(&devices->by_lid, query->lid)];
 }
@@ -134,6 +155,8 @@ static void on_general_info(void *context, const struct request *request, enum a
                             uint8_t *data)
 {
     struct reader *reader = context;
+    device_of(reader, request->subject)->ignored_general_info = answer == ANSWER_NONE;
+    trial_of(reader, request->subject)->any_answered |= answer != ANSWER_NONE;
     enum method method =
         reader->items[request->subject].is_switch ? METHOD_BY_IB_NUMBER : METHOD_BY_LOCAL_PORT;
     change_method(reader, request->subject,
@@ -188,6 +211,8 @@ static void on_class_info(void *context, const struct request *request, enum ans
                           uint8_t *data)
 {
     struct reader *reader = context;
+    trial_of(reader, request->subject)->ignored +=
+        answer != ANSWER_NONE && device_of(reader, request->subject)->ignored_general_info;
     /* Devices from before RS-FEC have no bit that says whether they keep any FEC counters. */
     bool has_counters =
         answer == ANSWER_GIVEN && mad_get_field(data, 0, IB_CPI_CAPMASK_F) & HAS_RS_FEC_COUNTERS;
@@ -223,6 +248,17 @@ static void on_fec_counters(void *context, const struct request *request, enum a
     go_on_after(reader, request->subject, answer, METHOD_NONE);
 }
 
+/* Counts the item's device as asked if it does. */
+static bool joins_trial(const struct reader *reader, uint32_t item)
+{
+    const struct survey_physical *query = &reader->items[item];
+    struct vendor_trial *trial = trial_of(reader, item);
+    bool joins = query->is_mellanox && !query->vendor_key && trial->asked < VENDOR_TRIALS &&
+                 map_get(&reader->survey->devices->by_lid, query->lid) == NONE;
+    trial->asked += joins;
+    return joins;
+}
+
 void survey_read_physical(struct survey *survey, struct survey_physical *items, size_t count)
 {
     struct reader reader = {survey, items, memory_new(count, sizeof(uint32_t)),
@@ -234,11 +270,21 @@ void survey_read_physical(struct survey *survey, struct survey_physical *items, 
         reader.next_of_lid[item] = map_get(&first_of_lid, items[item].lid);
         map_put(&first_of_lid, items[item].lid, item);
     }
-    for (uint32_t item = 0; item < count; item++)
-        if (items[item].lid && items[item].lid <= LID_UNICAST_MAX &&
-            map_get(&first_of_lid, items[item].lid) == item)
+    ARRAY(uint32_t) after_trial = {0};
+    for (uint32_t item = 0; item < count; item++) {
+        if (!items[item].lid || items[item].lid > LID_UNICAST_MAX ||
+            map_get(&first_of_lid, items[item].lid) != item)
+            continue;
+        if (joins_trial(&reader, item))
             start_item(&reader, item);
+        else
+            *ARRAY_ADD(after_trial) = item;
+    }
     window_drain(survey->window, &reader);
+    ARRAY_EACH (item, after_trial)
+        start_item(&reader, *item);
+    window_drain(survey->window, &reader);
+    ARRAY_FREE(after_trial);
     map_free(&first_of_lid);
     free(reader.next_of_lid);
     free(reader.first_answer);

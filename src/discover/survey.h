@@ -6,7 +6,9 @@
 #include "window.h"
 
 enum {
-    TABLE_BLOCK_SIZE = 64
+    TABLE_BLOCK_SIZE = 64,
+    /* A vendor key silences every node, so a few are tried before all. */
+    VENDOR_TRIALS = 8
 };
 
 /* What the walk knows of a fabric port beyond the model. */

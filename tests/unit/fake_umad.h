@@ -36,11 +36,12 @@ static struct fake {
     uint32_t home;
     struct fake_node nodes[FAKE_NODES_MAX];
     uint64_t m_key;
+    bool has_vendor_key; /* which no request holds */
     bool refuses_smp_agents, swallows_errors, sends_strays;
     int pkey_index;
     int64_t now_ns;
     ARRAY(struct fake_packet) coming;
-    size_t sent, most_on_wire;
+    size_t sent, vendor_sent, most_on_wire;
 } fake;
 
 int64_t clock_now_ns(void)
@@ -271,6 +272,9 @@ int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, i
                          : fake_route_by_lid(be16toh(umad_get_mad_addr(umad)->lid));
     if (is_smp ? fake.m_key && mad_get_field64(mad, 0, IB_MAD_MKEY_F) != fake.m_key
                : fake.pkey_index != FAKE_PKEY_INDEX)
+        entry = NONE;
+    fake.vendor_sent += mad_is_vendor_range1(agentid);
+    if (fake.has_vendor_key && mad_is_vendor_range1(agentid))
         entry = NONE;
     int64_t gives_up_ns = timeout_ms * NS_PER_MS * (retries + 1), takes_ns = INT64_MAX;
     if (entry != NONE) {

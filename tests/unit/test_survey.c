@@ -409,6 +409,27 @@ TEST(other_keys_are_tried_only_where_the_neighbour_is_not_known)
     assert_int_equal(sent_with_a_dead_cable(10, true), without_keys);
 }
 
+/* Asks 40 adapters for their bit errors. */
+static size_t vendor_queries(bool has_vendor_key, unsigned dead_adapters)
+{
+    struct survey_physical items[40];
+    build(2, 1, COUNT_OF(items) / 2);
+    fake.has_vendor_key = has_vendor_key;
+    for (unsigned i = 0; i < COUNT_OF(items); i++) {
+        items[i] =
+            (struct survey_physical){.lid = (uint16_t)(i + 1), .number = 1, .is_mellanox = true};
+        fake.nodes[i].delay_ns = i < dead_adapters ? 10 * NS_PER_S : 0;
+    }
+    survey_read_physical(survey, items, COUNT_OF(items));
+    return fake.vendor_sent;
+}
+
+TEST(a_missing_vendor_key_costs_few_queries_and_dead_devices_are_not_taken_for_one)
+{
+    assert_int_equal(vendor_queries(true, 0), 8);
+    assert_int_equal(vendor_queries(false, 8), 40);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -430,6 +451,8 @@ int main(void)
         cmocka_unit_test(a_dead_leaf_costs_the_counters_a_few_seconds),
         cmocka_unit_test(a_dead_local_link_does_not_cost_a_wait_for_every_port),
         cmocka_unit_test(other_keys_are_tried_only_where_the_neighbour_is_not_known),
+        cmocka_unit_test(
+            a_missing_vendor_key_costs_few_queries_and_dead_devices_are_not_taken_for_one),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
 }
