@@ -167,7 +167,12 @@ void verbs_measure(struct probe *probe, const struct probe_step *step,
 {
     struct verbs_probe *verbs = (struct verbs_probe *)probe;
     if (step->test == TEST_PING) {
-        ping_peers(verbs, &(struct pings){probe, step, tasks, count, samples, .send = send_ping,
+        /* A ping with immediate data uses up a receive, and completes whether or not the peer has
+         * posted it again. Any more would time the RNR timer and not the path. */
+        struct probe_step capped = *step;
+        if (step->immediate)
+            capped.ping_count = LESSER(step->ping_count, RECEIVE_DEPTH);
+        ping_peers(verbs, &(struct pings){probe, &capped, tasks, count, samples, .send = send_ping,
                                           .poll = poll_pings});
         return;
     }

@@ -123,11 +123,20 @@ TEST(receives_that_cannot_be_posted_fail_the_setup_and_not_the_path)
     assert_int_equal(hca.rnr_naks, 0);
 }
 
+TEST(no_more_pings_are_sent_than_the_peer_has_receives_for)
+{
+    struct sample sample =
+        measure((struct probe_step){.test = TEST_PING, .ping_count = 20}, RECEIVE_DEPTH);
+    assert_int_equal(sample.sent, RECEIVE_DEPTH);
+    assert_int_equal(sample.answered, RECEIVE_DEPTH);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_that_overtakes_writes_does_not_overfill_a_receive_queue),
         cmocka_unit_test(receives_that_cannot_be_posted_fail_the_setup_and_not_the_path),
+        cmocka_unit_test(no_more_pings_are_sent_than_the_peer_has_receives_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
