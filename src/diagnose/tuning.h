@@ -65,9 +65,11 @@ static const double most_bit_error_rate = 1e-12;
 /* ---- The likelihood ---- */
 
 /* The chance that a sound path gives a bad result, before the run's own results adjust it. Hosts
- * disturb rates and latency often, drop a datagram sometimes, and hardly ever fail a transfer. */
-static const double noise_of_rates = 0.005, noise_of_loss = 0.002, noise_of_failures = 2e-4;
-static const double noise_of_corruption = 1e-5, noise_under_load = 0.02;
+ * disturb rates and latency often, and drop a datagram sometimes. */
+static const double noise_of_rates = 0.005, noise_under_load = 0.02;
+static const double noise_of_loss = 0.002, noise_of_no_pongs = 2e-4;
+/* These are not adjusted, since no number of failed or corrupt transfers is normal. */
+static const double noise_of_failures = 3e-5, noise_of_corruption = 1e-5;
 /* Those chances count as this many measurements. */
 static const double noise_prior_count = 200;
 /* Bad results beyond these shares of all are a fault of the whole network, not noise. */

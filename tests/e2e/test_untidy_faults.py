@@ -15,10 +15,10 @@ def bad_hosts(run):
 
 
 def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
-    run = diagnosed("after 40 dead leaf1=spine0 ; at 2 heal leaf1=spine0", net=TREE)
+    run = diagnosed("after 40 dead leaf1=spine0 ; at 3.5 heal leaf1=spine0", net=TREE)
     fault = only_fault(run, "dead-link")
-    assert sorted(ends(fault)) == UPLINK and "intermittently" in fault["message"]
     evidence = fault["evidence"]
+    assert sorted(ends(fault)) == UPLINK and 0 < evidence["intermittent"] < 1
     assert 0 < evidence["first_seconds"] <= evidence["last_seconds"] < run.report["seconds"]
 
 

@@ -27,8 +27,8 @@ static const struct {
     const double *noise, *most_noise;
 } symptoms[SYMPTOM_COUNT] = {
     [SYMPTOM_CORRUPT] = {&noise_of_corruption, &noise_of_corruption},
-    [SYMPTOM_FAILED] = {&noise_of_failures, &most_loss_noise},
-    [SYMPTOM_NO_PONG] = {&noise_of_failures, &most_loss_noise},
+    [SYMPTOM_FAILED] = {&noise_of_failures, &noise_of_failures},
+    [SYMPTOM_NO_PONG] = {&noise_of_no_pongs, &most_loss_noise},
     [SYMPTOM_RESENDS] = {&noise_of_loss, &most_loss_noise},
     [SYMPTOM_LOST_PINGS] = {&noise_of_loss, &most_loss_noise},
     [SYMPTOM_SLOW] = {&noise_of_rates, &most_rate_noise},
