@@ -121,3 +121,4 @@ def test_keys_come_from_the_managers_files_and_are_never_saved(verbs_fabric, tmp
         assert ends(finding) == BAD and "serial" in finding["detail"]
         saved = run.stdout + "".join(path.read_text() for path in run.folder.iterdir())
         assert keys and not any(key in saved or str(int(key, 16)) in saved for key in keys)
+        assert "27.2010.6102" in saved, "the switches' firmware was not read"
