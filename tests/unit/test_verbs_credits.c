@@ -79,7 +79,8 @@ static struct sample measure(struct probe_step step, size_t receive_depth)
                           .depth = SEND_DEPTH,
                           .remote = {.most_credits = CREDITS, .check_bytes = SIZE}};
     struct verbs_probe verbs = {
-        .probe = {&probe_verbs, {.tick = no_other_duties, .watch = &(struct cpu_watch){0}}},
+        .probe = {.ops = &probe_verbs,
+                  .setup = {.tick = no_other_duties, .watch = &(struct cpu_watch){0}}},
         .cq = &(struct ibv_cq){&context, .cqe = 4095},
         .buffers = {{.ops = &buffer_in_host, .pointer = memory, .mr = &(struct ibv_mr){0}}},
         .outgoing = memory,
