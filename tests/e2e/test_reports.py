@@ -51,7 +51,7 @@ def test_columns_keep_their_names_and_order(run):
 
 
 def test_the_manual_describes_every_file_column_and_metric(run):
-    manual = (DOCS / "reports.md").read_text() + (DOCS / "scripts.md").read_text()
+    manual = (DOCS / "reports.md").read_text()
     words = {path.name for path in run.folder.iterdir()}
     for name in "pairs", "switch-pairs", "ports", "links", "counters":
         words.update(table(run.folder / f"{name}.csv")[0])
@@ -98,7 +98,7 @@ def test_the_sources_raise_exactly_the_kinds_of_the_table():
 
 def test_the_manual_describes_every_kind_of_change():
     kinds = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', sources("diff"))) - set(finding_kinds.SEVERITIES)
-    assert len(kinds) > 10 and kinds - set(re.findall("`([a-z-]+)`", (DOCS / "compare.md").read_text())) == set()
+    assert len(kinds) > 10 and kinds - set(re.findall("`([a-z-]+)`", (DOCS / "daily.md").read_text())) == set()
 
 
 def test_json_is_printed_and_follows_the_schemas(run, tmp_path):
