@@ -10,11 +10,16 @@ options="--size 2,3000,128K --qps 2 --expect 1Mb/s --out ranks"
 mpiexec --mca plm_rsh_agent {harness.RIGS}/soft-roce/guest-ssh.sh \\
     -host n0 "$IBMATRIX" --device rxe0 $options : -host n1 "$IBMATRIX" --device rxe3 $options
 for i in 0 1 2 3 4 5 6 7; do shape eth$i 20; done
-"$IBMATRIX" --expect 20Mb/s --threshold 10 --tests bandwidth --out shaped
+"$IBMATRIX" --expect 20Mb/s --threshold 10 --size 16K --qps 1 --tests bandwidth --out shaped
 tc qdisc add dev leaf0-spine1 root netem loss 3%
 "$IBMATRIX" --expect 1Mb/s --tests bandwidth --device rxe0,rxe2,rxe3 --out lossy
 tc qdisc replace dev leaf0-spine1 root netem loss 100%
-"$IBMATRIX" --expect 20Mb/s --threshold 10 --out cut
+"$IBMATRIX" --expect 20Mb/s --threshold 10 --size 16K --qps 1 --out cut
+tc qdisc del dev leaf0-spine1 root
+# The rig's switches do not flood, so the peers are given the answer to ARP that eth0 would send.
+for i in 0 1; do echo 0 >/proc/sys/net/ipv4/conf/eth$i/arp_ignore; done
+for i in 2 3; do ip neigh replace 10.0.0.2 lladdr 02:00:00:00:00:00 dev eth$i; done
+"$IBMATRIX" --expect 1Mb/s --tests ping --device rxe0,rxe1,rxe2,rxe3 --out arp
 """
 PORTS = [f"guest:rxe{i}:1" for i in range(8)]
 
@@ -62,3 +67,11 @@ def test_a_dead_link_fails_exactly_the_pairs_that_need_it(runs):
     for test in "ping", "latency", "bandwidth":
         assert run.pairs(test=test, status="failed") == affected
     assert run.verdict == "fail"
+
+
+def test_an_interface_that_answers_arp_for_its_sibling_accounts_for_the_failures(runs):
+    (fault,) = runs("arp").faults
+    assert (fault["kind"], fault["evidence"]["check"]) == ("host-setup", "arp")
+    assert [place["device"] for place in fault["where"]] == ["rxe1"]
+    assert "arp_ignore=1" in fault["advice"]
+    assert not [one for one in runs("cut").findings() if one["evidence"].get("check") == "arp"]

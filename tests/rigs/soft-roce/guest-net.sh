@@ -67,4 +67,7 @@ for d in $devices; do
     done
 done | bridge -batch -
 
+# Processors would overtake each other with one flow's packets, so the first receives them all.
+for queue in /sys/class/net/*/queues/rx-*; do echo 1 >"$queue/rps_cpus"; done
+
 for d in $devices; do echo "link add rxe$d type rxe netdev eth$d"; done | rdma -b -
