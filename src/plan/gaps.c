@@ -46,6 +46,16 @@ static bool is_wanted(struct gaps *gaps, const struct traced_path *path)
     return true;
 }
 
+/* Its failure tells a dead link from a fault of all the paths that have gaps. */
+static void add_known_way_back(struct quick *quick, struct pair pair, uint32_t round)
+{
+    struct flow flow;
+    network_flow(quick->network, pair_reversed(pair), &flow);
+    if (flow.knowledge == KNOWN_PATH && !quick_has(quick, flow.pair) &&
+        timetable_fits(&quick->table, &flow, round))
+        quick_book(quick, &flow, round);
+}
+
 void quick_add_paths_with_gaps(struct quick *quick)
 {
     const struct paths *paths = &quick->network->paths;
@@ -67,6 +77,8 @@ void quick_add_paths_with_gaps(struct quick *quick)
             while (!timetable_fits(&quick->table, &flow, round))
                 round++;
             quick_book(quick, &flow, round);
+            if (alone)
+                add_known_way_back(quick, flow.pair, round);
         }
     }
     free(gaps.flows);

@@ -10,7 +10,7 @@ options="--size 2,3000,128K --qps 2 --expect 1Mb/s --out ranks"
 mpiexec --mca plm_rsh_agent {harness.RIGS}/soft-roce/guest-ssh.sh \\
     -host n0 "$IBMATRIX" --device rxe0 $options : -host n1 "$IBMATRIX" --device rxe3 $options
 for i in 0 1 2 3 4 5 6 7; do shape eth$i 20; done
-"$IBMATRIX" --expect 20Mb/s --threshold 10 --size 16K --qps 1 --tests bandwidth --out shaped
+"$IBMATRIX" --expect 20Mb/s --threshold 10 --qps 1 --tests bandwidth --out shaped
 tc qdisc add dev leaf0-spine1 root netem loss 3%
 "$IBMATRIX" --expect 1Mb/s --tests bandwidth --device rxe0,rxe2,rxe3 --out lossy
 tc qdisc replace dev leaf0-spine1 root netem loss 100%
