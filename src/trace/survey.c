@@ -65,11 +65,10 @@ static void list_rails(struct survey *survey)
         if (!survey->wants_more[i] || port->vendor_id == VENDOR_BROADCOM ||
             map_get(&is_shared, ip_key(port->gid)))
             continue;
-        if (map_get(&by_number, port->rail) == NONE) {
-            map_put(&by_number, port->rail, (uint32_t)survey->rails.count);
-            ARRAY_ADD(survey->rails);
-        }
-        rail *ports = &survey->rails.items[map_get(&by_number, port->rail)];
+        uint32_t index = map_get(&by_number, port->rail);
+        rail *ports =
+            index < survey->rails.count ? &survey->rails.items[index] : ARRAY_ADD(survey->rails);
+        map_put(&by_number, port->rail, (uint32_t)(ports - survey->rails.items));
         uint16_t *last = ARRAY_ADD(*ports);
         uint16_t *place = &ports->items[random_below(&random, ports->count)];
         *last = *place;
