@@ -83,6 +83,9 @@ static void state_rivals(const struct explanation *explanation, const struct cau
     const struct paths *paths = explanation->paths;
     struct words first = {""};
     struct map listed = {0};
+    /* A fault that has gone cannot be told from its rivals by retests, so more of them are named.
+     */
+    double margin = cause->term->reach.last < PERIOD_RETESTS ? lead_margin : tie_margin;
     uint32_t links[2];
     map_put(&listed,
             component_links(paths, cause->component, links) ? link_cable(paths, links[0])
@@ -95,7 +98,7 @@ static void state_rivals(const struct explanation *explanation, const struct cau
         const struct candidate *other =
             &explanation->inference->incidence.candidates.items[rival.candidate];
         uint32_t component = other->component;
-        if (rival.behind >= tie_margin || other->kind != CANDIDATE_COMPONENT ||
+        if (rival.behind >= margin || other->kind != CANDIDATE_COMPONENT ||
             component_kind(paths, component) > COMPONENT_HOST)
             continue;
         uint32_t whole =
