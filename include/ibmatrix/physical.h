@@ -67,6 +67,8 @@ struct bit_errors {
     double bits;
     double errors[PHY_BITS]; /* by enum phy_count; negative where unknown */
 };
+/* The least count that shows a rate. Fewer errors may be chance. */
+double bit_errors_believed(const struct bit_errors *seen, enum phy_count count);
 /* By fabric port. The caller frees the array. */
 struct bit_errors *physical_bit_errors(const struct physical *physical,
                                        const struct fabric *fabric);

@@ -65,16 +65,29 @@ struct bit_errors *physical_bit_errors(const struct physical *physical, const st
     return errors;
 }
 
-struct ber_bound physical_ber_bound(const struct physical *physical, const struct fabric *fabric)
+/* PPCNT, which alone has symbol errors, counts what FEC leaves in bits. The standard counters count
+ * it in codewords. */
+double bit_errors_believed(const struct bit_errors *seen, enum phy_count count)
 {
     /* Where three errors are expected, the chance of none is 5%. */
-    const double errors_for_confidence = 3;
+    const double errors = 3;
+    /* RS(544,514) repairs 15 symbols, so a codeword that it loses has at least this many bad bits.
+     */
+    const double bits_of_a_lost_codeword = 16;
+    bool comes_in_bursts = count != PHY_RAW_ERRORS && seen->errors[PHY_SYMBOL_ERRORS] >= 0;
+    return errors * (comes_in_bursts ? bits_of_a_lost_codeword : 1);
+}
+
+struct ber_bound physical_ber_bound(const struct physical *physical, const struct fabric *fabric)
+{
     struct bit_errors *errors = physical_bit_errors(physical, fabric);
     struct ber_bound bound = {0};
     for (size_t port = 0; port < fabric->ports.count; port++) {
         if (errors[port].bits > 0) {
             bound.links++;
-            bound.ber = GREATER(bound.ber, errors_for_confidence / errors[port].bits);
+            bound.ber =
+                GREATER(bound.ber, bit_errors_believed(&errors[port], PHY_EFFECTIVE_ERRORS) /
+                                       errors[port].bits);
         }
     }
     free(errors);

@@ -1,11 +1,6 @@
 /* Links whose bit errors are too many, though FEC may still repair them all. */
 #include "counter_checks.h"
 
-/* Fewer errors than this may be chance. */
-static const double ERRORS_BELIEVED = 3;
-/* RS(544,514) repairs 15 symbols, so a codeword that it loses has at least this many bad bits. */
-static const double BITS_OF_A_LOST_CODEWORD = 16;
-
 /* Gravest first. docs/fabric.md gives each limit's source. */
 static const struct {
     enum phy_count count;
@@ -18,21 +13,13 @@ static const struct {
     {PHY_RAW_ERRORS, 1e-5, SEVERITY_WARNING, "raw", "raw_ber"},
 };
 
-/* PPCNT, which alone has symbol errors, counts what FEC leaves in bits. The standard counters count
- * it in codewords. */
-static double least_believed(const struct bit_errors *seen, enum phy_count count)
-{
-    bool comes_in_bursts = count != PHY_RAW_ERRORS && seen->errors[PHY_SYMBOL_ERRORS] >= 0;
-    return ERRORS_BELIEVED * (comes_in_bursts ? BITS_OF_A_LOST_CODEWORD : 1);
-}
-
 /* COUNT_OF(limits) for none. */
 static size_t limit_passed(const struct bit_errors *seen)
 {
     size_t limit = 0;
     while (limit < COUNT_OF(limits) &&
            !(seen->bits > 0 &&
-             seen->errors[limits[limit].count] >= least_believed(seen, limits[limit].count) &&
+             seen->errors[limits[limit].count] >= bit_errors_believed(seen, limits[limit].count) &&
              seen->errors[limits[limit].count] > limits[limit].ber * seen->bits))
         limit++;
     return limit;
