@@ -171,8 +171,9 @@ static void compare_test(const struct match *match, struct comparison *compariso
     for (;;) {
         const struct measurement *first = NULL;
         for (unsigned i = 0; i < count; i++)
-            if (series[i].before.count && (!first || measurement_pair_key(series[i].before.items) <
-                                                         measurement_pair_key(first)))
+            if (series[i].before.count && series[i].before.items &&
+                (!first ||
+                 measurement_pair_key(series[i].before.items) < measurement_pair_key(first)))
                 first = series[i].before.items;
         if (!first)
             break;

@@ -86,9 +86,11 @@ static void trace_changed_cable(struct cable_comparison *comparison, uint32_t po
     uint32_t near = port_after(comparison, port), far = port_after(comparison, peer);
     bool is_host = fabric_is_host_port(comparison->before, port);
     /* A trace that missed a cable does not show that it is gone. */
-    if (fabric_is_traced(comparison->before, port) || fabric_is_traced(comparison->after, near))
+    if (fabric_is_traced(comparison->before, port) || fabric_is_traced(comparison->after, near)) {
         add_change(comparison, CABLE_UNSEEN, port, NONE);
-    else if (is_host ? peer_of(comparison->after, near) != NONE : has_other_cable(comparison, near))
+        return;
+    }
+    if (is_host ? peer_of(comparison->after, near) != NONE : has_other_cable(comparison, near))
         add_change(comparison, CABLE_MOVED, port, near);
     else if (!is_host && has_other_cable(comparison, far))
         add_change(comparison, CABLE_MOVED, peer, far);

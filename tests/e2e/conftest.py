@@ -50,8 +50,8 @@ def soft_roce(tmp_path):
 def diagnosed(verbs_fabric, tmp_path):
     """Runs ibmatrix, and checks that `analyze` of its folder finds the same."""
 
-    def run_and_analyze(*lines, net="3 2 2", arguments=()):
-        run = verbs_fabric(net, *lines).ibmatrix(*arguments)
+    def run_and_analyze(*lines, net="3 2 2", arguments=(), **options):
+        run = verbs_fabric(net, *lines).ibmatrix(*arguments, **options)
         folder = harness.run_folder(tmp_path)
         command = [harness.IBMATRIX, "analyze", run.folder, "--out", folder]
         again = harness.Run(command, tmp_path, folder=folder)

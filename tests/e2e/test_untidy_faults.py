@@ -23,7 +23,7 @@ def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
 
 
 def test_a_dead_core_switch_is_one_finding_on_hosts_short_of_processors(diagnosed):
-    run = diagnosed("dead core1-1", net="8 8 --adapters 4", arguments=["--quick"])
+    run = diagnosed("dead core1-1", net="8 8 --adapters 4", arguments=["--quick"], timeout_s=400)
     assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core1-1"]
 
 

@@ -266,7 +266,7 @@ TEST(real_plans_are_read_whole_and_five_mistakes_are_five_findings)
     read_real_plan("gnu-based-32.topo", 64);
     read_real_plan("switch_to_host_topo1.ndt", 2223);
     struct map nodes = {0};
-    uint32_t hosts[2223], *host = hosts;
+    uint32_t hosts[2223] = {0}, *host = hosts;
     ARRAY_EACH (cable, case_record.cabling) {
         uint32_t adapter = node_named(&nodes, NODE_ADAPTER, text_format("%s", cable->ends[0].port));
         uint32_t leaf = node_named(&nodes, NODE_SWITCH,

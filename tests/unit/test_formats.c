@@ -367,7 +367,7 @@ TEST(what_a_file_lacks_is_unknown_and_what_cannot_be_is_refused)
     struct fabric fabric, saved = {0};
     char *text = sample("../data/cases/no-lids.topo");
     assert_true(load(text, NULL, &fabric) && scratch_save_and_load(&fabric, &saved, &error));
-    assert_true(saved.ports.items[tree_port(&saved, "sw", 0)].lid_unknown);
+    assert_true(saved.ports.items && saved.ports.items[tree_port(&saved, "sw", 0)].lid_unknown);
     fabric_free(&fabric);
     fabric_free(&saved);
     free(text);

@@ -74,6 +74,8 @@ static uint32_t *group_like_ports(const struct roster *roster, like_list *kinds)
  * its like too, since a bad link may hold those below it. */
 static void drop_exceeded_ceilings(struct rates *rates, const uint32_t *kind_of, like_list *kinds)
 {
+    if (!kinds->count)
+        return;
     ARRAY_EACH (one, rates->results->all) {
         uint16_t ends[] = {one->src, one->dst};
         for (size_t i = 0; test_kinds[one->test].is_stream && i < COUNT_OF(ends); i++)
