@@ -69,7 +69,10 @@ static enum fate fate_of(const struct incidence *incidence, const struct leftove
     }
     if (bad || baseline_is_imported(baseline))
         return FATE_PERSISTENT;
-    if (cause && cause->effect != EFFECT_NONE && cause->score >= doubt_score)
+    /* Several clearly bad results on one part leave a doubt, however well it retests later. */
+    if (cause && cause->effect != EFFECT_NONE &&
+        (cause->score >= doubt_score ||
+         (cause->bad >= BAD_RETESTS_BELIEVED && !cause_is_marginal(cause))))
         return FATE_UNSETTLED;
     if (leftover->retests)
         return mostly_bad ? FATE_UNSETTLED : FATE_RECOVERED;
