@@ -7,6 +7,29 @@ enum {
     MISSED_SHOWN = 2
 };
 
+/* A few hosts cannot fill many uplinks, and a link may be slow above what it was given. */
+static void print_comparison(FILE *stream, const struct report *report)
+{
+    const struct fabric *fabric = &report->record->fabric;
+    const struct coverage *coverage = &report->diagnosis->coverage;
+    size_t partly_loaded = 0;
+    double least = 100;
+    for (uint32_t link = 0; coverage->link && link < fabric->ports.count; link++) {
+        double percent = 100 * coverage->link_gbps[link] / fabric_link_gbps(fabric, link);
+        if (coverage->link[link] == LINK_RATE_TESTED && !fabric_is_host_port(fabric, link) &&
+            !fabric_is_host_port(fabric, fabric->ports.items[link].peer) &&
+            percent < report->record->settings.threshold_percent) {
+            partly_loaded++;
+            least = LESSER(least, percent);
+        }
+    }
+    terminal_row(stream, "", "the links between switches were compared by their byte counters");
+    if (partly_loaded)
+        terminal_row(
+            stream, "", "%s tested only in part, the least at %.0f%% of its rate",
+            words_counted(partly_loaded, "link direction was", "link directions were").text, least);
+}
+
 static void print_routing(FILE *stream, const struct report *report)
 {
     static const char *const meanings[] = {
@@ -36,7 +59,7 @@ static void print_routing(FILE *stream, const struct report *report)
     else if (pinning->method == PIN_NONE)
         terminal_row(stream, "", "nothing kept streams on the LFTs' paths");
     if (report->tally.sprayed.ran)
-        terminal_row(stream, "", "the links between switches were compared by their byte counters");
+        print_comparison(stream, report);
 }
 
 static void print_coverage(FILE *stream, const struct report *report)
