@@ -93,6 +93,19 @@ TEST(a_slow_result_counts_only_if_it_recurs)
     scene_free(scene);
 }
 
+TEST(a_starved_host_does_not_excuse_results_that_a_trunk_held_to_one_rate)
+{
+    struct scene *scene = scene_new(3, 2, 2);
+    scene_scan(scene);
+    for (uint16_t src = 2; src < 5; src++)
+        measurement_of(scene, TEST_BANDWIDTH, (struct pair){src, 0})->value = 20;
+    measurement_of(scene, TEST_BANDWIDTH, (struct pair){0, 4})->unfair = UNFAIR_OFF_CPU;
+    simulation_follow_up(&scene->simulation);
+    scene_diagnose(scene);
+    assert_int_not_equal(scene->diagnosis.verdict, VERDICT_PASS);
+    scene_free(scene);
+}
+
 TEST(one_pair_that_never_answers_is_a_fault)
 {
     for (uint8_t sent = 0; sent <= 3; sent += 3) {
@@ -305,6 +318,7 @@ int main(void)
         cmocka_unit_test(only_a_finished_run_of_every_test_passes),
         cmocka_unit_test(skipped_pairs_never_pass_and_blame_no_cable),
         cmocka_unit_test(a_slow_result_counts_only_if_it_recurs),
+        cmocka_unit_test(a_starved_host_does_not_excuse_results_that_a_trunk_held_to_one_rate),
         cmocka_unit_test(one_pair_that_never_answers_is_a_fault),
         cmocka_unit_test(other_tools_results_need_only_a_rate_or_a_status),
         cmocka_unit_test(a_known_oddity_becomes_a_note),

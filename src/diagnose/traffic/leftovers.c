@@ -20,6 +20,25 @@ static void count_good(const struct baseline *baseline, const struct link_tests 
             LESSER(leftover->fewest_good, tests->links[path.links[i]].good_results[test]);
 }
 
+/* Several clearly bad results on one part leave a doubt, however well it retests later. What
+ * excuses a host does not excuse a trunk that would hold them to the same rate. */
+static bool leaves_doubt(const struct incidence *incidence, const struct cause *cause)
+{
+    const struct paths *paths = &incidence->observer.baseline->paths;
+    bool several = cause->bad >= BAD_RETESTS_BELIEVED && !cause_is_marginal(cause);
+    if (cause->effect != EFFECT_NONE)
+        return several || cause->score >= doubt_score;
+    ARRAY_EACH (rival, cause->suspect->rivals) {
+        const struct candidate *other = &incidence->candidates.items[rival->candidate];
+        uint32_t links[2];
+        if (several && cause->term->gbps > 0 && rival->behind < tie_margin &&
+            other->kind == CANDIDATE_COMPONENT && component_links(paths, other->component, links) &&
+            link_is_trunk(paths, links[0]))
+            return true;
+    }
+    return false;
+}
+
 /* cause is the likeliest of those that explain its results, or NULL. */
 static enum fate fate_of(const struct incidence *incidence, const struct leftover *leftover,
                          const struct cause *cause)
@@ -69,10 +88,7 @@ static enum fate fate_of(const struct incidence *incidence, const struct leftove
     }
     if (bad || baseline_is_imported(baseline))
         return FATE_PERSISTENT;
-    /* Several clearly bad results on one part leave a doubt, however well it retests later. */
-    if (cause && cause->effect != EFFECT_NONE &&
-        (cause->score >= doubt_score ||
-         (cause->bad >= BAD_RETESTS_BELIEVED && !cause_is_marginal(cause))))
+    if (cause && leaves_doubt(incidence, cause))
         return FATE_UNSETTLED;
     if (leftover->retests)
         return mostly_bad ? FATE_UNSETTLED : FATE_RECOVERED;
