@@ -106,6 +106,24 @@ TEST(a_starved_host_does_not_excuse_results_that_a_trunk_held_to_one_rate)
     scene_free(scene);
 }
 
+TEST(one_failure_that_never_recurs_names_no_cable_and_is_no_pass)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    scene_scan(scene);
+    for (enum test test = TEST_LATENCY; test <= TEST_BANDWIDTH; test++) {
+        for (int back = 0; back < 2; back++) {
+            struct pair pair = {back ? 9 : 0, back ? 0 : 9};
+            measurement_of(scene, test, pair)->status = STATUS_FAILED;
+            measurement_of(scene, test, pair)->failure = FAILURE_NO_ANSWER;
+        }
+    }
+    simulation_follow_up(&scene->simulation);
+    scene_diagnose(scene);
+    assert_int_equal(scene->diagnosis.verdict, VERDICT_INCOMPLETE);
+    scene_finding(scene, "unconfirmed");
+    scene_free(scene);
+}
+
 TEST(one_pair_that_never_answers_is_a_fault)
 {
     for (uint8_t sent = 0; sent <= 3; sent += 3) {
@@ -319,6 +337,7 @@ int main(void)
         cmocka_unit_test(skipped_pairs_never_pass_and_blame_no_cable),
         cmocka_unit_test(a_slow_result_counts_only_if_it_recurs),
         cmocka_unit_test(a_starved_host_does_not_excuse_results_that_a_trunk_held_to_one_rate),
+        cmocka_unit_test(one_failure_that_never_recurs_names_no_cable_and_is_no_pass),
         cmocka_unit_test(one_pair_that_never_answers_is_a_fault),
         cmocka_unit_test(other_tools_results_need_only_a_rate_or_a_status),
         cmocka_unit_test(a_known_oddity_becomes_a_note),
