@@ -85,7 +85,7 @@ TEST(the_summary_of_a_run)
         "bandwidth  50 of 56 pairs   median 99 Gb/s, expected 99.4 Gb/s on 4x EDR (100 Gb/s)   (6 "
         "slow)\n"
         "routing    assumed static\n"
-        "coverage   a loss of under 1 packet in 100 may go unseen\n"
+        "coverage   this run was too short to show packet loss below 1%\n"
         "switches   leaf1 -> leaf0: 2 of 4 pairs slow\n"
         "           leaf1 -> leaf2: 2 of 4 pairs slow\n"
         "           leaf1 -> leaf3: 2 of 4 pairs slow\n"

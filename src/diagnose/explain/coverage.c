@@ -235,11 +235,12 @@ void explain_coverage(struct explanation *explanation)
     explain_unknown_paths(explanation);
     if (!tests->unfair || gaps[1].ports || gaps[1].links)
         return;
-    struct finding *finding = findings_add(
-        explanation->findings, "unfair",
-        tests->unfair_on_unknown_paths ? SEVERITY_WARNING : SEVERITY_NOTE,
-        "hosts were short of processors for %s, which blame%s nothing",
-        words_counted(tests->unfair, "result", "results").text, tests->unfair > 1 ? "" : "s");
+    struct finding *finding =
+        findings_add(explanation->findings, "unfair",
+                     tests->unfair_on_unknown_paths ? SEVERITY_WARNING : SEVERITY_NOTE,
+                     "hosts were short of processors for %s, which blame%s nothing",
+                     words_counted(tests->unfair, "poor result", "poor results").text,
+                     tests->unfair > 1 ? "" : "s");
     finding_detail(finding, "%s",
                    tests->unfair_on_unknown_paths ? "Some of those pairs never got a fair result."
                                                   : "Fair results cover the same links.");

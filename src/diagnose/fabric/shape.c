@@ -45,11 +45,12 @@ static void describe_profiles(const struct shape_check *shape, struct finding *f
 {
     struct profile own = profile_of(shape->graph, vertex, direction);
     struct profile usual = profile_usual(&shape->usual, vertex->depth, direction);
-    finding_detail(finding, "It has %s %s to %s; others on its level have %u to %u.",
+    finding_detail(finding, "It has %s %s to %s; others on its level have %s to %s.",
                    words_counted(own.cables, "cable", "cables").text,
                    direction == DIRECTION_UP ? "up" : "down",
-                   words_counted(own.neighbours, "switch", "switches").text, usual.cables,
-                   usual.neighbours);
+                   words_counted(own.neighbours, "switch", "switches").text,
+                   words_counted(usual.cables, "cable", "cables").text,
+                   words_counted(usual.neighbours, "switch", "switches").text);
 }
 
 static const char *group_rule(const struct shape_check *shape, const struct vertex *vertex,

@@ -86,8 +86,8 @@ static void print_coverage(FILE *stream, const struct report *report)
         fputc('\n', stream);
     if (coverage->least_loss_rate > 0)
         terminal_row(stream, opened ? "" : "coverage",
-                     "a loss of under 1 packet in %s may go unseen",
-                     words_count((uint64_t)(1 / coverage->least_loss_rate + 0.5)).text);
+                     "this run was too short to show packet loss below %.2g%%",
+                     100 * coverage->least_loss_rate);
 }
 
 static void print_validity(FILE *stream, const struct report *report)
