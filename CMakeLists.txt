@@ -33,7 +33,7 @@ endif()
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs libibumad libibmad)
+pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs>=1.12.34 libibumad libibmad)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
