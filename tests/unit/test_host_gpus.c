@@ -32,7 +32,7 @@ static struct pci_address on_bus(const char *bus)
 static const char *pairs_of(const char *adapter_buses, const char *gpu_buses)
 {
     struct gpu_pairing adapters[16] = {0};
-    struct pci_address gpus[16];
+    struct pci_address gpus[16] = {0};
     size_t adapter_count = 0, gpu_count = 0;
     for (const char *at = adapter_buses; *at; at += 2 + strspn(at + 2, "+ "))
         adapters[adapter_count++] = (struct gpu_pairing){on_bus(at), .merit = at[2] == '+'};
