@@ -101,6 +101,12 @@ static enum outcome classify(const struct comparison *comparison, struct pair_ex
     return confirmed && is == GRADE_GOOD ? MENDED : QUICKER;
 }
 
+/* NULL once the earlier series is used up. */
+static const struct measurement *next_before(const struct series_pair *series)
+{
+    return series->before.count ? series->before.items : NULL;
+}
+
 /* Takes the pair of `first` off every earlier series, and counts it once. */
 static void compare_pair(struct counts *counts, const struct match *match,
                          struct series_pair *series, unsigned count,
@@ -110,8 +116,8 @@ static void compare_pair(struct counts *counts, const struct match *match,
     enum outcome outcome = NOT_COMPARED;
     struct pair_example chosen = {0};
     for (struct series_pair *one = series; one < series + count; one++) {
-        if (!one->before.count ||
-            measurement_pair_key(one->before.items) != measurement_pair_key(first))
+        const struct measurement *head = next_before(one);
+        if (!head || measurement_pair_key(head) != measurement_pair_key(first))
             continue;
         struct pair_example example = {.before = standing_of(&counts->comparison->before->diagnosis,
                                                              &match->before->results,
@@ -170,11 +176,11 @@ static void compare_test(const struct match *match, struct comparison *compariso
     struct counts counts = {.comparison = comparison, .changes = comparison->pairs[test]};
     for (;;) {
         const struct measurement *first = NULL;
-        for (unsigned i = 0; i < count; i++)
-            if (series[i].before.count && series[i].before.items &&
-                (!first ||
-                 measurement_pair_key(series[i].before.items) < measurement_pair_key(first)))
-                first = series[i].before.items;
+        for (unsigned i = 0; i < count; i++) {
+            const struct measurement *next = next_before(&series[i]);
+            if (next && (!first || measurement_pair_key(next) < measurement_pair_key(first)))
+                first = next;
+        }
         if (!first)
             break;
         compare_pair(&counts, match, series, count, first);
