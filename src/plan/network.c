@@ -149,10 +149,12 @@ void network_flow(struct network *network, struct pair pair, struct flow *flow)
     flow->pair = pair;
     flow->count = 0;
     flow->knowledge = KNOWN_PATH;
-    if (network->input->settings->bidirectional)
+    /* A flow is not alone if its acknowledgements meet another flow's data. */
+    bool both_ways = network->input->settings->bidirectional || network->alone;
+    if (both_ways)
         add_direction(network, pair_reversed(pair), flow);
     add_direction(network, pair, flow);
-    if (network->input->settings->bidirectional)
+    if (both_ways)
         merge_repeats(flow);
 }
 

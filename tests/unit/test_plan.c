@@ -255,6 +255,15 @@ TEST(follow_ups_share_nothing_that_they_might_cross)
     finish(&scene);
 }
 
+TEST(a_follow_up_has_its_way_back_to_itself)
+{
+    struct scene scene = tree(2, 1, 4);
+    struct pair pairs[] = {{0, 4}, {5, 1}};
+    plan_given(&scene, true, pairs, COUNT_OF(pairs));
+    assert_int_equal(scene.plan.round_ends.count, 2);
+    finish(&scene);
+}
+
 TEST(load_has_every_port_send_and_joins_every_pair_of_leaves)
 {
     struct scene scene = tree(12, 2, 4);
@@ -330,6 +339,7 @@ int main(void)
         cmocka_unit_test(ports_on_one_pcie_link_share_it_only_where_it_has_room),
         cmocka_unit_test(given_pairs_run_once_each),
         cmocka_unit_test(follow_ups_share_nothing_that_they_might_cross),
+        cmocka_unit_test(a_follow_up_has_its_way_back_to_itself),
         cmocka_unit_test(load_has_every_port_send_and_joins_every_pair_of_leaves),
         cmocka_unit_test(random_fabrics_get_sound_plans),
     };
