@@ -290,10 +290,16 @@ static struct term fit_symptom(struct likelihood *likelihood, uint32_t candidate
                      : symptom == SYMPTOM_CORRUPT ? 2
                                                   : 1;
     for (size_t choice = 0; crossings.count && choice < choices; choice++) {
-        struct reach reaches[] = {reach_throughout(kinds[choice]),
-                                  time_span(likelihood, candidate, symptom, kinds[choice])};
-        bool has_span = reaches[1].first <= reaches[1].last && !reach_is_throughout(reaches[1]);
-        for (unsigned i = 0; i < rate_count << has_span; i++) {
+        struct reach reaches[3] = {reach_throughout(kinds[choice]),
+                                   time_span(likelihood, candidate, symptom, kinds[choice])};
+        unsigned reach_count =
+            1 + (reaches[1].first <= reaches[1].last && !reach_is_throughout(reaches[1]));
+        /* More queue pairs may cure it, though another fault keeps a few of those retests slow. */
+        struct reach wide = {kinds[choice], PERIOD_WIDE_RETESTS, PERIOD_WIDE_RETESTS};
+        if (symptom == SYMPTOM_SLOW &&
+            incidence_good(likelihood->incidence, candidate, symptom, wide) > 0)
+            reaches[reach_count++] = (struct reach){kinds[choice], 0, PERIOD_RETESTS};
+        for (unsigned i = 0; i < rate_count * reach_count; i++) {
             struct term term = fit_term(likelihood, candidate, symptom, reaches[i / rate_count],
                                         rates[i % rate_count]);
             best = term.gain > best.gain ? term : best;
