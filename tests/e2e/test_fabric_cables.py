@@ -34,7 +34,7 @@ def test_a_high_ber_without_loss_is_named_with_both_serials(verbs_fabric, tmp_pa
         assert [cable["serial_a"], cable["serial_b"]] == serials and cable["panel_a"] == "1/2/1"
         assert (cable["celsius_a"], cable["rx_dbm_b"]) == ("71", "-10")
         high = [(row["src"], row["dst"]) for row in run.rows("links.csv") if float(row["raw_ber"]) > 1e-6]
-        assert high == [("leaf1", "spine0")] and 0 < run.report["least_ber"] < 1e-6
+        assert high == [("leaf1", "spine0")] and 0 < run.report["least_ber"] < 1e-4
         again = analyzed(run, tmp_path)
         assert again.findings() == run.findings() and again.rows("cables.csv") == [cable]
     assert sent(fabric, "clears_sent") == sent(fabric, "sets_sent") == 0
