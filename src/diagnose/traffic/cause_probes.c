@@ -128,8 +128,13 @@ static void try_variant(struct retests *retests, const struct cause *cause, enum
     double bad = 0, good = incidence_good(incidence, candidate, SYMPTOM_SLOW, reach);
     ARRAY_EACH (crossing, crossings)
         bad += reach_has(reach, *crossing);
-    for (unsigned i = 0; bad <= good && good < PROBES_OF_A_COMPONENT_A_PASS &&
-                         i < (good > 0 ? PROBES_OF_A_COMPONENT_A_PASS : 1);
+    /* One pair cannot speak for a whole network, since it may cross a slow link too. */
+    unsigned at_first =
+        component_kind(&retests->baseline->paths, cause->component) >= COMPONENT_TRUNKS
+            ? BAD_RETESTS_BELIEVED
+            : 1;
+    for (unsigned i = 0; bad < good + at_first && good < PROBES_OF_A_COMPONENT_A_PASS &&
+                         i < (good > 0 ? PROBES_OF_A_COMPONENT_A_PASS : at_first);
          i++) {
         struct follow_up probe = probe_like(retests, cause_witness(incidence, cause, i));
         probe.variant.host_memory = period == PERIOD_HOST_MEMORY;

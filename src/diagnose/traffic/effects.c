@@ -68,7 +68,8 @@ static bool is_slow_with_siblings(const struct context *context, const struct ca
                     map_get(&ports, sending_key(context->paths, (*bad)->measurement, false)) ==
                         ROSTER_PORTS_MAX;
     map_free(&ports);
-    return (double)together >= most_results * (double)cause->results.count;
+    /* The sibling that ends last has the bus to itself for a while, and may read as fast. */
+    return 2 * together >= cause->results.count;
 }
 
 /* On unknown paths the scan's flows may have met, so only retests count. On known ones, a component
