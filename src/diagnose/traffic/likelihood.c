@@ -275,6 +275,21 @@ static unsigned likely_rates(const struct likelihood *likelihood, struct crossin
     return count;
 }
 
+/* Always slow on the usual number of queue pairs, and mostly fast on more. The retests that stay
+ * slow then have another cause. */
+static bool is_cured_by_queue_pairs(const struct incidence *incidence, uint32_t candidate)
+{
+    struct reach usual = {KINDS_OF_DATA, 0, PERIOD_RETESTS};
+    struct reach wide = {KINDS_OF_DATA, PERIOD_WIDE_RETESTS, PERIOD_WIDE_RETESTS};
+    double good = incidence_good(incidence, candidate, SYMPTOM_SLOW, wide), bad = 0;
+    if (!(good > 0) || incidence_good(incidence, candidate, SYMPTOM_SLOW, usual) > 0)
+        return false;
+    struct crossing_span crossings = incidence_crossings(incidence, candidate, SYMPTOM_SLOW);
+    ARRAY_EACH (crossing, crossings)
+        bad += reach_has(wide, *crossing);
+    return good > bad;
+}
+
 static struct term fit_symptom(struct likelihood *likelihood, uint32_t candidate,
                                enum symptom symptom)
 {
@@ -290,15 +305,14 @@ static struct term fit_symptom(struct likelihood *likelihood, uint32_t candidate
                      : symptom == SYMPTOM_CORRUPT ? 2
                                                   : 1;
     for (size_t choice = 0; crossings.count && choice < choices; choice++) {
-        struct reach reaches[3] = {reach_throughout(kinds[choice]),
-                                   time_span(likelihood, candidate, symptom, kinds[choice])};
+        struct reach reaches[] = {reach_throughout(kinds[choice]),
+                                  time_span(likelihood, candidate, symptom, kinds[choice])};
         unsigned reach_count =
             1 + (reaches[1].first <= reaches[1].last && !reach_is_throughout(reaches[1]));
-        /* More queue pairs may cure it, though another fault keeps a few of those retests slow. */
-        struct reach wide = {kinds[choice], PERIOD_WIDE_RETESTS, PERIOD_WIDE_RETESTS};
-        if (symptom == SYMPTOM_SLOW &&
-            incidence_good(likelihood->incidence, candidate, symptom, wide) > 0)
-            reaches[reach_count++] = (struct reach){kinds[choice], 0, PERIOD_RETESTS};
+        if (symptom == SYMPTOM_SLOW && is_cured_by_queue_pairs(likelihood->incidence, candidate)) {
+            reaches[0].last = PERIOD_RETESTS;
+            reach_count = 1;
+        }
         for (unsigned i = 0; i < rate_count * reach_count; i++) {
             struct term term = fit_term(likelihood, candidate, symptom, reaches[i / rate_count],
                                         rates[i % rate_count]);
