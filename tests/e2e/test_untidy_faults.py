@@ -105,7 +105,8 @@ def test_adapters_that_share_a_hidden_limit_are_a_note(diagnosed):
     run = diagnosed("shared-pcie all 8", net="2 2 2 --adapters 2")
     assert run.verdict == "pass"
     # Where processors are few, the two may never have sent at the same moment.
-    assert run.findings("shared-limit", "note") or not run.findings("transient")
+    rates = [float(row["gbps"]) for row in run.rows(test="bandwidth", retest="0", unfair="0")]
+    assert run.findings("shared-limit", "note") or sum(rate < 5 for rate in rates) < 14
 
 
 def test_pairs_are_retested_with_more_queue_pairs_before_any_blame(diagnosed):

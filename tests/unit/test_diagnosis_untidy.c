@@ -175,6 +175,26 @@ TEST(adapters_that_are_slow_only_together_share_a_limit)
     scene_free(scene);
 }
 
+TEST(adapters_share_a_limit_though_one_of_each_two_reads_as_fast)
+{
+    struct scene *scene = scene_new(2, 4, 4);
+    struct roster_port *ports = scene->record.roster.ports.items;
+    for (size_t i = 1; i < scene->record.roster.ports.count; i += 2) {
+        TEXT_COPY(ports[i].host, ports[i - 1].host);
+        TEXT_COPY(ports[i].device, "mlx5_1");
+    }
+    scene->record.roster.hosts.count = 1;
+    scene_scan(scene);
+    ARRAY_EACH (one, scene->record.results.all)
+        if (one->test == TEST_BANDWIDTH && (one->src + one->round) % 2)
+            one->value /= 2;
+    simulation_follow_up(&scene->simulation);
+    scene_diagnose(scene);
+    assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
+    assert_int_equal(scene_finding(scene, "shared-limit")->severity, SEVERITY_NOTE);
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_pcie_ceiling_that_streams_exceed_is_dropped),
         cmocka_unit_test(a_rate_far_above_the_expected_one_is_no_pass_in_itself),
         cmocka_unit_test(adapters_that_are_slow_only_together_share_a_limit),
+        cmocka_unit_test(adapters_share_a_limit_though_one_of_each_two_reads_as_fast),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,17 +49,28 @@ static uint64_t sending_key(const struct paths *paths, const struct measurement 
            sending;
 }
 
-/* Whether its slow flows ran while another port of the same host was slow the same way. */
+static void note_ports(struct map *ports, const struct paths *paths, const struct measurement *one)
+{
+    for (int sending = 0; sending < 2; sending++) {
+        uint64_t key = sending_key(paths, one, sending);
+        uint32_t port = sending ? one->src : one->dst, first = map_get(ports, key);
+        map_put(ports, key, first == NONE || first == port ? port : ROSTER_PORTS_MAX);
+    }
+}
+
+/* Whether its slow flows ran beside another port of the same host. The one of two that ends last
+ * has the bus to itself for a while and may read as fast, so a sibling has to be slow too only
+ * where a single port is suspected. */
 static bool is_slow_with_siblings(const struct context *context, const struct cause *cause)
 {
     struct map ports = {0};
-    ARRAY_EACH (bad, context->incidence->symptoms[cause->symptom].bad) {
-        for (int sending = 0; sending < 2; sending++) {
-            uint64_t key = sending_key(context->paths, bad->measurement, sending);
-            uint32_t port = sending ? bad->measurement->src : bad->measurement->dst;
-            uint32_t first = map_get(&ports, key);
-            map_put(&ports, key, first == NONE || first == port ? port : ROSTER_PORTS_MAX);
-        }
+    enum component_kind kind = component_kind(context->paths, cause->component);
+    if (kind == COMPONENT_HOST || kind == COMPONENT_NETWORK) {
+        ARRAY_EACH (one, baseline_series(context->baseline, cause_median(cause)->measurement)->span)
+            note_ports(&ports, context->paths, one);
+    } else {
+        ARRAY_EACH (bad, context->incidence->symptoms[cause->symptom].bad)
+            note_ports(&ports, context->paths, bad->measurement);
     }
     size_t together = 0;
     ARRAY_EACH (bad, cause->results)
@@ -68,7 +79,6 @@ static bool is_slow_with_siblings(const struct context *context, const struct ca
                     map_get(&ports, sending_key(context->paths, (*bad)->measurement, false)) ==
                         ROSTER_PORTS_MAX;
     map_free(&ports);
-    /* The sibling that ends last has the bus to itself for a while, and may read as fast. */
     return 2 * together >= cause->results.count;
 }
 
