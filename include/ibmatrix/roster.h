@@ -121,6 +121,9 @@ struct roster_host {
     char name[HOST_NAME_SIZE];
     bool absent; /* named by --hosts, but no rank ran there */
     uint16_t gpu_count;
+    /* Its first rank's --device, if that is not rank 0's. "^", which leaves out nothing, is none.
+     */
+    char devices[DEVICE_LIST_SIZE];
     /* Its IP addresses, with IPv4 mapped into IPv6. They serve --hosts, and are not saved. */
     uint8_t address_count, addresses[HOST_ADDRESSES_MAX][16];
 };

@@ -112,7 +112,12 @@ static void assign_all_ports(struct job *job, const hello_list *hellos,
         const struct hello *const *ranks = &hellos->items[first];
         while (end < hellos->count && !strcmp(hellos->items[end]->host_name, ranks[0]->host_name))
             end++;
-        *ARRAY_ADD(job->record->roster.hosts) = ranks[0]->host;
+        struct roster_host *host = ARRAY_ADD(job->record->roster.hosts);
+        *host = ranks[0]->host;
+        if (strcmp(host->devices, job->record->settings.devices) == 0)
+            *host->devices = '\0';
+        else if (!*host->devices)
+            TEXT_COPY(host->devices, "^");
         if (job->record->settings.transport == TRANSPORT_MPI)
             assign_mpi_ports(assignments, ranks, end - first, end - first == hellos->count);
         else

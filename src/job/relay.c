@@ -53,6 +53,7 @@ void rank_send_hello(struct rank *rank, bool mpi_shares_fabric)
     rank_version(hello->version);
     host_describe(&hello->host);
     TEXT_COPY(hello->host_name, hello->host.name);
+    TEXT_COPY(hello->host.devices, rank->config->settings.devices);
     for (size_t i = 0; i < ports.count; i++)
         hello->ports[i] = ports.items[i];
     rank->hellos = (struct pending_reply){message_like(&(struct message){.kind = MESSAGE_HELLO}),

@@ -213,6 +213,18 @@ def test_a_named_device_that_does_not_exist_is_a_fault(verbs_fabric, devices):
     assert "no mlx5_7" in only_fault(run, "host-setup", HOSTS)["message"]
 
 
+@pytest.mark.parametrize("devices, verdict", [("mlx5_1", "pass"), ("mlx5_1,mlx5_7", "fail")])
+def test_each_host_is_held_to_its_own_device_list(verbs_fabric, tmp_path, devices, verdict):
+    fabric, folder = verbs_fabric("2 2 2 --adapters 2"), harness.run_folder(tmp_path)
+    first, second = [
+        ["-host", host, harness.IBMATRIX, "--out", folder, "--device", names]
+        for host, names in zip(HOSTS, ["mlx5_0", devices])
+    ]
+    run = fabric.run("mpiexec", *first, ":", *second, folder=folder)
+    assert run.verdict == verdict and all("no mlx5_7," in f["message"] for f in run.faults)
+    assert_measured(run, 2)
+
+
 def test_a_host_that_pairs_name_must_be_there(verbs_fabric, tmp_path):
     (tmp_path / "pairs").write_text("node00000:mlx5_0:1 -> node[00001-00003]\n")
     present = [host for host in HOSTS if host != ODD]

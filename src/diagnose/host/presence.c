@@ -36,9 +36,8 @@ static void count_cabled(const struct record *record, struct inventory *inventor
 }
 
 static void list_missing_devices(const struct inventory *inventory, const char *host,
-                                 struct problem *problem)
+                                 const char *list, struct problem *problem)
 {
-    const char *list = inventory->settings->devices;
     size_t length = 0, size = sizeof problem->text;
     for (struct device_choice choice; *list != '^' && devices_next(&list, &choice);)
         if (length < size &&
@@ -50,15 +49,17 @@ static void list_missing_devices(const struct inventory *inventory, const char *
         snprintf(problem->text + length, size - length, ", which --device names");
 }
 
-static bool lacks_an_adapter(const struct inventory *inventory, const char *host,
+static bool lacks_an_adapter(const struct inventory *inventory, const struct roster_host *of,
                              struct problem *problem)
 {
+    const char *host = of->name;
+    const char *devices = *of->devices ? of->devices : inventory->settings->devices;
     *problem = (struct problem){.kind = "host-setup",
                                 .check = "device",
                                 .severity = SEVERITY_FAULT,
                                 .advice = "Check that lspci shows the adapter, and that "
                                           "ibv_devices lists it under the name that you expect."};
-    list_missing_devices(inventory, host, problem);
+    list_missing_devices(inventory, host, devices, problem);
     if (*problem->text)
         return true;
     uint32_t ports = tally_of(&inventory->ports, text_hash(host));
@@ -67,7 +68,7 @@ static bool lacks_an_adapter(const struct inventory *inventory, const char *host
         TEXT_COPY(problem->text, "no RDMA device on the fabric, only ones that are left out");
     else if (!ports)
         PROBLEM_WRITE(problem->text, "no RDMA device%s",
-                      *inventory->settings->devices ? " but those that --device leaves out" : "");
+                      strlen(devices) > 1 ? " but those that --device leaves out" : "");
     else if (ports < cabled)
         PROBLEM_WRITE(problem->text, "only %u of the %u ports that the topology shows cabled",
                       ports, cabled);
@@ -92,7 +93,7 @@ void host_check_presence(const struct record *record, struct findings *findings)
         struct problem problem;
         if (host->absent)
             problems_add(&problems, &absent, place_of_host(host->name));
-        else if (hosts_were_inspected && lacks_an_adapter(&inventory, host->name, &problem))
+        else if (hosts_were_inspected && lacks_an_adapter(&inventory, host, &problem))
             problems_add(&problems, &problem, place_of_host(host->name));
     }
     problems_report(&problems, findings);

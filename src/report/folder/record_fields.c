@@ -82,7 +82,7 @@ const struct field record_fields[] = {
 
 #define FIELD_OWNER struct roster_host
 const struct field host_fields[] = {
-    {FIELD(name)}, {FIELD(absent)}, {FIELD(gpu_count)},
+    {FIELD(name)}, {FIELD(absent)}, {FIELD(gpu_count)}, {FIELD(devices)},
     {0},
 };
 #undef FIELD_OWNER
