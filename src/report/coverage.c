@@ -27,6 +27,26 @@ size_t coverage_tested(const struct report *report)
            (asked_only_to_reach(report) ? directions[LINK_REACHED] : 0);
 }
 
+size_t coverage_partly_loaded(const struct report *report, double *least_percent)
+{
+    const struct fabric *fabric = &report->record->fabric;
+    const struct coverage *coverage = &report->diagnosis->coverage;
+    size_t count = 0;
+    *least_percent = 100;
+    if (!coverage->link || !report->tally.sprayed.ran)
+        return 0;
+    for (uint32_t link = 0; link < fabric->ports.count; link++) {
+        double percent = 100 * coverage->link_gbps[link] / fabric_link_gbps(fabric, link);
+        if (coverage->link[link] == LINK_RATE_TESTED && !fabric_is_host_port(fabric, link) &&
+            !fabric_is_host_port(fabric, fabric->ports.items[link].peer) &&
+            percent < report->record->settings.threshold_percent) {
+            count++;
+            *least_percent = LESSER(*least_percent, percent);
+        }
+    }
+    return count;
+}
+
 missed_list coverage_missed(const struct report *report)
 {
     const struct record *record = report->record;
@@ -61,6 +81,9 @@ const char *coverage_scope(const struct report *report)
                "--expect";
     if (settings->tests && report->diagnosis->covers_pairs_only)
         return "This covers only the pairs measured, as the switches could not be seen";
+    double least_percent;
+    if (coverage_partly_loaded(report, &least_percent))
+        return "These hosts could load some links between switches only in part";
     if (settings->tests)
         return settings->chosen_pairs ? "This covers only the pairs given" : NULL;
     if (fabric->subnets.count && fabric->subnets.items->extent == EXTENT_OUTLINE)

@@ -27,6 +27,9 @@ uint8_t *hosts_judge(const struct report *report);
 /* Link directions that the run's pairs could cross, and those that it did. */
 size_t coverage_directions(const struct coverage *coverage);
 size_t coverage_tested(const struct report *report);
+/* A few hosts cannot fill many uplinks, and a link may be slow above what it was given. Counts the
+ * link directions that sprayed flows loaded to less than the threshold. */
+size_t coverage_partly_loaded(const struct report *report, double *least_percent);
 /* What should have been tested and was not. The caller frees the array, but not its texts. */
 typedef ARRAY(const char *) missed_list;
 missed_list coverage_missed(const struct report *report);

@@ -32,6 +32,7 @@ def test_a_sound_fabric_passes_with_even_its_unrouted_trunks_tested(verbs_fabric
     assert run.rows(sprayed="1", status="ok")
     # Two hosts cannot fill four uplinks.
     assert "link directions were tested only in part" in run.stdout
+    assert "only in part" in run.stdout.splitlines()[-1]
 
 
 def test_immediate_data_names_a_slow_trunk_with_or_without_root(verbs_fabric):

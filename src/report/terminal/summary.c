@@ -7,22 +7,10 @@ enum {
     MISSED_SHOWN = 2
 };
 
-/* A few hosts cannot fill many uplinks, and a link may be slow above what it was given. */
 static void print_comparison(FILE *stream, const struct report *report)
 {
-    const struct fabric *fabric = &report->record->fabric;
-    const struct coverage *coverage = &report->diagnosis->coverage;
-    size_t partly_loaded = 0;
-    double least = 100;
-    for (uint32_t link = 0; coverage->link && link < fabric->ports.count; link++) {
-        double percent = 100 * coverage->link_gbps[link] / fabric_link_gbps(fabric, link);
-        if (coverage->link[link] == LINK_RATE_TESTED && !fabric_is_host_port(fabric, link) &&
-            !fabric_is_host_port(fabric, fabric->ports.items[link].peer) &&
-            percent < report->record->settings.threshold_percent) {
-            partly_loaded++;
-            least = LESSER(least, percent);
-        }
-    }
+    double least;
+    size_t partly_loaded = coverage_partly_loaded(report, &least);
     terminal_row(stream, "", "the links between switches were compared by their byte counters");
     if (partly_loaded)
         terminal_row(
