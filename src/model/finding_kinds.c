@@ -62,7 +62,7 @@ const struct finding_kind finding_kinds[] = {
     {"duplicate-guid", FAULT, false, PLACES_ARE_CAUSE, FROM_PORTS},
     {"unassigned-lid", FAULT, false, PLACES_ARE_CAUSE, FROM_PORTS},
     {"several-masters", FAULT, false, PLACES_ARE_CAUSE, FROM_CABLING},
-    {"silent-sm", WARNING, false, PLACES_ARE_CAUSE, FROM_CABLING},
+    {"silent-sm", WARNING, true, PLACES_ARE_CAUSE, FROM_CABLING},
     {"routing-fallback", FAULT, false, PLACES_ARE_CAUSE, FROM_SM_LOG},
     {"routing-engine", NOTE, false, PLACES_ARE_CAUSE, FROM_SM_LOG},
     {"mixed-mtu", WARNING, false, PLACES_ARE_CAUSE, FROM_PORTS},

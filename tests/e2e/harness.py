@@ -200,7 +200,9 @@ def on_routed_fabric(cwd, net, hosts, *arguments, options=()):
     if not isinstance(hosts, str):
         place = ["mpiexec", "-n", len(hosts), "attach", ",".join(hosts)]
     rig = [RIGS / "routed-fabric", *options, net_file(cwd, net).resolve(), "--"]
-    return Run([*rig, *place, IBMATRIX, *arguments, "--out", folder], cwd, folder=folder).wait()
+    (cwd / "no-manager").write_text("silent-sm 0 - pings are answered only once OpenSM has ended\n")
+    arguments = *arguments, "--known", cwd / "no-manager", "--out", folder
+    return Run([*rig, *place, IBMATRIX, *arguments], cwd, folder=folder).wait()
 
 
 def on_shaped_cluster(cwd, *arguments, options=()):

@@ -19,8 +19,8 @@ def host_routes(run):
 
 
 def test_rerouting_with_a_cable_pulled_fits_one_screen(tmp_path):
-    old = live(tmp_path, TREE, "-R", "ftree")
-    new = live(tmp_path, TREE + " --missing leaf1=spine2", "-R", "minhop")
+    old = live(tmp_path, TREE, "-k", "-R", "ftree")
+    new = live(tmp_path, TREE + " --missing leaf1=spine2", "-k", "-R", "minhop")
     run = diff(tmp_path, old.folder, new.folder)
     assert run.status == 1 and len(run.stdout.splitlines()) <= 24
     assert "the cable leaf1[7] <-> spine2[2] is missing" in run.stdout

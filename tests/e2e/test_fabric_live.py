@@ -9,8 +9,8 @@ import pytest
 from fabric_tools import cables, from_files, ibdmchk_finds_credit_loop, kinds, live, with_guid_files
 from harness import ends
 
-# On ibsim no SM is left running, and every port claims to support 12x HDR.
-RIG_WARNINGS = ["silent-sm", "reduced-link"]
+# On ibsim every port claims to support 12x HDR.
+RIG_WARNINGS = ["reduced-link"]
 GAPS = "6 3 3 --missing leaf0=spine1 --missing leaf4=spine2"
 FABRICS = {
     "two-levels": "4 2 3 --speed EDR --trunk-speed HDR --link node00001=leaf0 1xQDR",
@@ -81,9 +81,14 @@ def test_paths_speeds_and_credit_loops_agree_with_the_stock_tools(request, tmp_p
 
 @pytest.mark.parametrize("net", ["4 2 2 --speed EDR", "4 4 --parallel 2", "3 2 2 --ports 2"])
 def test_a_healthy_tree_passes(tmp_path, net):
-    run = live(tmp_path, net, arguments="--fat-tree")
+    run = live(tmp_path, net, "-k", arguments="--fat-tree")
     assert (run.status, run.verdict, kinds(run, "fault", "warning")) == (0, "pass", RIG_WARNINGS)
     assert run.findings("routing-engine")[0]["evidence"]["used"] == "ftree"
+
+
+def test_a_subnet_whose_manager_has_stopped_does_not_pass(tmp_path):
+    run = live(tmp_path, "4 2 2")
+    assert (run.status, run.verdict) == (2, "incomplete") and run.findings("silent-sm")
 
 
 def test_a_1x_link_is_named_by_both_ends(tmp_path):
@@ -95,7 +100,7 @@ def test_a_1x_link_is_named_by_both_ends(tmp_path):
 
 def test_a_forced_speed_is_one_warning_that_names_the_setting(tmp_path):
     (tmp_path / "opensm.conf").write_text("force_link_speed 1\n")
-    run = live(tmp_path, "3 2 2 --speed SDR", "-o", "-F", "-o", tmp_path / "opensm.conf")
+    run = live(tmp_path, "3 2 2 --speed SDR", "-k", "-o", "-F", "-o", tmp_path / "opensm.conf")
     (warning,) = run.findings("reduced-link")
     assert run.status == 0 and "force_link_speed" in warning["detail"]
 
@@ -125,7 +130,7 @@ def test_holes_and_loops_planted_in_the_tables_are_named_by_switch_and_lid(tmp_p
 
 
 def test_every_lid_of_an_lmc_is_checked_live_and_from_dumps(tmp_path):
-    run = live(tmp_path, "3 2 2", "-R", "minhop", "-l", "2")
+    run = live(tmp_path, "3 2 2", "-k", "-R", "minhop", "-l", "2")
     assert run.status == 0 and "The LMC is 2" in run.findings("not-fat-tree")[0]["message"]
     last = int(run.rows("ports.csv")[0]["lid"]) + 3
     tables = (run.files / "opensm-lfts.dump").read_text()
@@ -140,7 +145,7 @@ def test_every_lid_of_an_lmc_is_checked_live_and_from_dumps(tmp_path):
 
 def test_the_lid_that_dump_fts_leaves_out_is_not_a_hole(tmp_path):
     script = "ibsim-run ibnetdiscover >topology; ibsim-run dump_fts >tables"
-    run = live(tmp_path, "4 4 14", script=script)
+    run = live(tmp_path, "4 4 14", "-k", script=script)
     assert run.status == 0 and "[0x0-0x40]" in (run.files / "tables").read_text()
     assert not from_files(tmp_path, run.files / "topology", "--routes", run.files / "tables").faults
 
@@ -213,7 +218,7 @@ def test_the_credit_loop_after_a_switch_failed_is_shown(tmp_path):
 
 def test_roots_without_routes_to_each_other_are_no_fault(tmp_path):
     survey = live(tmp_path, "4 2 2")
-    run = live(tmp_path, "4 2 2", "-R", "updn", *with_guid_files(survey))
+    run = live(tmp_path, "4 2 2", "-k", "-R", "updn", *with_guid_files(survey))
     tables = (run.files / "opensm-lfts.dump").read_text()
     of_spine0 = re.search(r"\('spine0'\):\n(?:0x.*\n)*", tables)[0]
     assert "'leaf3'" in of_spine0 and "'spine1'" not in of_spine0
@@ -236,7 +241,7 @@ def test_ftree_takes_a_cable_within_a_level_with_the_files(tmp_path):
     (departure,) = before.findings("not-fat-tree")
     assert departure["evidence"]["rule"] == "same-level-cable"
     assert sorted(ends(departure)) == ["leaf0[5]", "leaf1[5]"]
-    assert live(tmp_path, net, *with_guid_files(before)).status == 0
+    assert live(tmp_path, net, "-k", *with_guid_files(before)).status == 0
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 6, 7, 19, 55])
