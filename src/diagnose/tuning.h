@@ -125,6 +125,8 @@ static const double naming_gain = 2;
 static const double marginal_share = 0.9, marginal_presence = 0.7;
 /* A fault that acts on fewer retests than this cannot be told from noise there. */
 static const double least_presence = 0.06;
+/* Sound hosts make up to this share of the streams slow even when those run alone. */
+static const double most_retest_noise = 0.03;
 /* Within a slow whole, a component must fall this far below it to be a finding of its own. */
 static const double slower_still = 0.8;
 /* Beside a stronger fault, a component needs this share of its bad results to itself. */

@@ -37,6 +37,11 @@ static void plan_series(const struct job *job, const struct follow_up *items, si
                         struct plan *plan)
 {
     struct plan_input input = leader_plan_input(job, items->variant);
+    /* Retests must not meet even if they leave the tables' paths. */
+    struct settings settings = *input.settings;
+    if (job->record->pinning.method != PIN_UNKNOWN && !job->record->pinning.proved)
+        settings.routing = ROUTING_ADAPTIVE;
+    input.settings = &settings;
     ARRAY(pair_list) repeats = {0};
     for (size_t i = 0, repeat = 0; i < count; i++) {
         repeat = i && !compare_follow_ups(&items[i - 1], &items[i]) ? repeat + 1 : 0;

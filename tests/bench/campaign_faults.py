@@ -12,6 +12,7 @@ class Planted:
     switch: str = ""
     host: str = ""
     pairs: set = None  # those that it can spoil; unless set, all that cross its links
+    reached: frozenset = frozenset()  # further pairs that may cross it, off the tables' paths
     steady: bool = True
     arguments: tuple = ()
     cables: tuple = ()  # ports of cables that may be blamed though no finding has to name them
@@ -36,6 +37,28 @@ class Planter:
         link = self.random.choice(fitting or self.unused)
         self.unused = [other for other in self.unused if other not in (link, link.peer)]
         return link
+
+    def pairs_that_may_cross(self, links):
+        """Those with one of the links on any of their shortest paths, there or back."""
+
+        def hops_from(start):
+            hops, queue = {start: 0}, [start]
+            for node in queue:
+                for far in (port.peer.node for port in node.ports if port.peer):
+                    if far not in hops and (node is start or node.is_switch):
+                        hops[far] = hops[node] + 1
+                        queue.append(far)
+            return hops
+
+        hops = {port: hops_from(port.node) for port in self.ports}
+        pairs = {
+            (str(a), str(b))
+            for a in self.ports
+            for b in self.ports
+            for link in links
+            if hops[a][link.node] + 1 + hops[b][link.peer.node] == hops[a][b.node]
+        }
+        return frozenset(pairs | {pair[::-1] for pair in pairs})
 
     def host_port(self):
         link = self.link(trunk=False)

@@ -195,6 +195,67 @@ TEST(adapters_share_a_limit_though_one_of_each_two_reads_as_fast)
     scene_free(scene);
 }
 
+static bool names_port(const place_list *places, const char *label)
+{
+    ARRAY_EACH (place, *places)
+        if (strcmp(place_label(*place).text, label) == 0)
+            return true;
+    return false;
+}
+
+TEST(a_fault_that_ends_during_the_retests_clears_no_suspect)
+{
+    unsigned faults = 0;
+    for (uint32_t seed = 0; seed < 24; seed++) {
+        struct scene *scene = counted_scene(seed);
+        struct fault *planted =
+            scene_plant(scene, seed % 2 ? HARM_DEAD : HARM_SLOW, "leaf3", 4, 20);
+        planted->from_round = 14 + seed / 2 % 2;
+        planted->until_round = 17 + seed / 4;
+        scene_run(scene);
+        ARRAY_EACH (fault, scene->diagnosis.findings.all) {
+            bool named = names_port(&fault->where, "leaf3[4]");
+            ARRAY_EACH (other, fault->alternatives)
+                named |= names_port(other, "leaf3[4]");
+            assert_true(named || fault->severity != SEVERITY_FAULT);
+            faults += named;
+        }
+        scene_free(scene);
+    }
+    assert_in_range(faults, 18, 24);
+}
+
+TEST(streams_that_spread_unseen_over_a_bad_trunk_do_not_blame_its_sibling)
+{
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        struct scene *scene = scene_new(4, 2, 4);
+        scene->simulation.seed = scene->simulation.random = seed;
+        scene->simulation.spreads = scene->simulation.counts_resends = true;
+        scene->record.settings.quick = seed % 4 < 2;
+        scene_plant(scene, seed % 2 ? HARM_DEAD : HARM_LOSSY, "leaf1", 6, 0.42)->site = SITE_CABLE;
+        scene_run(scene);
+        assert_int_equal(scene->diagnosis.verdict, VERDICT_FAIL);
+        ARRAY_EACH (finding, scene->diagnosis.findings.all)
+            assert_false(names_port(&finding->where, "leaf1[5]"));
+        scene_free(scene);
+    }
+}
+
+TEST(tables_that_are_older_than_a_lid_name_no_trunk)
+{
+    struct scene *scene = scene_new(4, 4, 4);
+    scene_plant(scene, HARM_DEAD, "leaf1", 6, 0);
+    scene_run(scene);
+    scene_only_fault(scene, "dead-link");
+    scene->record.roster.ports.items[0].lid += 100;
+    scene_diagnose(scene);
+    assert_int_equal(scene->diagnosis.verdict, VERDICT_FAIL);
+    ARRAY_EACH (finding, scene->diagnosis.findings.all)
+        assert_string_not_equal(finding->kind, "dead-link");
+    assert_non_null(strstr(scene_finding(scene, "untested")->message, "saved before node0"));
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +270,9 @@ int main(void)
         cmocka_unit_test(a_rate_far_above_the_expected_one_is_no_pass_in_itself),
         cmocka_unit_test(adapters_that_are_slow_only_together_share_a_limit),
         cmocka_unit_test(adapters_share_a_limit_though_one_of_each_two_reads_as_fast),
+        cmocka_unit_test(a_fault_that_ends_during_the_retests_clears_no_suspect),
+        cmocka_unit_test(streams_that_spread_unseen_over_a_bad_trunk_do_not_blame_its_sibling),
+        cmocka_unit_test(tables_that_are_older_than_a_lid_name_no_trunk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

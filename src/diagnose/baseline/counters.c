@@ -165,6 +165,19 @@ bool record_tables_changed(const struct record *record)
     return false;
 }
 
+const struct roster_port *record_port_newer_than_tables(const struct record *record)
+{
+    ARRAY_EACH (port, record->roster.ports) {
+        if (port->fabric_port >= record->fabric.ports.count)
+            continue;
+        const struct fabric_port *saved = &record->fabric.ports.items[port->fabric_port];
+        if (port->trouble == TROUBLE_DOWN ? saved->peer != NONE
+                                          : port->lid && saved->lid && port->lid != saved->lid)
+            return fabric_has_routes(&record->fabric) ? port : NULL;
+    }
+    return NULL;
+}
+
 /* Bytes that took another way show on the switch's other links, which a wrong counter's do not. */
 static bool bytes_went_elsewhere(const struct counters *counters, uint32_t link)
 {
@@ -207,7 +220,8 @@ enum routing counters_routing(const struct counters *counters, bool *tables_hold
     enum routing asked = record->settings.routing;
     enum routing shown = asked == ROUTING_STATIC ? asked : routing_by_bytes(counters);
     *tables_hold = record_follows_tables(record) && shown != ROUTING_ADAPTIVE &&
-                   !record_tables_changed(record);
+                   !record_tables_changed(record) &&
+                   (record->pinning.proved || !record_port_newer_than_tables(record));
     if (asked == ROUTING_ADAPTIVE ||
         (record->pinning.proved && record->pinning.method != PIN_NOT_NEEDED))
         return ROUTING_ADAPTIVE;

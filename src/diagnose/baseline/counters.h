@@ -31,6 +31,9 @@ uint64_t counters_flaps(const struct counters *counters, uint32_t link);
 bool counters_fall_short(const struct counters *counters, uint32_t link);
 
 bool record_tables_changed(const struct record *record);
+/* A port that has gone down or changed its LID since the tables were saved, or NULL. The subnet
+ * manager has then routed again. */
+const struct roster_port *record_port_newer_than_tables(const struct record *record);
 /* Never ROUTING_AUTO. tables_hold tells whether the streams that were not sprayed took the paths
  * in the tables, as far as is known. */
 enum routing counters_routing(const struct counters *counters, bool *tables_hold);

@@ -83,9 +83,8 @@ static void state_rivals(const struct explanation *explanation, const struct cau
     const struct paths *paths = explanation->paths;
     struct words first = {""};
     struct map listed = {0};
-    /* A fault that has gone cannot be told from its rivals by retests, so more of them are named.
-     */
-    double margin = cause->term->reach.last < PERIOD_RETESTS ? lead_margin : tie_margin;
+    /* A rival's good results prove less against a fault that comes and goes. */
+    double margin = cause->good > 0 ? lead_margin : tie_margin;
     uint32_t links[2];
     map_put(&listed,
             component_links(paths, cause->component, links) ? link_cable(paths, links[0])

@@ -200,14 +200,17 @@ static void explain_unknown_paths(struct explanation *explanation)
         explanation->diagnosis->covers_pairs_only = true;
         return;
     }
+    const struct roster_port *changed = record_port_newer_than_tables(record);
     struct finding *finding = findings_add(
         explanation->findings, "untested", SEVERITY_WARNING, "%s may have gone untested, as %s",
         words_counted(unknown, "link direction", "link directions").text,
         routing == ROUTING_ADAPTIVE ? "adaptive routing hides the paths"
-                                    : "the routes are not known");
+        : changed ? words_format("the routes were saved before %s changed", changed->name).text
+                  : "the routes are not known");
     finding_advise(finding, "%s",
                    routing == ROUTING_ADAPTIVE
                        ? "Run as root, so that the switches' counters can be read."
+                   : changed                        ? "Save the topology and routes again."
                    : routes_could_help(explanation) ? "Give --routes, or run without --quick."
                                                     : "Run again, without --quick.");
     finding_number(finding, "links", (double)unknown);

@@ -147,8 +147,8 @@ static void probe_slowness(struct retests *retests, const struct cause *cause)
 {
     const struct inference *inference = retests->inference;
     const struct settings *settings = &retests->baseline->record->settings;
-    bool is_steady =
-        cause->term->presence >= marginal_presence && cause->term->reach.last >= PERIOD_RETESTS;
+    bool is_steady = cause->term->presence >= marginal_presence &&
+                     cause->term->reach.last >= PERIOD_LAST_RETESTS;
     if (is_steady && settings->transport == TRANSPORT_VERBS && !settings->queue_pairs)
         try_variant(retests, cause, PERIOD_WIDE_RETESTS);
     if (is_steady && settings->memory == MEMORY_GPU)

@@ -161,6 +161,39 @@ static bool share_a_switch(const struct paths *paths, uint32_t a, uint32_t b)
     return false;
 }
 
+/* Whether streams passed, by the tables, over a trunk or switch that lets no ping through. */
+static bool streams_left_the_tables(const struct context *context, const cause_list *causes)
+{
+    ARRAY_EACH (cause, *causes) {
+        const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
+        if (cause->effect == EFFECT_DEAD && cause->role != CAUSE_WEAK &&
+            cause->good >= BAD_RETESTS_BELIEVED &&
+            hypothesis->terms[SYMPTOM_NO_PONG][0].permanent &&
+            reach_is_throughout(hypothesis->terms[SYMPTOM_FAILED][0].reach) &&
+            component_port(context->paths, cause->component) == NONE)
+            return true;
+    }
+    return false;
+}
+
+/* Streams that spread over a trunk that drops packets lose some, whichever sibling the tables give.
+ */
+static void shadow_siblings_of_lossy_trunks(const struct context *context, cause_list *causes)
+{
+    bool spread = streams_left_the_tables(context, causes);
+    ARRAY_EACH (cause, *causes) {
+        if (!is_unproved_trunk(context, cause))
+            continue;
+        bool beside = false;
+        ARRAY_EACH (other, *causes)
+            beside |= cause_is_fault(other) && other->effect <= EFFECT_LOSSY &&
+                      cause->effect <= EFFECT_LOSSY && !is_unproved_trunk(context, other) &&
+                      component_port(context->paths, other->component) == NONE &&
+                      share_a_switch(context->paths, cause->component, other->component);
+        cause->role = spread || beside ? CAUSE_SHADOWED : cause->role;
+    }
+}
+
 /* Pings follow the tables, but streams are only assumed to. Streams that spread over one bad link
  * make all its siblings look bad alike, so several such links name no cable. */
 static void group_alike_trunks(const struct context *context, cause_list *causes)
@@ -244,6 +277,19 @@ static void merge_sides(const struct paths *paths, cause_list *causes)
     map_free(&first);
 }
 
+static bool crosses_a_damaged_link(const struct context *context, const struct measurement *one)
+{
+    for (unsigned back = 0; back < 2; back++) {
+        struct path path;
+        baseline_trace(context->baseline, one, back, &path);
+        for (unsigned i = 0; i < path.certain; i++)
+            if (direct_evidence_damaged(context->evidence, path.links[i]) >=
+                damaged_packets_believed)
+                return true;
+    }
+    return false;
+}
+
 /* The model is never exact, so a second hypothesis can gain from results that a stronger fault
  * already spoils. It is a finding only with results of its own, or if it is slower still. */
 static bool is_shadowed(const struct context *context, const cause_list *causes,
@@ -256,6 +302,8 @@ static bool is_shadowed(const struct context *context, const cause_list *causes,
     for (size_t i = 0; i < cause->results.count;
          i += cause->results.count / BASELINE_SAMPLES_MAX + 1, sampled++) {
         const struct measurement *bad = cause->results.items[i]->measurement;
+        if (cause->effect == EFFECT_LOSSY && crosses_a_damaged_link(context, bad))
+            continue;
         const struct cause *other =
             causes_on_paths(context->incidence, context->localization, causes, bad, cause->score);
         own += !other ||
@@ -292,8 +340,10 @@ void causes_build(const struct incidence *incidence, const struct localization *
         if (is_shadowed(&context, causes, cause))
             cause->role = CAUSE_SHADOWED;
     merge_sides(context.paths, causes);
-    if (baseline->routing != ROUTING_STATIC && !baseline->record->pinning.proved)
+    if (baseline->routing != ROUTING_STATIC && !baseline->record->pinning.proved) {
+        shadow_siblings_of_lossy_trunks(&context, causes);
         group_alike_trunks(&context, causes);
+    }
     for (enum effect effect = EFFECT_DEAD; effect <= EFFECT_LATE; effect++)
         group_unplaced_hosts(&context, causes, effect);
 }

@@ -2,6 +2,8 @@
 
 #include "../tuning.h"
 
+#include <math.h>
+
 static int by_value(const void *left, const void *right)
 {
     const struct observation *a = *(const struct observation *const *)left;
@@ -82,17 +84,31 @@ static bool is_slow_with_siblings(const struct context *context, const struct ca
     return 2 * together >= cause->results.count;
 }
 
-/* On unknown paths the scan's flows may have met, so only retests count. On known ones, a component
- * that was good in every retest is still at fault, unless its host was short of processors. */
+/* On unknown paths the scan's flows may have met. */
+static bool only_retests_count(const struct context *context, const struct cause *cause)
+{
+    struct path path;
+    baseline_trace(context->baseline, cause_median(cause)->measurement, false, &path);
+    return !path.known || component_kind(context->paths, cause->component) >= COMPONENT_TRUNKS;
+}
+
+/* How much likelier its retests are with a fault than with the most noise that sound hosts give. */
+static double score_of_retests(const struct cause *cause)
+{
+    double share = cause->bad_retests / (cause->bad_retests + cause->good_retests);
+    return cause->bad_retests * log(share / most_retest_noise) +
+           cause->good_retests * log((1 - share) / (1 - most_retest_noise));
+}
+
+/* On known paths, a component that was good in every retest is still at fault, unless its host was
+ * short of processors. */
 static bool is_cleared_by_retests(const struct context *context, const struct cause *cause)
 {
     const struct measurement *witness = cause_median(cause)->measurement;
     const struct paths *paths = context->paths;
-    struct path path;
-    baseline_trace(context->baseline, witness, false, &path);
     if (!(cause->good_retests > 0))
         return false;
-    if (!path.known || component_kind(paths, cause->component) >= COMPONENT_TRUNKS)
+    if (only_retests_count(context, cause))
         return cause->bad_retests < least_presence * cause->good_retests ||
                cause->bad_retests < BAD_RETESTS_BELIEVED;
     return !(cause->bad_retests > 0) && component_port(paths, cause->component) != NONE &&
@@ -134,11 +150,11 @@ static enum effect effect_of_slowness(const struct context *context, const struc
     if (others && slack * others->gbps >= share * (median->norm.expected - gbps))
         return EFFECT_BUSY;
     if (cause_is_marginal(cause) && share < marginal_presence &&
-        (term->reach.last < PERIOD_RETESTS || term->reach.last == PERIOD_COUNT - 1))
+        (term->reach.last < PERIOD_LAST_RETESTS || term->reach.last == PERIOD_COUNT - 1))
         return EFFECT_NONE;
     bool of_hosts = component_port(context->paths, cause->component) != NONE ||
                     component_kind(context->paths, cause->component) == COMPONENT_NETWORK;
-    if (term->reach.last == PERIOD_RETESTS && !term->reach.first &&
+    if (term->reach.last == PERIOD_LAST_RETESTS && !term->reach.first &&
         term->presence >= marginal_presence && of_hosts && cause->bad_retests > 0)
         return EFFECT_FEW_QPS;
     if (term->reach.last == PERIOD_WIDE_RETESTS && of_hosts && cause->bad_retests > 0)
@@ -165,6 +181,13 @@ static bool is_bad_only_when_shared(const struct context *context, const struct 
            (!path.known || path.trunk_gbps >= 2 * flow_gbps);
 }
 
+/* A stream that is spread over all paths then fails where small messages, on one, get through. */
+static bool may_spread_over_a_dead_link(const struct context *context)
+{
+    return !context->paths->tables_hold &&
+           context->incidence->symptoms[SYMPTOM_NO_PONG].bad.count >= BAD_RETESTS_BELIEVED;
+}
+
 static enum effect effect_of(const struct context *context, const struct cause *cause)
 {
     const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
@@ -180,7 +203,9 @@ static enum effect effect_of(const struct context *context, const struct cause *
     case SYMPTOM_FAILED:
         if (loses && cause->good > 0)
             return EFFECT_LOSSY;
-        return term->reach.kinds == KINDS_OF_DATA ? EFFECT_DEAD : EFFECT_SIZE;
+        return term->reach.kinds == KINDS_OF_DATA || may_spread_over_a_dead_link(context)
+                   ? EFFECT_DEAD
+                   : EFFECT_SIZE;
     case SYMPTOM_NO_PONG:
         if (cause->good > 0)
             return term->permanent && !loses ? EFFECT_DEAD : EFFECT_LOSSY;
@@ -238,6 +263,9 @@ void effect_find(const struct context *context, uint32_t index, struct cause *ca
             gather_results(context, index, SYMPTOM_SLOW, cause);
     }
     cause->effect = named == SYMPTOM_COUNT ? EFFECT_NONE : effect_of(context, cause);
+    if (cause->effect == EFFECT_SLOW && cause->good_retests > 0 &&
+        only_retests_count(context, cause))
+        cause->score = LESSER(cause->score, score_of_retests(cause));
     uint32_t links[2];
     if (component_links(context->paths, cause->component, links) &&
         context->evidence->status[links[0]])

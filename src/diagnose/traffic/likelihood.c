@@ -279,7 +279,7 @@ static unsigned likely_rates(const struct likelihood *likelihood, struct crossin
  * slow then have another cause. */
 static bool is_cured_by_queue_pairs(const struct incidence *incidence, uint32_t candidate)
 {
-    struct reach usual = {KINDS_OF_DATA, 0, PERIOD_RETESTS};
+    struct reach usual = {KINDS_OF_DATA, 0, PERIOD_LAST_RETESTS};
     struct reach wide = {KINDS_OF_DATA, PERIOD_WIDE_RETESTS, PERIOD_WIDE_RETESTS};
     double good = incidence_good(incidence, candidate, SYMPTOM_SLOW, wide), bad = 0;
     if (!(good > 0) || incidence_good(incidence, candidate, SYMPTOM_SLOW, usual) > 0)
@@ -310,7 +310,7 @@ static struct term fit_symptom(struct likelihood *likelihood, uint32_t candidate
         unsigned reach_count =
             1 + (reaches[1].first <= reaches[1].last && !reach_is_throughout(reaches[1]));
         if (symptom == SYMPTOM_SLOW && is_cured_by_queue_pairs(likelihood->incidence, candidate)) {
-            reaches[0].last = PERIOD_RETESTS;
+            reaches[0].last = PERIOD_LAST_RETESTS;
             reach_count = 1;
         }
         for (unsigned i = 0; i < rate_count * reach_count; i++) {

@@ -86,6 +86,14 @@ void observer_start(const struct direct_evidence *evidence, struct observer *obs
     for (size_t i = 0; i < rounds.count; i++)
         observer->periods[rounds.items[i]] = (uint8_t)(1 + i * (PERIOD_RETESTS - 1) / rounds.count);
     ARRAY_FREE(rounds);
+    ARRAY_EACH (one, results->all)
+        if (one->retest)
+            observer->periods[one->round] = PERIOD_RETESTS;
+    /* The first retests are the likeliest to see a fault end, so their periods are the shortest. */
+    for (size_t round = 0, retests = 0; round < results->rounds.count; round++)
+        if (observer->periods[round] == PERIOD_RETESTS)
+            observer->periods[round] = (uint8_t)fmin(
+                PERIOD_RETESTS + 2 * log2(1 + (double)retests++ / 2), PERIOD_LAST_RETESTS);
 }
 
 void observer_free(struct observer *observer)
@@ -100,7 +108,7 @@ static uint8_t period_of(const struct observer *observer, const struct measureme
     struct variant variant = results_round(&observer->baseline->record->results, one)->variant;
     return variant.host_memory   ? PERIOD_HOST_MEMORY
            : variant.queue_pairs ? PERIOD_WIDE_RETESTS
-                                 : PERIOD_RETESTS;
+                                 : observer->periods[one->round];
 }
 
 static struct observation *add(struct observing *observing, uint8_t out, uint8_t back, double bad,

@@ -32,10 +32,12 @@ enum traffic_kind {
     TRAFFIC_KINDS,
     TRAFFIC_NONE = TRAFFIC_KINDS
 };
-/* In order of time. The scan's rounds are shared out among the periods after its pings. */
+/* In order of time. The scan's rounds are shared out among the periods after its pings. Retests
+ * have several too, or a fault that ends during them would clear whatever was tried last. */
 enum period {
     PERIOD_PINGS,
     PERIOD_RETESTS = 16,
+    PERIOD_LAST_RETESTS = 27,
     PERIOD_WIDE_RETESTS, /* those with more queue pairs */
     PERIOD_HOST_MEMORY,  /* retests from host memory in a run on GPU memory */
     PERIOD_COUNT
@@ -85,7 +87,7 @@ struct observer {
     const struct direct_evidence *evidence;
     /* The distinct limits that streams are held to. A flow clears its links only up to its own. */
     float rate_limits[TRAFFIC_ACKS];
-    uint8_t *periods; /* by round of the scan */
+    uint8_t *periods; /* by round */
     bool rerouted;
 };
 
