@@ -83,8 +83,8 @@ static void state_rivals(const struct explanation *explanation, const struct cau
     const struct paths *paths = explanation->paths;
     struct words first = {""};
     struct map listed = {0};
-    /* A rival's good results prove less against a fault that comes and goes. */
-    double margin = cause->good > 0 ? lead_margin : tie_margin;
+    /* Retests cannot tell a fault that has gone from its rivals, so more of them are named. */
+    double margin = cause->term->reach.last < PERIOD_LAST_RETESTS ? lead_margin : tie_margin;
     uint32_t links[2];
     map_put(&listed,
             component_links(paths, cause->component, links) ? link_cable(paths, links[0])

@@ -47,8 +47,11 @@ static void confirm_and_separate(struct retests *retests, const struct cause *ca
 {
     uint32_t candidate = cause->suspect->hypothesis.candidate;
     double retested = cause->bad_retests + cause->good_retests;
-    bool has_gone = cause->term->reach.last < PERIOD_RETESTS;
-    if (retested >= (has_gone ? GOOD_RESULTS_CLEARING : RETESTS_OF_A_COMPONENT))
+    bool has_gone = cause->term->reach.last < PERIOD_LAST_RETESTS && !(cause->bad_retests > 0);
+    /* One that was seldom there takes longer to meet again. */
+    if (retested >= RETESTS_OF_A_COMPONENT ||
+        (has_gone &&
+         retested * cause->term->presence >= GOOD_RESULTS_CLEARING * permanent_presence))
         return;
     /* Each failure costs a timeout, and is rare enough by chance to need less proof. */
     double proof = cause->symptom <= SYMPTOM_NO_PONG ? 1 : BAD_RETESTS_BELIEVED;
@@ -124,10 +127,8 @@ static void try_variant(struct retests *retests, const struct cause *cause, enum
     const struct incidence *incidence = &retests->inference->incidence;
     uint32_t candidate = cause->suspect->hypothesis.candidate;
     struct reach reach = {KINDS_OF_DATA, period, period};
-    struct crossing_span crossings = incidence_crossings(incidence, candidate, SYMPTOM_SLOW);
-    double bad = 0, good = incidence_good(incidence, candidate, SYMPTOM_SLOW, reach);
-    ARRAY_EACH (crossing, crossings)
-        bad += reach_has(reach, *crossing);
+    double bad = incidence_bad(incidence, candidate, SYMPTOM_SLOW, reach);
+    double good = incidence_good(incidence, candidate, SYMPTOM_SLOW, reach);
     /* One pair cannot speak for a whole network, since it may cross a slow link too. */
     unsigned at_first =
         component_kind(&retests->baseline->paths, cause->component) >= COMPONENT_TRUNKS

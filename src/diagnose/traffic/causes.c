@@ -1,8 +1,7 @@
 #include "causes.h"
 
 #include "../tuning.h"
-
-#include <math.h>
+#include "unproved_paths.h"
 
 bool cause_can_spoil(const struct cause *cause, enum test test, bool back)
 {
@@ -133,93 +132,6 @@ static void group_unplaced_hosts(const struct context *context, cause_list *caus
     ARRAY_FREE(alike);
 }
 
-/* A trunk or switch that only streams speak against. */
-static bool is_unproved_trunk(const struct context *context, const struct cause *cause)
-{
-    const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
-    uint32_t links[2];
-    return cause->role == CAUSE_REPORTED && cause->effect <= EFFECT_SLOW &&
-           (component_links(context->paths, cause->component, links)
-                ? link_is_trunk(context->paths, links[0])
-                : component_kind(context->paths, cause->component) == COMPONENT_SWITCH) &&
-           hypothesis_gain(hypothesis, SYMPTOM_NO_PONG) +
-                   hypothesis_gain(hypothesis, SYMPTOM_LOST_PINGS) +
-                   hypothesis_gain(hypothesis, SYMPTOM_LATE) <
-               fault_score &&
-           !(direct_evidence_support(context->evidence, cause->component) > 0);
-}
-
-static bool share_a_switch(const struct paths *paths, uint32_t a, uint32_t b)
-{
-    uint32_t ends[2][2];
-    if (!component_links(paths, a, ends[0]) || !component_links(paths, b, ends[1]))
-        return false;
-    for (unsigned i = 0; i < 4; i++)
-        if (fabric_switch_of(paths->fabric, ends[0][i / 2]) ==
-            fabric_switch_of(paths->fabric, ends[1][i % 2]))
-            return true;
-    return false;
-}
-
-/* Whether streams passed, by the tables, over a trunk or switch that lets no ping through. */
-static bool streams_left_the_tables(const struct context *context, const cause_list *causes)
-{
-    ARRAY_EACH (cause, *causes) {
-        const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
-        if (cause->effect == EFFECT_DEAD && cause->role != CAUSE_WEAK &&
-            cause->good >= BAD_RETESTS_BELIEVED &&
-            hypothesis->terms[SYMPTOM_NO_PONG][0].permanent &&
-            reach_is_throughout(hypothesis->terms[SYMPTOM_FAILED][0].reach) &&
-            component_port(context->paths, cause->component) == NONE)
-            return true;
-    }
-    return false;
-}
-
-/* Streams that spread over a trunk that drops packets lose some, whichever sibling the tables give.
- */
-static void shadow_siblings_of_lossy_trunks(const struct context *context, cause_list *causes)
-{
-    bool spread = streams_left_the_tables(context, causes);
-    ARRAY_EACH (cause, *causes) {
-        if (!is_unproved_trunk(context, cause))
-            continue;
-        bool beside = false;
-        ARRAY_EACH (other, *causes)
-            beside |= cause_is_fault(other) && other->effect <= EFFECT_LOSSY &&
-                      cause->effect <= EFFECT_LOSSY && !is_unproved_trunk(context, other) &&
-                      component_port(context->paths, other->component) == NONE &&
-                      share_a_switch(context->paths, cause->component, other->component);
-        cause->role = spread || beside ? CAUSE_SHADOWED : cause->role;
-    }
-}
-
-/* Pings follow the tables, but streams are only assumed to. Streams that spread over one bad link
- * make all its siblings look bad alike, so several such links name no cable. */
-static void group_alike_trunks(const struct context *context, cause_list *causes)
-{
-    bool *grouped = memory_new(causes->count, sizeof *grouped);
-    ARRAY_EACH (cause, *causes) {
-        size_t alike = 0, siblings = 0;
-        for (size_t i = 0; is_unproved_trunk(context, cause) && i < causes->count; i++) {
-            const struct cause *other = &causes->items[i];
-            if (other == cause || !is_unproved_trunk(context, other) ||
-                other->effect != cause->effect ||
-                fabsf(other->term->gbps - cause->term->gbps) > same_rate_width * cause->term->gbps)
-                continue;
-            alike++;
-            siblings += share_a_switch(context->paths, cause->component, other->component);
-        }
-        grouped[cause - causes->items] =
-            cause->effect == EFFECT_SLOW
-                ? alike > 1 && siblings
-                : alike > (component_kind(context->paths, cause->component) != COMPONENT_SWITCH);
-    }
-    for (size_t i = 0; i < causes->count; i++)
-        causes->items[i].role = grouped[i] ? CAUSE_UNPLACED : causes->items[i].role;
-    free(grouped);
-}
-
 /* Where either direction of a cable would explain the results, the cable is named. Where a switch
  * and several of its cables each would, the switch is what they have in common. */
 static void settle_ties(const struct context *context, struct cause *cause)
@@ -336,14 +248,15 @@ void causes_build(const struct incidence *incidence, const struct localization *
 
         cause->role = role_of(&context, cause);
     }
+    bool unproved = baseline->routing != ROUTING_STATIC && !baseline->record->pinning.proved;
+    if (unproved && context.paths->tables_hold)
+        unproved_shadow_spread_streams(&context, causes);
     ARRAY_EACH (cause, *causes)
         if (is_shadowed(&context, causes, cause))
             cause->role = CAUSE_SHADOWED;
     merge_sides(context.paths, causes);
-    if (baseline->routing != ROUTING_STATIC && !baseline->record->pinning.proved) {
-        shadow_siblings_of_lossy_trunks(&context, causes);
-        group_alike_trunks(&context, causes);
-    }
+    if (unproved)
+        unproved_group_alike_trunks(&context, causes);
     for (enum effect effect = EFFECT_DEAD; effect <= EFFECT_LATE; effect++)
         group_unplaced_hosts(&context, causes, effect);
 }

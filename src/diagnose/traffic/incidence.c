@@ -303,6 +303,16 @@ struct crossing_span incidence_crossings(const struct incidence *incidence, uint
                                   of->starts[candidate + 1] - of->starts[candidate]};
 }
 
+unsigned incidence_bad(const struct incidence *incidence, uint32_t candidate, enum symptom symptom,
+                       struct reach reach)
+{
+    struct crossing_span crossings = incidence_crossings(incidence, candidate, symptom);
+    unsigned bad = 0;
+    ARRAY_EACH (crossing, crossings)
+        bad += reach_has(reach, *crossing);
+    return bad;
+}
+
 double incidence_good(const struct incidence *incidence, uint32_t candidate, enum symptom symptom,
                       struct reach reach)
 {

@@ -63,6 +63,8 @@ unsigned incidence_on_path(const struct incidence *incidence, const struct path 
                            uint32_t *candidates);
 struct crossing_span incidence_crossings(const struct incidence *incidence, uint32_t candidate,
                                          enum symptom symptom);
+unsigned incidence_bad(const struct incidence *incidence, uint32_t candidate, enum symptom symptom,
+                       struct reach reach);
 /* The good results within a reach; 0 for a candidate that has no bad one. */
 double incidence_good(const struct incidence *incidence, uint32_t candidate, enum symptom symptom,
                       struct reach reach);

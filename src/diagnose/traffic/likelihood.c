@@ -226,15 +226,20 @@ static struct term fit_term(struct likelihood *likelihood, uint32_t candidate, e
     return term.gain > 0 ? term : (struct term){0};
 }
 
-/* From the first bad result that is still unexplained to the last, and on to the next good ones. */
+/* From the first bad result that is still unexplained to the last, and on to the next good ones.
+ * Bad retests that are as rare as noise do not stretch it. */
 static struct reach time_span(const struct likelihood *likelihood, uint32_t candidate,
                               enum symptom symptom, uint8_t kinds)
 {
     const struct incidence *incidence = likelihood->incidence;
     struct crossing_span crossings = incidence_crossings(incidence, candidate, symptom);
     struct reach span = {kinds, PERIOD_COUNT, 0};
+    struct reach retests = {kinds, PERIOD_RETESTS, PERIOD_COUNT - 1};
+    bool by_chance = symptom > SYMPTOM_FAILED &&
+                     incidence_bad(incidence, candidate, symptom, retests) <
+                         least_presence * incidence_good(incidence, candidate, symptom, retests);
     ARRAY_EACH (crossing, crossings) {
-        if (kinds >> crossing->kind & 1 &&
+        if (kinds >> crossing->kind & 1 && !(by_chance && crossing->period >= PERIOD_RETESTS) &&
             chance_of(likelihood->outcomes[symptom][crossing->observation].all) < 0.5) {
             span.first = LESSER(span.first, (uint8_t)crossing->period);
             span.last = GREATER(span.last, (uint8_t)crossing->period);
@@ -281,13 +286,9 @@ static bool is_cured_by_queue_pairs(const struct incidence *incidence, uint32_t 
 {
     struct reach usual = {KINDS_OF_DATA, 0, PERIOD_LAST_RETESTS};
     struct reach wide = {KINDS_OF_DATA, PERIOD_WIDE_RETESTS, PERIOD_WIDE_RETESTS};
-    double good = incidence_good(incidence, candidate, SYMPTOM_SLOW, wide), bad = 0;
-    if (!(good > 0) || incidence_good(incidence, candidate, SYMPTOM_SLOW, usual) > 0)
-        return false;
-    struct crossing_span crossings = incidence_crossings(incidence, candidate, SYMPTOM_SLOW);
-    ARRAY_EACH (crossing, crossings)
-        bad += reach_has(wide, *crossing);
-    return good > bad;
+    double good = incidence_good(incidence, candidate, SYMPTOM_SLOW, wide);
+    return good > 0 && !(incidence_good(incidence, candidate, SYMPTOM_SLOW, usual) > 0) &&
+           good > incidence_bad(incidence, candidate, SYMPTOM_SLOW, wide);
 }
 
 static struct term fit_symptom(struct likelihood *likelihood, uint32_t candidate,

@@ -81,7 +81,7 @@ static bool serves(const struct inference *inference, const struct pair_wish *wi
             /* A fault of many links can be worked around only by chance. */
             spoiled |= fault && candidates[i] != wish->cross && candidates[i] != wish->avoid &&
                        cause_can_spoil(fault, wish->like.test, back) &&
-                       fault->term->reach.last >= PERIOD_RETESTS &&
+                       (fault->term->reach.last >= PERIOD_LAST_RETESTS || fault->bad_retests > 0) &&
                        (!(fault->good > 0) || component_kind(&inference->baseline->paths,
                                                              fault->component) <= COMPONENT_HOST);
         }

@@ -64,7 +64,9 @@ static void print_coverage(FILE *stream, const struct report *report)
     bool opened = false;
     for (unsigned kind = 0; kind < LINK_COVERAGE_COUNT; kind++) {
         size_t count = coverage->directions[kind];
-        if (!meanings[kind] || !count)
+        /* With --link, the other links were not meant to be measured. */
+        if (!meanings[kind] || !count ||
+            (kind <= LINK_NOT_MEASURED && *report->record->settings.links))
             continue;
         fputs(opened ? ", " : "coverage   link directions: ", stream);
         fprintf(stream, "%s %s", words_count(count).text, meanings[kind]);
