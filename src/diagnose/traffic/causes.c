@@ -54,21 +54,6 @@ const struct cause *causes_on_paths(const struct incidence *incidence,
     return found;
 }
 
-/* A failure of one pair that never came again fits every part on its paths alike. */
-static bool failed_once_for_one_pair(const struct cause *cause)
-{
-    if (cause->symptom != SYMPTOM_FAILED || cause->bad_retests > 0 || !(cause->good_retests > 0))
-        return false;
-    ARRAY_EACH (bad, cause->results) {
-        const struct measurement *first = cause->results.items[0]->measurement;
-        const struct measurement *one = (*bad)->measurement;
-        if (LESSER(one->src, one->dst) != LESSER(first->src, first->dst) ||
-            GREATER(one->src, one->dst) != GREATER(first->src, first->dst))
-            return false;
-    }
-    return true;
-}
-
 static enum cause_role role_of(const struct context *context, const struct cause *cause)
 {
     if (cause->effect >= EFFECT_NONE || cause->effect == EFFECT_CHANGED)
@@ -84,7 +69,7 @@ static enum cause_role role_of(const struct context *context, const struct cause
     if (cause->effect > EFFECT_LATE ||
         direct_evidence_support(context->evidence, cause->component) > fault_score)
         return CAUSE_REPORTED;
-    if (failed_once_for_one_pair(cause))
+    if (cause_failed_only_once(cause))
         return CAUSE_WEAK;
     /* A port is at fault only if it is bad with its nearest neighbours too: those on its leaf, or
      * where that is unknown, every peer. Otherwise a link further away would look the same. */

@@ -132,6 +132,20 @@ const struct others_traffic *cause_others_traffic(const struct direct_evidence *
     return busiest && (!others || busiest->gbps > others->gbps) ? busiest : others;
 }
 
+bool cause_failed_only_once(const struct cause *cause)
+{
+    if (cause->symptom != SYMPTOM_FAILED || cause->bad_retests > 0 || !(cause->good_retests > 0))
+        return false;
+    ARRAY_EACH (bad, cause->results) {
+        const struct measurement *first = cause->results.items[0]->measurement;
+        const struct measurement *one = (*bad)->measurement;
+        if (LESSER(one->src, one->dst) != LESSER(first->src, first->dst) ||
+            GREATER(one->src, one->dst) != GREATER(first->src, first->dst))
+            return false;
+    }
+    return true;
+}
+
 bool cause_is_marginal(const struct cause *cause)
 {
     return symptom_is_slowness(cause->symptom) &&
@@ -235,6 +249,7 @@ void effect_find(const struct context *context, uint32_t index, struct cause *ca
 {
     const struct hypothesis *hypothesis = &cause->suspect->hypothesis;
     enum symptom named = SYMPTOM_COUNT, strongest = SYMPTOM_CORRUPT;
+    double gain_to_rename = 0; /* what a less telling symptom needs, to name it instead */
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
         double gain = hypothesis_gain(hypothesis, symptom);
         strongest = gain > hypothesis_gain(hypothesis, strongest) ? symptom : strongest;
@@ -247,12 +262,14 @@ void effect_find(const struct context *context, uint32_t index, struct cause *ca
             baseline_series(context->baseline, cause_median(cause)->measurement)->size_bytes >
                 largest_delay_bytes)
             continue;
-        if (cause->results.count && effect_of(context, cause) == EFFECT_NONE)
+        if (cause->results.count && effect_of(context, cause) == EFFECT_NONE) {
             cause->score -= gain;
-        else if (cause->results.count &&
-                 (named == SYMPTOM_COUNT ||
-                  hypothesis_gain(hypothesis, named) < LESSER(gain, naming_gain)))
+        } else if (cause->results.count && gain > gain_to_rename) {
             named = symptom;
+            gain_to_rename = gain < naming_gain              ? gain
+                             : cause_failed_only_once(cause) ? fault_score
+                                                             : INFINITY;
+        }
     }
     gather_results(context, index, named == SYMPTOM_COUNT ? strongest : named, cause);
     cause->when_shared = named == SYMPTOM_SLOW && is_bad_only_when_shared(context, cause);

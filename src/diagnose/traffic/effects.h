@@ -14,6 +14,8 @@ struct context {
 
 /* Fills in the effect, symptom and results of the cause for the suspect of this index. */
 void effect_find(const struct context *context, uint32_t index, struct cause *cause);
+/* A failure of one pair that never came again fits every part on its paths alike. */
+bool cause_failed_only_once(const struct cause *cause);
 /* Whether it is slow by so little that a sound component may be. */
 bool cause_is_marginal(const struct cause *cause);
 /* What may have slowed a cause's results; NULL where none was seen. */
