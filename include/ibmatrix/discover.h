@@ -41,6 +41,7 @@ struct survey_counters {
     struct counter_reading reading; /* out: valid, seconds and values */
     bool has_pkey_index;            /* else it is asked in the default partition */
     uint16_t pkey_index;
+    bool is_brief; /* give up soon, since another port can ask instead */
 };
 /* Needs no survey_subnet and no SMPs. A port that does not answer has nothing valid. */
 void survey_read_counters(struct survey *survey, struct survey_counters *items, size_t count);

@@ -60,8 +60,9 @@ struct probe_step {
     struct variant variant;
     uint32_t only_messages;  /* send just this many, and measure nothing */
     uint64_t least_bytes;    /* keep streaming until this much has gone, even when steady */
-    int64_t ping_timeout_ns; /* 0 for the usual */
     int64_t least_ns;        /* and for this long */
+    int64_t ping_timeout_ns; /* 0 for the usual */
+    int64_t brief_wait_ns;   /* in place of that, for a task that expects silence and meets it */
     int64_t hold_ns;         /* stream for this long instead of until steady */
 };
 
@@ -69,7 +70,8 @@ struct probe_task {
     uint32_t tag; /* the caller's own */
     uint16_t peer;
     uint8_t slot;
-    float goal_gbps; /* the healthy rate; 0 when unknown, or for small messages */
+    bool expects_silence; /* pings only */
+    float goal_gbps;      /* the healthy rate; 0 when unknown, or for small messages */
     struct probe_path path;
 };
 
@@ -135,5 +137,7 @@ extern const struct probe_ops probe_mad, probe_verbs, probe_mpi;
 bool probe_mad_is_server(const struct probe *probe);
 /* The tag of each request of this step that has reached the port. Valid until the next serve. */
 const uint32_t *probe_mad_arrivals(struct probe *probe, uint32_t serial, size_t *count);
+/* Whether a ping of the port's last step was answered after the port had given up on it. */
+bool probe_mad_gave_up_early(const struct probe *probe);
 
 #endif

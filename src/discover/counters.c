@@ -7,7 +7,8 @@ enum {
     HAS_XMIT_WAIT = 1 << 12,
     HAS_WIDE_ERRORS = 1 << (16 + 1),
     /* One silence may be a lossy path, but a second means that the rest would only cost time. */
-    SILENCES_MAX = 2
+    SILENCES_MAX = 2,
+    BRIEF_TIMEOUT_MS = 60
 };
 
 static const struct {
@@ -54,6 +55,7 @@ static void ask(struct reader *reader, uint32_t item, uint16_t attribute, answer
                    .class = IB_PERFORMANCE_CLASS,
                    .attribute = attribute,
                    .lid = reader->items[item].lid,
+                   .timeout_ms = reader->items[item].is_brief ? BRIEF_TIMEOUT_MS : 0,
                    .has_pkey_index = reader->items[item].has_pkey_index,
                    .pkey_index = reader->items[item].pkey_index,
                    .port_select = attribute == CLASS_PORT_INFO ? 0 : reader->items[item].number});
@@ -93,6 +95,11 @@ static void on_counters(void *context, const struct request *request, enum answe
     bool wide = request->attribute == IB_GSI_PORT_COUNTERS_EXT;
     if (answer == ANSWER_GIVEN)
         decode(data, wide, abilities, &reader->items[item].reading);
+    /* Half a reading would keep the caller from getting a whole one elsewhere. */
+    if (answer == ANSWER_NONE && reader->items[item].is_brief) {
+        reader->items[item].reading.valid = reader->items[item].reading.stuck = 0;
+        return;
+    }
     reader->silences[item] += answer == ANSWER_NONE;
     uint32_t next = reader->next_of_lid[item];
     if (answer == ANSWER_GIVEN && !wide && (abilities & HAS_WIDE_DATA)) {

@@ -8,7 +8,10 @@
 enum {
     /* Major, minor and sub-minor: as bytes, and from ConnectX on also as 32-bit words. */
     SHORT_VERSION_OFFSET = 41,
-    LONG_VERSION_OFFSET = 76
+    LONG_VERSION_OFFSET = 76,
+    /* These queries go by LID, so a dead link silences some. A job tests that link by other means,
+     * and can do without a switch's version. */
+    JOB_TIMEOUT_MS = 200
 };
 
 struct reader {
@@ -33,15 +36,15 @@ static void on_general_info(void *context, const struct request *request, enum a
              (uint16_t)parts[1], (uint16_t)parts[2]);
 }
 
-void firmware_read(struct survey *survey, bool adapters_too)
+void firmware_read(struct survey *survey, bool for_job)
 {
     struct reader reader = {.fabric = &survey->fabric};
     size_t asked = 0;
     for (uint32_t index = 0; index < survey->fabric.ports.count; index++) {
         const struct fabric_port *port = &survey->fabric.ports.items[index];
         const struct fabric_node *node = fabric_node_of(&survey->fabric, index);
-        bool wanted = node->type == NODE_SWITCH ||
-                      (adapters_too && fabric_is_host_port(&survey->fabric, index));
+        bool wanted =
+            node->type == NODE_SWITCH || (!for_job && fabric_is_host_port(&survey->fabric, index));
         /* A port that runs an SM is sent no query but SMInfo, to keep its load down. */
         if (!wanted || !port->lid || port->is_sm || node->vendor_id != VENDOR_MELLANOX)
             continue;
@@ -51,6 +54,7 @@ void firmware_read(struct survey *survey, bool adapters_too)
                                      .class = CLASS_MELLANOX,
                                      .attribute = ATTRIBUTE_GENERAL_INFO,
                                      .lid = port->lid,
+                                     .timeout_ms = for_job ? JOB_TIMEOUT_MS : 0,
                                      .key = survey->vendor_keys
                                                 ? key_table_get(survey->vendor_keys, port->guid)
                                                 : 0});

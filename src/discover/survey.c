@@ -113,7 +113,7 @@ static void read_whole(struct survey *survey, bool for_job)
     tables_read_all(survey);
     /* A job has its own adapters' firmware in the roster, and does not check standby SMs. */
     managers_read(survey, !for_job);
-    firmware_read(survey, !for_job);
+    firmware_read(survey, for_job);
     survey->fabric.subnets.items->extent =
         survey_is_partial(survey) ? EXTENT_PARTIAL : EXTENT_WHOLE;
 }

@@ -89,6 +89,6 @@ void silent_cables_join(struct fabric *fabric, const struct survey_target *targe
 
 /* all: also ask those that no port names as its manager. */
 void managers_read(struct survey *survey, bool all);
-void firmware_read(struct survey *survey, bool adapters_too);
+void firmware_read(struct survey *survey, bool for_job);
 
 #endif

@@ -12,10 +12,8 @@ enum {
     FRESH_MS = 25,
     SLOT_COUNT = 64,
     /* The kernel repeats a request under one transaction ID, so that a late answer still counts. */
-    KERNEL_TIMEOUT_MS = 250,
     KERNEL_RETRIES = 3,
-    /* What fails sooner than the kernel gives up, as with a busy node, is asked anew. */
-    PATIENCE_MS = KERNEL_TIMEOUT_MS * KERNEL_RETRIES,
+    USUAL_TIMEOUT_MS = 1000,
     ATTEMPTS_MAX = 10,
     BUSY_PAUSE_MS = 10,
     /* The kernel reports no send error but a timeout. */
@@ -115,6 +113,11 @@ static size_t data_offset(uint8_t class)
     return mad_is_vendor_range1(class) ? IB_VENDOR_RANGE1_DATA_OFFS : IB_SMP_DATA_OFFS;
 }
 
+static int kernel_timeout_ms(const struct request *request)
+{
+    return (request->timeout_ms ? request->timeout_ms : USUAL_TIMEOUT_MS) / (KERNEL_RETRIES + 1);
+}
+
 static bool transmit(struct window *window, const struct request *request, uint32_t transaction)
 {
     if (!window_can_send(window, request->class))
@@ -146,7 +149,7 @@ static bool transmit(struct window *window, const struct request *request, uint3
         memcpy(data + 12, request->register_index, sizeof request->register_index);
     }
     return umad_send(window->descriptors[is_smp(request->class)], window->agents[request->class],
-                     window->packet, IB_MAD_SIZE, KERNEL_TIMEOUT_MS, KERNEL_RETRIES) >= 0;
+                     window->packet, IB_MAD_SIZE, kernel_timeout_ms(request), KERNEL_RETRIES) >= 0;
 }
 
 static void finish(struct window *window, struct slot *slot, void *context, enum answer answer,
@@ -215,8 +218,10 @@ static void take_packet(struct window *window, void *context, int64_t now_ns)
     unsigned status = mad_get_field(mad, 0, IB_DRSMP_STATUS_F);
     bool lost = umad_status(window->packet) != 0;
     bool busy = !lost && (status & IB_MAD_STS_BUSY);
+    /* What fails sooner than the kernel gives up, as with a busy node, is asked anew. */
+    int64_t patience_ns = NS_PER_MS * kernel_timeout_ms(&slot->request) * KERNEL_RETRIES;
     if ((lost || busy) && slot->attempts < ATTEMPTS_MAX &&
-        now_ns - slot->first_sent_ns < PATIENCE_MS * NS_PER_MS) {
+        now_ns - slot->first_sent_ns < patience_ns) {
         slot->state = SLOT_PAUSED;
         slot->due_ns = now_ns + BUSY_PAUSE_MS * NS_PER_MS * slot->attempts;
         if (lost)

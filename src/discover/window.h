@@ -36,6 +36,7 @@ struct request {
     struct directed_route route;
     uint64_t key;              /* the M_Key or the vendor key, by class */
     bool is_guess;             /* of the key, so silence says nothing of the link */
+    uint16_t timeout_ms;       /* for all its tries together; 0 for the usual */
     uint8_t register_index[8]; /* for a Mellanox register */
 };
 

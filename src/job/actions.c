@@ -117,13 +117,14 @@ static void discover(struct worker *worker, const struct message *order, struct 
 static void read_counters(struct worker *worker, const struct message *order,
                           struct message **reply)
 {
+    struct address address = ((const struct counters_item *)order->items)->address;
     struct survey_counters *counters = GATHER(struct counters_item, counters, order);
     double started_seconds = (double)clock_now_ns() / NS_PER_S;
     if (open_survey(worker, &(struct error){""}))
         survey_read_counters(worker->survey, counters, item_count(order));
     for (size_t i = 0; i < item_count(order); i++) {
         counters[i].reading.seconds -= started_seconds;
-        MESSAGE_ADD(*reply, struct counters_item)->counters = counters[i];
+        *MESSAGE_ADD(*reply, struct counters_item) = (struct counters_item){address, counters[i]};
     }
     free(counters);
 }
@@ -220,7 +221,9 @@ static void measure(struct worker *worker, unsigned which, const struct message 
     struct cpu_wait wait = {0};
     if (count) {
         probe->ops->measure(probe, &order->step, tasks, count, samples);
-        wait = wait_in_step(worker);
+        /* No ping is judged by it, and it would be a third of the reply. */
+        if (order->step.test != TEST_PING)
+            wait = wait_in_step(worker);
     }
     for (size_t i = 0; i < count; i++)
         *MESSAGE_ADD(*reply, struct sample_reply) =
@@ -230,16 +233,23 @@ static void measure(struct worker *worker, unsigned which, const struct message 
     free(tasks);
 }
 
-static void reply_with_arrivals(struct worker *worker, const struct message *order,
-                                struct message **reply)
+static struct probe *serve_waiting_mads(struct worker *worker)
 {
     struct probe *probe = worker->probes[PROBE_FOR_MADS];
     for (int64_t until = clock_now_ns() + NS_PER_S;
          probe->ops->serve(probe) && clock_now_ns() < until;)
         continue;
+    return probe;
+}
+
+static void reply_with_arrivals(struct worker *worker, const struct message *order,
+                                struct message **reply)
+{
+    struct probe *probe = serve_waiting_mads(worker);
     size_t count;
     const uint32_t *tags = probe_mad_arrivals(probe, order->step.serial, &count);
-    message_append(reply, tags, count * sizeof *tags);
+    for (size_t i = 0; i < count; i++)
+        *MESSAGE_ADD(*reply, uint32_t) = tags[i];
     worker->eager_probe = PROBE_FOR_DATA;
 }
 
@@ -290,6 +300,10 @@ void worker_carry_out(struct worker *worker, const struct message *order, struct
         break;
     case ACTION_MAD_ARRIVALS:
         reply_with_arrivals(worker, order, reply);
+        break;
+    case ACTION_LATE_ANSWERS:
+        if (probe_mad_gave_up_early(serve_waiting_mads(worker)))
+            *MESSAGE_ADD(*reply, uint32_t) = ((const struct port_item *)order->items)->index;
         break;
     case ACTION_TRACE:
         traces_carry_out(worker, order, reply);

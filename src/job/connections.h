@@ -26,6 +26,7 @@ struct batch {
     uint8_t slot;
     struct variant variant;
     int64_t ping_timeout_ns; /* for trying its paths; 0 for the usual */
+    int64_t brief_wait_ns;   /* for those that are expected to be silent; 0 for none */
     uint32_t *connection_of_pair;
     ARRAY(struct connection) connections;
     pthread_t thread;

@@ -1,20 +1,14 @@
 /* Reads port counters, shared out among a few of the job's ports. */
 #include "counters.h"
+#include "counter_readers.h"
 
 #include <math.h>
-
-/* Each switch is still asked by one reader only, a few MADs at a time. */
-enum {
-    MOST_READERS = 32,
-    PORTS_PER_READER = 64
-};
 
 /* Where a fabric port's last reading came from. Readings of one port never mix MADs and sysfs,
  * whose counters may differ in width. */
 enum source {
     SOURCE_NONE,
-    SOURCE_FIRST_READER,
-    SOURCE_SECOND_READER,
+    SOURCE_MADS,
     SOURCE_GONE_SILENT,
     SOURCE_SYSFS
 };
@@ -26,75 +20,9 @@ static uint8_t *sources_of(struct job *job)
     return job->counter_source;
 }
 
-static index_list readers_of(const struct job *job, uint32_t subnet)
-{
-    index_list readers = {0};
-    for (uint32_t i = 0; i < job->record->roster.ports.count; i++) {
-        const struct roster_port *port = leader_port(job, i);
-        if (port->has_mad && !port->trouble && port->fabric_port != NONE &&
-            fabric_node_of(&job->record->fabric, port->fabric_port)->subnet == subnet)
-            *ARRAY_ADD(readers) = i;
-    }
-    return readers;
-}
-
-/* Hosts are often limited members of the default partition, where they cannot ask each other. */
-static void choose_partition(const struct job *job, uint32_t reader, uint32_t owner,
-                             struct survey_counters *counters)
-{
-    uint16_t owners_index;
-    counters->has_pkey_index = owner != NONE && leader_port(job, owner)->pkey_count &&
-                               roster_common_pkey(leader_port(job, reader), leader_port(job, owner),
-                                                  0, &counters->pkey_index, &owners_index);
-}
-
-/* Each port has two readers, as the route from one may cross the very link that is dead. The one
- * that got through last time goes first. */
-static unsigned reader_choice(const struct job *job, uint32_t port, unsigned attempt)
-{
-    return (job->counter_source[port] == SOURCE_SECOND_READER) != attempt;
-}
-
-static struct message *order_for_mads(struct job *job, const index_list *ports, unsigned attempt)
-{
-    const struct fabric *fabric = &job->record->fabric;
-    struct message *order = leader_order(job, ACTION_COUNTERS, sizeof(struct counters_item));
-    size_t wanted = LESSER(ports->count / PORTS_PER_READER + 1, MOST_READERS);
-    struct map owners = {0};
-    for (uint32_t i = 0; i < job->record->roster.ports.count; i++)
-        map_put(&owners, leader_port(job, i)->fabric_port, i);
-    for (uint32_t subnet = 0; subnet < fabric->subnets.count; subnet++) {
-        index_list readers = readers_of(job, subnet);
-        size_t used = LESSER(wanted, readers.count);
-        ARRAY_EACH (index, *ports) {
-            const struct fabric_port *port = &fabric->ports.items[*index];
-            uint16_t lid = fabric->ports.items[fabric_addressed_port(fabric, *index)].lid;
-            if (!used || fabric_node_of(fabric, *index)->subnet != subnet || !lid ||
-                lid > LID_UNICAST_MAX)
-                continue;
-            size_t reader = port->node % used * readers.count / used;
-            if (reader_choice(job, *index, attempt))
-                reader = (reader + (readers.count + 1) / 2) % readers.count;
-            struct counters_item *item = MESSAGE_ADD(order, struct counters_item);
-            *item = (struct counters_item){job->workers[readers.items[reader]].address,
-                                           {lid, port->number, .reading.fabric_port = *index}};
-            choose_partition(job, readers.items[reader], map_get(&owners, *index), &item->counters);
-        }
-        ARRAY_FREE(readers);
-    }
-    map_free(&owners);
-    return order;
-}
-
-struct message *counters_order(struct job *job, const index_list *ports)
-{
-    return order_for_mads(job, ports, 0);
-}
-
 bool counters_came_by_mads(const struct job *job, uint32_t port)
 {
-    return job->counter_source[port] == SOURCE_FIRST_READER ||
-           job->counter_source[port] == SOURCE_SECOND_READER;
+    return job->counter_source[port] == SOURCE_MADS;
 }
 
 static struct message *order_for_sysfs(struct job *job, const bool *marks, enum source source)
@@ -111,38 +39,43 @@ static struct message *order_for_sysfs(struct job *job, const bool *marks, enum 
     return order;
 }
 
-/* Appends the readings that the order brings, and leaves in missed the ports that gave none. */
+/* Appends the readings that the order brings, and takes their ports off the wanted list. */
 static void take_readings(struct job *job, struct message *order, enum counter_phase phase,
-                          unsigned attempt, index_list *missed, reading_list *readings)
+                          index_list *wanted, reading_list *readings)
 {
     double sent_seconds = leader_seconds(job);
     struct message *reply = leader_exchange(job, order);
-    missed->count = 0;
     if (!reply)
         return;
+    bool by_mads = reply->action == ACTION_COUNTERS;
+    if (by_mads)
+        readers_learn(job, reply);
+    struct map taken = {0};
     MESSAGE_EACH (const struct counters_item, item, reply) {
         struct counter_reading reading = item->counters.reading;
         reading.phase = phase;
         reading.seconds = round((reading.seconds + sent_seconds) * 1e4) / 1e4;
-        if (!reading.valid && !reading.stuck) {
-            *ARRAY_ADD(*missed) = reading.fabric_port;
+        if (!reading.valid && !reading.stuck)
             continue;
-        }
         *ARRAY_ADD(*readings) = reading;
-        job->counter_source[reading.fabric_port] =
-            reply->action == ACTION_HCA_COUNTERS
-                ? SOURCE_SYSFS
-                : SOURCE_FIRST_READER + reader_choice(job, reading.fabric_port, attempt);
+        job->counter_source[reading.fabric_port] = by_mads ? SOURCE_MADS : SOURCE_SYSFS;
+        map_put(&taken, reading.fabric_port, 0);
     }
+    size_t kept = 0;
+    ARRAY_EACH (port, *wanted)
+        if (map_get(&taken, *port) == NONE)
+            wanted->items[kept++] = *port;
+    wanted->count = kept;
+    map_free(&taken);
     free(reply);
 }
 
-static void read_by_mads(struct job *job, index_list *missed, enum counter_phase phase,
+static void read_by_mads(struct job *job, index_list *wanted, enum counter_phase phase,
                          reading_list *readings)
 {
-    for (unsigned attempt = 0; attempt < 2 && missed->count; attempt++)
-        take_readings(job, order_for_mads(job, missed, attempt), phase, attempt, missed, readings);
-    ARRAY_EACH (port, *missed)
+    for (unsigned attempt = 0; attempt < READER_ATTEMPTS && wanted->count; attempt++)
+        take_readings(job, readers_order(job, wanted, attempt), phase, wanted, readings);
+    ARRAY_EACH (port, *wanted)
         job->counter_source[*port] = phase == COUNTERS_BEFORE ? SOURCE_NONE : SOURCE_GONE_SILENT;
 }
 
@@ -159,15 +92,14 @@ bool counters_read(struct job *job, const bool *marks, enum counter_phase phase)
 {
     size_t port_count = job->record->fabric.ports.count;
 
-    index_list missed = {0};
+    index_list wanted = {0};
     for (uint32_t port = 0; port < port_count; port++)
         if (is_read_by_mads(sources_of(job)[port], marks, port, phase))
-            *ARRAY_ADD(missed) = port;
-    read_by_mads(job, &missed, phase, &job->record->counters);
+            *ARRAY_ADD(wanted) = port;
+    read_by_mads(job, &wanted, phase, &job->record->counters);
     enum source source = phase == COUNTERS_BEFORE ? SOURCE_NONE : SOURCE_SYSFS;
-    take_readings(job, order_for_sysfs(job, marks, source), phase, 0, &missed,
-                  &job->record->counters);
-    ARRAY_FREE(missed);
+    take_readings(job, order_for_sysfs(job, marks, source), phase, &wanted, &job->record->counters);
+    ARRAY_FREE(wanted);
     return !job->is_broken;
 }
 
@@ -183,12 +115,12 @@ bool counters_read_idle(struct job *job, const bool *marks)
 
 bool counters_peek(struct job *job, const index_list *ports, reading_list *readings)
 {
-    index_list missed = {0};
+    index_list wanted = {0};
     ARRAY_EACH (port, *ports)
         if (sources_of(job)[*port] != SOURCE_GONE_SILENT)
-            *ARRAY_ADD(missed) = *port;
-    read_by_mads(job, &missed, COUNTERS_AFTER, readings);
-    ARRAY_FREE(missed);
+            *ARRAY_ADD(wanted) = *port;
+    read_by_mads(job, &wanted, COUNTERS_AFTER, readings);
+    ARRAY_FREE(wanted);
     return !job->is_broken;
 }
 

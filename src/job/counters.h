@@ -28,9 +28,6 @@ bool recheck_ports(struct job *job);
 /* Records what has changed on these pairs' paths, and takes an After and an Idle reading there. */
 bool recheck_paths(struct job *job, const pair_list *pairs);
 
-/* An order of counters_items, unsent, that gives each fabric port the reader that last reached it.
- */
-struct message *counters_order(struct job *job, const index_list *ports);
 bool counters_came_by_mads(const struct job *job, uint32_t port);
 
 #endif

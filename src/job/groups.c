@@ -1,5 +1,6 @@
 #include "groups.h"
 #include "resends.h"
+#include "silent_paths.h"
 #include "turns.h"
 
 enum {
@@ -77,6 +78,23 @@ static void note_measured(struct rounds *rounds, size_t series, size_t pair,
     }
 }
 
+/* A link that dies during the rounds has had its timeout here, and need not have another when the
+ * batch is tried again. */
+static void note_silent_paths(const struct run *run, const struct group *group,
+                              const index_list *turn)
+{
+    ARRAY(struct pair_outcome) outcomes = {0};
+    ARRAY_EACH (index, *turn) {
+        const struct sample *sample = &group->samples.items[*index];
+        if (!sample->failure || (sample->failure == FAILURE_NO_ANSWER && !sample->unfair))
+            *ARRAY_ADD(outcomes) =
+                (struct pair_outcome){{sample->src, sample->dst}, .was_answered = !sample->failure};
+    }
+    silent_paths_learn(run->job->silent_paths, outcomes.items, outcomes.count,
+                       run->plan->variant.lid_offset);
+    ARRAY_FREE(outcomes);
+}
+
 /* After a timeout the rest of the batch is tried again, since a path that has just died would
  * otherwise cost a timeout in every round. While that finds nothing, it is done ever less often. */
 static bool ready_connections(struct rounds *rounds, const struct group *group)
@@ -122,6 +140,8 @@ static bool measure_turn(struct rounds *rounds, struct group *group, const index
     ARRAY_EACH (index, *turn)
         note_measured(rounds, group->series, group->pairs.items[*index],
                       &group->samples.items[*index]);
+    if (rounds->has_timed_out && !run->is_retest && rounds->batch->brief_wait_ns)
+        note_silent_paths(run, group, turn);
     group->awaits_resends |= counts && !reads_around;
     return true;
 }

@@ -193,6 +193,7 @@ void leader_finish(struct job *job)
     ARRAY_FREE(job->surveyors);
     ARRAY_FREE(job->lid_offsets);
     free(job->counter_source);
+    free(job->node_readers);
     map_free(&job->failure_of_connection);
     ARRAY_FREE(job->failures);
     map_free(&job->best_figures);

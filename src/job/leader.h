@@ -22,10 +22,11 @@ struct job {
     int64_t started_ns;
     bool is_broken, is_out_of_time, is_releasing, cannot_save;
     ARRAY(char *) host_of_rank;
-    struct port_worker *workers; /* by roster index */
-    index_list surveyors;        /* by subnet: the roster port that discovered it */
-    index_list lid_offsets;      /* those that the scans use */
-    uint8_t *counter_source;     /* by fabric port; see counters.c */
+    struct port_worker *workers;      /* by roster index */
+    index_list surveyors;             /* by subnet: the roster port that discovered it */
+    index_list lid_offsets;           /* those that the scans use */
+    uint8_t *counter_source;          /* by fabric port; see counters.c */
+    struct node_reader *node_readers; /* by fabric port; see counter_readers.c */
     const struct job_listener *listener;
     /* Called once, while the next measuring order is under way. */
     void (*deferred)(void *context);
@@ -35,9 +36,10 @@ struct job {
     struct map failure_of_connection; /* indices into failures; see connections.c */
     ARRAY(struct connection) failures;
     int64_t traffic_ended_ns;
-    struct map best_figures; /* by test and size; see fairness.c */
-    struct pacing *pacing;   /* two: for round trips and for streams; see turns.c */
-    struct resends *resends; /* see resends.c */
+    struct map best_figures;           /* by test and size; see fairness.c */
+    struct pacing *pacing;             /* two: for round trips and for streams; see turns.c */
+    struct resends *resends;           /* see resends.c */
+    struct silent_paths *silent_paths; /* see silent_paths.c */
 };
 
 struct message *leader_order(struct job *job, enum action action, size_t item_size);

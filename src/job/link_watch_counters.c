@@ -1,4 +1,5 @@
 /* Reads the counters during a watch, a slice at a time, and logs the errors that rise. */
+#include "counter_readers.h"
 #include "counters.h"
 #include "link_watch.h"
 
@@ -46,12 +47,12 @@ static double keep_latest(struct link_watch *watch, size_t first_new)
     return since;
 }
 
-/* counters_read would try a silent port again by another reader, and then give it up. Here that
+/* counters_read would try a silent port again by other readers, and then give it up. Here that
  * would hold up the probes, and the port is asked again in the next lap anyway. */
 static bool ask_once(struct job *job, const index_list *ports)
 {
     double sent_seconds = leader_seconds(job);
-    struct message *reply = leader_exchange(job, counters_order(job, ports));
+    struct message *reply = leader_exchange(job, readers_usual_order(job, ports));
     if (!reply)
         return false;
     MESSAGE_EACH (const struct counters_item, item, reply) {

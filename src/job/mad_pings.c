@@ -42,6 +42,63 @@ static bool count_arrivals(struct job *job, struct sample *samples, struct span 
     return true;
 }
 
+/* Keeps those of the pings that were cut short which deserve the whole timeout after all. Every
+ * port has answered what reached it by now, so a sender that was too quick to give up knows it. */
+static bool keep_doubtful(struct job *job, const struct probe_step *settings,
+                          const struct sample *samples, index_list *cut_short)
+{
+    struct message *order = leader_order(job, ACTION_LATE_ANSWERS, sizeof(struct port_item));
+    struct map was_early = {0}; /* by sender */
+    ARRAY_EACH (tag, *cut_short) {
+        if (map_get(&was_early, samples[*tag].src) == NONE)
+            leader_add_port(job, &order, samples[*tag].src, 0);
+        map_put(&was_early, samples[*tag].src, false);
+    }
+    struct message *senders = leader_exchange(job, order);
+    size_t kept = 0;
+    if (senders) {
+        MESSAGE_EACH (const uint32_t, sender, senders)
+            map_put(&was_early, *sender, true);
+        ARRAY_EACH (tag, *cut_short) {
+            struct pair pair = {samples[*tag].src, samples[*tag].dst};
+            if (map_get(&was_early, pair.src) || !job->workers[pair.dst].serves_pings ||
+                !step_expects_silence(job, settings, pair))
+                cut_short->items[kept++] = *tag;
+        }
+    }
+    cut_short->count = kept;
+    bool done = senders;
+    free(senders);
+    map_free(&was_early);
+    return done;
+}
+
+static int compare_tags(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Pings that were cut short in doubt go again. Each time their wait is longer, since the hosts are
+ * slow to answer, and in the end it is the whole timeout. */
+static bool ping_until_sure(struct job *job, struct probe_step settings, struct sample *samples,
+                            struct span chosen)
+{
+    const int64_t longest_brief_wait_ns = 300 * NS_PER_MS;
+    if (!chosen.count)
+        return true;
+    struct step step = step_begin(job, ACTION_PING_MAD, settings);
+    for (const uint32_t *tag = chosen.items; tag < chosen.items + chosen.count; tag++)
+        step_add(&step, *tag, (struct pair){samples[*tag].src, samples[*tag].dst}, 0);
+    bool done = step_run(&step, samples) && count_arrivals(job, samples, chosen) &&
+                keep_doubtful(job, &settings, samples, &step.cut_short);
+    settings.brief_wait_ns *= settings.brief_wait_ns < longest_brief_wait_ns / 4 ? 4 : 0;
+    ARRAY_SORT(step.cut_short, compare_tags);
+    done = done && ping_until_sure(job, settings, samples,
+                                   (struct span){step.cut_short.items, step.cut_short.count});
+    ARRAY_FREE(step.cut_short);
+    return done;
+}
+
 /* No fabric delays a packet by 0.3 s, so after such an answer, or a stall at either end, the hosts
  * are behind, and what looks lost may only be late. Those pairs go again in halves, which lightens
  * the load. */
@@ -49,12 +106,7 @@ static bool ping_pairs(struct job *job, struct probe_step settings, struct sampl
                        struct span chosen, unsigned halvings_left)
 {
     const float behind_usec = 300e3F;
-    if (!chosen.count)
-        return true;
-    struct step step = step_begin(job, ACTION_PING_MAD, settings);
-    for (const uint32_t *tag = chosen.items; tag < chosen.items + chosen.count; tag++)
-        step_add(&step, *tag, (struct pair){samples[*tag].src, samples[*tag].dst}, 0);
-    if (!step_run(&step, samples) || !count_arrivals(job, samples, chosen))
+    if (!ping_until_sure(job, settings, samples, chosen))
         return false;
     size_t lost = 0;
     bool hosts_are_behind = false;
@@ -83,7 +135,8 @@ static bool ping_batch(const struct run *run, size_t first_round, size_t end_rou
     struct probe_step settings = {.test = TEST_PING,
                                   .ping_count =
                                       (uint8_t)(run->is_retest ? GREATER(count, 30) : count),
-                                  .variant = run->plan->variant};
+                                  .variant = run->plan->variant,
+                                  .brief_wait_ns = run_brief_wait_ns(run)};
     sample_list samples = {0};
     index_list chosen = {0};
     for (size_t round = first_round; round < end_round; round++) {

@@ -25,11 +25,15 @@ enum action {
     ACTION_EXPECT_MAD,   /* port_item; none */
     ACTION_PING_MAD,     /* task_item; sample_reply */
     ACTION_MAD_ARRIVALS, /* port_item; the tag of each ping that arrived */
+    ACTION_LATE_ANSWERS, /* port_item; its index, if it gave up on a ping too early */
     ACTION_MEASURE,      /* task_item; sample_reply */
     ACTION_CPU_WAIT,     /* port_item, with the age of the step in ms; cpu_reply */
     ACTION_RESENDS,      /* port_item; resends_reply */
     ACTION_TRACE,        /* see traces.c */
     ACTION_FLOW_CONTROL  /* see flow_control.c */
+};
+enum {
+    ACTION_COUNT = ACTION_FLOW_CONTROL + 1
 };
 
 struct port_item {

@@ -1,5 +1,6 @@
 #include "physical.h"
 
+#include "counter_readers.h"
 #include "counters.h"
 #include "ibmatrix/work_order.h"
 
@@ -22,9 +23,11 @@ static bool read_ports(struct job *job, const index_list *ports, bool modules)
     struct map owners = {0};
     for (uint32_t i = 0; i < job->record->roster.ports.count; i++)
         map_put(&owners, leader_port(job, i)->fabric_port, i);
-    struct message *readers = counters_order(job, ports);
+    struct message *readers = readers_usual_order(job, ports);
     struct message *order = leader_order(job, ACTION_PHYSICAL, sizeof(struct physical_item));
     MESSAGE_EACH (const struct counters_item, reader, readers) {
+        if (readers_have_timed_out(job, reader->counters.reading.fabric_port))
+            continue;
         struct physical_item *item = MESSAGE_ADD(order, struct physical_item);
         item->address = reader->address;
         item->query =

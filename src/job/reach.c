@@ -13,6 +13,35 @@ void reach_copy_failure(const struct connection *connection, struct sample *samp
         sample->round = connection->trial.round;
 }
 
+/* A pair that got the brief wait goes again, with the whole timeout, if the same step has shown all
+ * its links to be alive. */
+static bool ping_all(struct batch *batch, size_t first_pair, struct probe_step settings,
+                     index_list *pairs, struct sample *samples)
+{
+    struct step step = step_begin(batch->job, ACTION_MEASURE, settings);
+    ARRAY_EACH (pair, *pairs) {
+        samples[*pair].src = batch->pairs[*pair].src;
+        samples[*pair].dst = batch->pairs[*pair].dst;
+        if (connections_of(batch, *pair)->failure)
+            reach_copy_failure(connections_of(batch, *pair), &samples[*pair]);
+        else
+            step_add(&step, *pair, batch->pairs[*pair], batch->slot);
+    }
+    bool done = step_run(&step, samples);
+    pairs->count = 0;
+    ARRAY_EACH (pair, step.cut_short) {
+        if (!done || step_expects_silence(batch->job, &settings, batch->pairs[*pair]))
+            continue;
+        connections_of(batch, *pair)->needs_reset = true;
+        *ARRAY_ADD(*pairs) = *pair;
+    }
+    ARRAY_FREE(step.cut_short);
+    if (!pairs->count)
+        return done;
+    return connections_repair(batch, first_pair, batch->pair_count - first_pair) &&
+           ping_all(batch, first_pair, settings, pairs, samples);
+}
+
 /* samples has one for each of the batch's pairs. */
 static bool reach(struct batch *batch, size_t first_pair, unsigned ping_count,
                   struct sample *samples)
@@ -22,23 +51,24 @@ static bool reach(struct batch *batch, size_t first_pair, unsigned ping_count,
     struct probe_step settings = {.test = TEST_PING,
                                   .ping_count = (uint8_t)ping_count,
                                   .variant = batch->variant,
-                                  .ping_timeout_ns = batch->ping_timeout_ns};
-    struct step step = step_begin(batch->job, ACTION_MEASURE, settings);
+                                  .ping_timeout_ns = batch->ping_timeout_ns,
+                                  .brief_wait_ns = batch->brief_wait_ns};
     /* The load test repeats pairs from round to round, and a step can hold each only once. */
     bool(*added)[2] = memory_new(batch->connections.count, sizeof *added);
+    index_list pairs = {0};
     for (size_t i = first_pair; i < batch->pair_count; i++) {
         const struct connection *connection = connections_of(batch, i);
         bool *is_added =
             &added[batch->connection_of_pair[i]][batch->pairs[i].src == connection->ends.src];
-        if (connection->failure)
-            reach_copy_failure(connection, &samples[i]);
-        else if (!*is_added)
-            step_add(&step, (uint32_t)i, batch->pairs[i], batch->slot);
+        if (connection->failure || !*is_added)
+            *ARRAY_ADD(pairs) = (uint32_t)i;
         *is_added = true;
     }
     free(added);
     double seconds = leader_seconds(batch->job);
-    if (!step_run(&step, samples))
+    bool done = ping_all(batch, first_pair, settings, &pairs, samples);
+    ARRAY_FREE(pairs);
+    if (!done)
         return false;
     for (size_t i = first_pair; i < batch->pair_count; i++) {
         struct connection *connection = connections_of(batch, i);

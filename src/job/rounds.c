@@ -2,14 +2,16 @@
 #include "groups.h"
 #include "resends.h"
 
-/* A batch costs one timeout when any of its paths is dead, so batches grow; but the first is
- * small, since nothing can be measured until it is connected. */
+/* Each batch costs a few steps of its own, so batches grow; but the first is small, since nothing
+ * can be measured until it is connected. */
 enum {
     FIRST_BATCH_ROUNDS = 16,
     MOST_BATCH_ROUNDS = 256
 };
 /* Streams wait for a reading of the HCAs' counters, and so for being saved, about this long. */
 static const int64_t resends_interval_ns = 100 * NS_PER_MS;
+/* Well under the queue pairs' acknowledgement timeout. */
+static const int64_t first_retry_ns = 100 * NS_PER_MS;
 
 /* Saves the groups of finished rounds, up to the first whose resends are not known yet. */
 static void save_finished(void *context)
@@ -115,9 +117,14 @@ static bool run_batch(struct rounds *rounds)
     const struct run *run = rounds->run;
     struct batch *batch = rounds->batch;
     struct job *job = batch->job;
-    /* The retries on dead paths are counted as resends too, and belong to no stream. */
-    bool done = (!has_streams(run) || resends_start(job, false)) && reach_batch(run, batch) &&
-                (!has_streams(run) || resends_start(job, connections_count_failed(batch) > 0));
+    bool done = !has_streams(run) || resends_start(job, false);
+    int64_t tried_ns = clock_now_ns();
+    done = done && reach_batch(run, batch);
+    /* The retries on dead paths are counted as resends too, and belong to no stream. A brief wait
+     * ends before the first of them. */
+    bool has_retried =
+        connections_count_failed(batch) && clock_now_ns() - tried_ns > first_retry_ns;
+    done = done && (!has_streams(run) || resends_start(job, has_retried));
     rounds->resends_read_ns = clock_now_ns();
     for (size_t round = batch->first_round; done && round < batch->end_round; round++)
         done = run_round(rounds, round);
@@ -147,6 +154,7 @@ static void prepare(const struct run *run, size_t capacity, size_t first_round, 
                             .first_round = first_round,
                             .end_round = end,
                             .variant = run->plan->variant,
+                            .brief_wait_ns = run_brief_wait_ns(run),
                             .slot = keeps ? PROBE_SLOT_KEPT : PROBE_SLOT_EVEN + index % 2};
     connections_prepare(batch);
 }

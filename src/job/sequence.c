@@ -7,6 +7,7 @@
 #include "physical.h"
 #include "resends.h"
 #include "runs.h"
+#include "silent_paths.h"
 #include "traces.h"
 #include "turns.h"
 
@@ -99,6 +100,7 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
     int64_t since_ns = clock_now_ns();
     struct plans plans = {.scan = scan};
     job->listener = listener;
+    job->silent_paths = silent_paths_new(&job->record->fabric, &job->record->roster);
     job->plan_settings = record_plan_settings(job->record);
     make_plans(job, &plans);
     record_time_phase(job->record, PHASE_PLAN, &since_ns);
@@ -114,6 +116,8 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
         physical_read_modules(job);
     record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
     job->listener = NULL;
+    silent_paths_free(job->silent_paths);
+    job->silent_paths = NULL;
     turns_free(job);
     resends_free(job);
     ARRAY_EACH (plan, plans.further_lids)

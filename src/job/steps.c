@@ -1,5 +1,6 @@
 #include "steps.h"
 #include "ibmatrix/diagnose.h"
+#include "silent_paths.h"
 
 struct step step_begin(struct job *job, enum action action, struct probe_step settings)
 {
@@ -19,20 +20,58 @@ double step_goal_gbps(const struct job *job, const struct probe_step *settings, 
     return has_goal ? diagnose_expected_gbps(job->record, pair) : 0;
 }
 
+bool step_expects_silence(const struct job *job, const struct probe_step *settings,
+                          struct pair pair)
+{
+    return settings->brief_wait_ns &&
+           silent_paths_include(job->silent_paths, pair, settings->variant.lid_offset);
+}
+
 void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot)
 {
     const struct job *job = step->job;
     struct task_item *item = MESSAGE_ADD(step->order, struct task_item);
     *item = (struct task_item){.address = job->workers[pair.src].address,
                                .task = {.tag = tag, .peer = pair.dst, .slot = slot}};
-    leader_path(job, pair, step->order->step.variant.lid_offset, &item->task.path);
+    /* A queue pair knows its path already. */
+    if (step->order->action == ACTION_PING_MAD || job->record->settings.transport == TRANSPORT_MPI)
+        leader_path(job, pair, step->order->step.variant.lid_offset, &item->task.path);
     item->task.goal_gbps = (float)step_goal_gbps(job, &step->order->step, pair);
+    item->task.expects_silence = step_expects_silence(job, &step->order->step, pair);
+    if (item->task.expects_silence)
+        *ARRAY_ADD(step->cut_short) = tag;
     map_put(&step->addressed, pair.src, true);
     if (map_get(&step->addressed, pair.dst) == NONE) {
         map_put(&step->addressed, pair.dst, true);
         *MESSAGE_ADD(step->order, struct task_item) =
             (struct task_item){.address = job->workers[pair.dst].address, .only_answers = true};
     }
+}
+
+/* Until now, step->cut_short holds all the pings that expected silence. */
+static void learn_silences(struct step *step, const struct finished_step *finished)
+{
+    struct map expected = {0};
+    ARRAY_EACH (tag, step->cut_short)
+        map_put(&expected, *tag, 0);
+    step->cut_short.count = 0;
+    ARRAY(struct pair_outcome) outcomes = {0};
+    MESSAGE_EACH (const struct sample_reply, reply, finished->replies) {
+        struct sample *sample = &finished->samples[reply->tag];
+        bool was_expected = map_get(&expected, reply->tag) != NONE;
+        bool is_silent = sample->failure == FAILURE_NO_ANSWER && !sample->answered;
+        if (sample->answered || (is_silent && !sample->unfair))
+            *ARRAY_ADD(outcomes) =
+                (struct pair_outcome){{sample->src, sample->dst}, was_expected, !is_silent};
+        if (is_silent && was_expected) {
+            *ARRAY_ADD(step->cut_short) = reply->tag;
+            TEXT_COPY(sample->detail, "brief wait, after an earlier timeout");
+        }
+    }
+    silent_paths_learn(step->job->silent_paths, outcomes.items, outcomes.count,
+                       finished->settings.variant.lid_offset);
+    ARRAY_FREE(outcomes);
+    map_free(&expected);
 }
 
 bool step_run(struct step *step, struct sample *samples)
@@ -58,8 +97,10 @@ bool step_run(struct step *step, struct sample *samples)
     }
     if (replies->size && !by_mads)
         step->job->traffic_ended_ns = clock_now_ns();
-    bool done = fairness_judge(
-        step->job, &(struct finished_step){settings, by_mads, seconds, replies, samples});
+    struct finished_step finished = {settings, by_mads, seconds, replies, samples};
+    bool done = fairness_judge(step->job, &finished);
+    if (done && settings.brief_wait_ns)
+        learn_silences(step, &finished);
     free(replies);
     return done;
 }
@@ -75,6 +116,15 @@ struct sample run_sample(const struct run *run, size_t round, struct pair pair,
                            .retest = run->is_retest,
                            .variant = run->plan->variant,
                            .seconds = (float)leader_seconds(run->job)};
+}
+
+int64_t run_brief_wait_ns(const struct run *run)
+{
+    /* A sprayed packet has no one path, and MPI's answers wait for the peer's thread. */
+    if (run->plan->variant.sprayed || run->job->record->settings.transport != TRANSPORT_VERBS)
+        return 0;
+    /* A round trip takes microseconds. Retests are few and settle the blame, so they allow more. */
+    return (run->is_retest ? 30 : 5) * NS_PER_MS;
 }
 
 bool run_save(const struct run *run, struct sample *samples, size_t count)

@@ -21,6 +21,9 @@ struct step {
     struct job *job;
     struct message *order;
     struct map addressed;
+    /* Pings with a brief_wait_ns only, and then the caller frees it: the tags of those that met
+     * silence in that wait. Such a failure stands only if step_expects_silence afterwards too. */
+    index_list cut_short;
 };
 
 struct step step_begin(struct job *job, enum action action, struct probe_step settings);
@@ -29,6 +32,9 @@ void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot);
 /* Fills in the figures of the samples, whose round, test, size, variant and ports it keeps. */
 bool step_run(struct step *step, struct sample *samples);
 
+/* Whether a ping with these settings would get the brief wait. */
+bool step_expects_silence(const struct job *job, const struct probe_step *settings,
+                          struct pair pair);
 /* The healthy rate of a stream, or 0. */
 double step_goal_gbps(const struct job *job, const struct probe_step *settings, struct pair pair);
 
@@ -44,6 +50,8 @@ bool fairness_judge(struct job *job, const struct finished_step *step);
 
 struct sample run_sample(const struct run *run, size_t round, struct pair pair,
                          const struct probe_step *step);
+/* For the run's pings; 0 where each must get the whole timeout. */
+int64_t run_brief_wait_ns(const struct run *run);
 /* Rounds the samples, adds them to the record and hands them to the listener. */
 bool run_save(const struct run *run, struct sample *samples, size_t count);
 

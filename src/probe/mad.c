@@ -10,7 +10,9 @@
 enum {
     PING_OUI = 0x001405,
     MANAGEMENT_QP = 1,
-    NUMBER_BITS = 24
+    /* Enough for 255 pings to each of 4,096 peers. The serial needs the other bits, so that an ID
+     * does not come round again while the kernel still waits for a ping that was given up. */
+    NUMBER_BITS = 20
 };
 
 /* Ours ride at the end of the payload, behind the host name that stock clients print. */
@@ -27,6 +29,8 @@ struct mad_probe {
     void *umad;
     uint32_t arrivals_serial;
     ARRAY(uint32_t) arrivals;
+    uint32_t pings_serial;
+    size_t answers_come, answers_in_time; /* in that step */
 };
 
 static void close_port(struct probe *probe)
@@ -104,18 +108,23 @@ static void answer(struct mad_probe *mad)
 
 /* The kernel owns the upper half of a TID. The serial keeps a late answer from an earlier step
  * from being taken for this one's. */
-static uint32_t transaction_id(const struct probe_step *step, size_t number)
+static uint32_t transaction_id(uint32_t serial, size_t number)
 {
-    return step->serial << NUMBER_BITS | (uint32_t)number;
+    return serial << NUMBER_BITS | (uint32_t)number;
 }
 
+/* pings is NULL once the step is over. */
 static void take_answer(struct mad_probe *mad, struct pings *pings)
 {
     void *packet = umad_get_mad(mad->umad);
     uint32_t id = (uint32_t)mad_get_field64(packet, 0, IB_MAD_TRID_F);
-    size_t number = id & ((1U << NUMBER_BITS) - 1), task = number % pings->task_count;
-    if (id != transaction_id(pings->step, number))
+    size_t number = id & ((1U << NUMBER_BITS) - 1);
+    if (id != transaction_id(mad->pings_serial, number))
         return;
+    mad->answers_come += !umad_status(mad->umad);
+    if (!pings)
+        return;
+    size_t task = number % pings->task_count;
     if (umad_status(mad->umad)) {
         pings_lost(pings, number);
         return;
@@ -151,7 +160,7 @@ static bool receive(struct mad_probe *mad, struct pings *pings)
     bool is_request = !mad_get_field(packet, 0, IB_MAD_RESPONSE_F);
     if (is_request && !timed_out)
         answer(mad);
-    else if (pings && is_request == timed_out)
+    else if (is_request == timed_out)
         take_answer(mad, pings);
     return true;
 }
@@ -172,7 +181,7 @@ static bool send_ping(struct pings *pings, size_t number)
     mad_set_field(packet, 0, IB_MAD_MGMTCLASS_F, IB_VENDOR_OPENIB_PING_CLASS);
     mad_set_field(packet, 0, IB_MAD_CLASSVER_F, 1);
     mad_set_field(packet, 0, IB_MAD_METHOD_F, IB_MAD_METHOD_GET);
-    mad_set_field64(packet, 0, IB_MAD_TRID_F, transaction_id(pings->step, number));
+    mad_set_field64(packet, 0, IB_MAD_TRID_F, transaction_id(pings->step->serial, number));
     mad_set_field(packet, 0, IB_VEND2_OUI_F, PING_OUI);
     struct trailer trailer = {request_mark, mad->probe.setup.job_id, task->path.guid,
                               pings->step->serial, task->tag};
@@ -201,8 +210,13 @@ static bool send_ping(struct pings *pings, size_t number)
 static void measure(struct probe *probe, const struct probe_step *step,
                     const struct probe_task *tasks, size_t count, struct sample *samples)
 {
+    struct mad_probe *mad = (struct mad_probe *)probe;
+    mad->pings_serial = step->serial;
+    mad->answers_come = mad->answers_in_time = 0;
     pings_run(&(struct pings){probe, step, tasks, count, samples, .most_unanswered = 4096,
                               .send = send_ping, .poll = poll_pings});
+    for (size_t i = 0; i < count; i++)
+        mad->answers_in_time += samples[i].answered;
 }
 
 static bool serve(struct probe *probe)
@@ -226,6 +240,12 @@ const uint32_t *probe_mad_arrivals(struct probe *probe, uint32_t serial, size_t 
     const struct mad_probe *mad = (struct mad_probe *)probe;
     *count = mad->arrivals_serial == serial ? mad->arrivals.count : 0;
     return mad->arrivals.items;
+}
+
+bool probe_mad_gave_up_early(const struct probe *probe)
+{
+    const struct mad_probe *mad = (const struct mad_probe *)probe;
+    return mad->answers_come > mad->answers_in_time;
 }
 
 const struct probe_ops probe_mad = {.open = open_port,

@@ -59,6 +59,45 @@ static bool is_settled_or_older(const struct pings *pings, size_t number, int64_
     return number < pings->sent && (!state->waiting || state->sent_ns < sent_by_ns);
 }
 
+static bool expects_silence(const struct pings *pings, size_t number)
+{
+    return pings->tasks[number % pings->task_count].expects_silence;
+}
+
+/* One answer shows that the path is alive, and the task's other pings then get the usual time. */
+static void give_up_if_silent(struct pings *pings, size_t task)
+{
+    for (size_t number = task; number < pings->sent; number += pings->task_count)
+        if (pings->states[number].usec > 0)
+            return;
+    for (size_t number = task; number < pings->sent; number += pings->task_count)
+        settle(pings, number);
+}
+
+/* Goes through each task's last ping from *next on, as far as those have had their brief wait. */
+static void end_brief_waits(struct pings *pings, size_t *next, int64_t now_ns)
+{
+    for (; *next < pings->sent; ++*next) {
+        if (!expects_silence(pings, *next))
+            continue;
+        if (!is_settled_or_older(pings, *next, now_ns - pings->step->brief_wait_ns))
+            return;
+        give_up_if_silent(pings, *next % pings->task_count);
+    }
+}
+
+static void drop_overdue_from_window(struct pings *pings, int64_t now_ns)
+{
+    int64_t allowance_ns = LESSER(2 * pings->slowest_ns, 200 * NS_PER_MS);
+    for (; pings->first_in_window < pings->sent; pings->first_in_window++) {
+        size_t number = pings->first_in_window;
+        int64_t overdue_ns = NS_PER_MS + (expects_silence(pings, number) ? 0 : allowance_ns);
+        if (!is_settled_or_older(pings, number, now_ns - overdue_ns))
+            return;
+        pings->in_window -= pings->states[number].waiting;
+    }
+}
+
 static void summarize(struct pings *pings, size_t task)
 {
     struct sample *sample = &pings->samples[task];
@@ -75,6 +114,7 @@ static void summarize(struct pings *pings, size_t task)
 void pings_run(struct pings *pings)
 {
     size_t total = pings->task_count * pings->step->ping_count, oldest = 0;
+    size_t next_brief = total - pings->task_count;
     pings->states = memory_new(total + 1, sizeof *pings->states);
     pings->slowest_ns = 10 * NS_PER_MS;
     int64_t timeout_ns =
@@ -88,17 +128,15 @@ void pings_run(struct pings *pings)
             active_ns = now;
             continue;
         }
-        int64_t overdue_ns = NS_PER_MS + LESSER(2 * pings->slowest_ns, 200 * NS_PER_MS);
-        for (; is_settled_or_older(pings, pings->first_in_window, now - overdue_ns);
-             pings->first_in_window++)
-            pings->in_window -= pings->states[pings->first_in_window].waiting;
+        drop_overdue_from_window(pings, now);
+        end_brief_waits(pings, &next_brief, now);
         for (; is_settled_or_older(pings, oldest, now - timeout_ns); oldest++)
             pings_lost(pings, oldest);
         if (pings->sent < total && pings->in_window < WINDOW &&
             pings->unanswered < pings->most_unanswered) {
             send_next(pings);
             active_ns = now;
-        } else {
+        } else if (pings->unanswered) {
             pings->probe->ops->back_off(pings->probe, now - active_ns);
         }
     }

@@ -15,7 +15,10 @@ def bad_hosts(run):
 
 
 def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
-    run = diagnosed("after 40 dead leaf1=spine0 ; at 3.5 heal leaf1=spine0", net=TREE)
+    # The load test makes the run outlast the fault.
+    arguments = "--tests", "ping,latency,bandwidth,load", "--duration", "3"
+    fault_line = "after 40 dead leaf1=spine0 ; at 3.5 heal leaf1=spine0"
+    run = diagnosed(fault_line, net=TREE, arguments=arguments)
     fault = only_fault(run, "dead-link")
     evidence = fault["evidence"]
     assert sorted(ends(fault)) == UPLINK and 0 < evidence["intermittent"] < 1

@@ -373,6 +373,20 @@ TEST(a_dead_leaf_costs_the_counters_a_few_seconds)
     ARRAY_FREE(items);
 }
 
+TEST(a_brief_reading_soon_gives_up_on_a_dead_switch)
+{
+    build(2, 1, 2);
+    behaviour("leaf1")->dead = true;
+    struct survey_counters items[] = {
+        {.lid = true_port("leaf0", 0)->lid, .number = 1, .is_brief = true},
+        {.lid = true_port("leaf1", 0)->lid, .number = 1, .is_brief = true},
+        {.lid = true_port("leaf1", 0)->lid, .number = 2, .is_brief = true}};
+    survey_read_counters(survey, items, COUNT_OF(items));
+    assert_true(is_valid(&items[0], COUNTER_XMIT_BYTES));
+    assert_false(items[1].reading.valid || items[2].reading.valid);
+    assert_true(fake.now_ns < 100 * NS_PER_MS);
+}
+
 TEST(a_dead_local_link_does_not_cost_a_wait_for_every_port)
 {
     enum {
@@ -449,6 +463,7 @@ int main(void)
         cmocka_unit_test(asking_again_goes_round_a_cable_that_has_failed),
         cmocka_unit_test(counters_are_wide_where_they_can_be_and_invalid_when_stuck),
         cmocka_unit_test(a_dead_leaf_costs_the_counters_a_few_seconds),
+        cmocka_unit_test(a_brief_reading_soon_gives_up_on_a_dead_switch),
         cmocka_unit_test(a_dead_local_link_does_not_cost_a_wait_for_every_port),
         cmocka_unit_test(other_keys_are_tried_only_where_the_neighbour_is_not_known),
         cmocka_unit_test(

@@ -1,0 +1,114 @@
+#include "silent_paths.h"
+
+/* One dead connection gives each of its ends two timeouts, and does not show which is at fault. */
+enum {
+    LEAST_TIMEOUTS_OF_A_PORT = 3
+};
+
+struct silent_paths {
+    const struct fabric *fabric;
+    const struct roster *roster;
+    bool has_timed_out;
+    bool *is_silent;       /* by link */
+    uint32_t *silent_peer; /* by roster port: one that it timed out with, or NONE */
+};
+
+struct silent_paths *silent_paths_new(const struct fabric *fabric, const struct roster *roster)
+{
+    struct silent_paths *paths = memory_new(1, sizeof *paths);
+    *paths = (struct silent_paths){fabric, roster,
+                                   .is_silent = memory_new(fabric->ports.count, sizeof(bool)),
+                                   .silent_peer = indices_new(roster->ports.count)};
+    return paths;
+}
+
+void silent_paths_free(struct silent_paths *paths)
+{
+    free(paths->is_silent);
+    free(paths->silent_peer);
+    free(paths);
+}
+
+static bool trace_both_ways(const struct silent_paths *paths, struct pair pair, unsigned lid_offset,
+                            struct fabric_path ways[2])
+{
+    uint32_t src = paths->roster->ports.items[pair.src].fabric_port;
+    uint32_t dst = paths->roster->ports.items[pair.dst].fabric_port;
+    return fabric_trace(paths->fabric, src, dst, lid_offset, &ways[0]) == PATH_ARRIVES &&
+           fabric_trace(paths->fabric, dst, src, lid_offset, &ways[1]) == PATH_ARRIVES;
+}
+
+bool silent_paths_include(const struct silent_paths *paths, struct pair pair, unsigned lid_offset)
+{
+    struct fabric_path ways[2];
+    if (!paths->has_timed_out)
+        return false;
+    if (!trace_both_ways(paths, pair, lid_offset, ways))
+        return paths->silent_peer[pair.src] != NONE || paths->silent_peer[pair.dst] != NONE;
+    for (int way = 0; way < 2; way++)
+        for (unsigned i = 0; i < ways[way].count; i++)
+            if (paths->is_silent[ways[way].links[i]])
+                return true;
+    return false;
+}
+
+static void mark_links(struct silent_paths *paths, struct pair pair, unsigned lid_offset,
+                       bool is_silent)
+{
+    struct fabric_path ways[2];
+    if (!trace_both_ways(paths, pair, lid_offset, ways))
+        return;
+    for (int way = 0; way < 2; way++)
+        for (unsigned i = 0; i < ways[way].count; i++)
+            paths->is_silent[ways[way].links[i]] = is_silent;
+}
+
+static bool is_timeout(const struct pair_outcome *outcome)
+{
+    return !outcome->was_answered && !outcome->was_included;
+}
+
+/* Of each pair that timed out, marks the end that did so more often. */
+static void mark_ports(struct silent_paths *paths, const struct pair_outcome *outcomes,
+                       size_t count)
+{
+    uint32_t *timeouts = memory_new(paths->roster->ports.count, sizeof *timeouts);
+    for (size_t i = 0; i < count; i++) {
+        timeouts[outcomes[i].pair.src] += is_timeout(&outcomes[i]);
+        timeouts[outcomes[i].pair.dst] += is_timeout(&outcomes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct pair pair = outcomes[i].pair;
+        if (timeouts[pair.dst] > timeouts[pair.src])
+            pair = pair_reversed(pair);
+        if (is_timeout(&outcomes[i]) && timeouts[pair.src] >= LEAST_TIMEOUTS_OF_A_PORT)
+            paths->silent_peer[pair.src] = pair.dst;
+    }
+    free(timeouts);
+}
+
+static void note_answer(struct silent_paths *paths, struct pair pair, unsigned lid_offset)
+{
+    mark_links(paths, pair, lid_offset, false);
+    if (paths->silent_peer[pair.src] == pair.dst)
+        paths->silent_peer[pair.src] = NONE;
+    if (paths->silent_peer[pair.dst] == pair.src)
+        paths->silent_peer[pair.dst] = NONE;
+}
+
+void silent_paths_learn(struct silent_paths *paths, const struct pair_outcome *outcomes,
+                        size_t count, unsigned lid_offset)
+{
+    bool has_new_marks = false;
+    for (size_t i = 0; i < count; i++) {
+        if (is_timeout(&outcomes[i])) {
+            mark_links(paths, outcomes[i].pair, lid_offset, true);
+            has_new_marks = paths->has_timed_out = true;
+        }
+    }
+    if (has_new_marks)
+        mark_ports(paths, outcomes, count);
+    for (size_t i = 0; i < count; i++)
+        if (outcomes[i].was_answered && (has_new_marks || outcomes[i].was_included))
+            note_answer(paths, outcomes[i].pair, lid_offset);
+}
