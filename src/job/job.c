@@ -55,6 +55,7 @@ static void shut_down(struct rank *rank)
     }
     ARRAY_FREE(rank->workers);
     ARRAY_FREE(rank->members);
+    wire_free(&rank->wire);
     messaging_free(&rank->messaging);
     MPI_Finalize();
 }

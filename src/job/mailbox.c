@@ -8,6 +8,15 @@ struct message *message_like(const struct message *model)
     return message;
 }
 
+struct message *message_reply_to(const struct message *order)
+{
+    return message_like(&(struct message){.kind = MESSAGE_REPLY,
+                                          .item_size = order->item_size,
+                                          .role = order->role,
+                                          .action = order->action,
+                                          .step.test = order->step.test});
+}
+
 void *message_extend(struct message **message, size_t size)
 {
     size_t needed = (*message)->size + size;
@@ -18,6 +27,12 @@ void *message_extend(struct message **message, size_t size)
     void *added = (*message)->items + (*message)->size;
     (*message)->size += size;
     return memset(added, 0, size);
+}
+
+void *message_add_item(struct message **message, size_t size)
+{
+    (*message)->item_size = (uint32_t)size;
+    return message_extend(message, size);
 }
 
 void message_append(struct message **message, const void *bytes, size_t size)

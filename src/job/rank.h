@@ -4,6 +4,7 @@
 #define IBMATRIX_JOB_RANK_H
 
 #include "ibmatrix/messaging.h"
+#include "wire.h"
 #include "worker.h"
 
 /* Three levels reach 4,369 ranks, and no rank holds more than 34 sockets. */
@@ -62,6 +63,7 @@ struct rank {
     const struct job_config *config;
     uint32_t number, world_size;
     struct messaging messaging;
+    struct wire wire;
     struct mailbox inbox;              /* from this rank's other threads */
     struct mailbox leader[ROLE_COUNT]; /* rank 0: to the threads that lead the job */
     struct pending_reply hellos, by_role[ROLE_COUNT];

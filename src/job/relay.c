@@ -9,6 +9,16 @@ void rank_send(struct rank *rank, uint32_t to, struct message *message)
     messaging_send(&rank->messaging, (int)to, message, sizeof *message + message->size);
 }
 
+/* For an order or a reply, which it takes over. */
+static void send_packed(struct rank *rank, uint32_t member, struct message *message)
+{
+    uint32_t to = rank->members.items[member];
+    size_t size;
+    void *packed = wire_pack(&rank->wire, to, message, &size);
+    messaging_send(&rank->messaging, (int)to, packed, size);
+    free(message);
+}
+
 void rank_send_to_children(struct rank *rank, const void *bytes, size_t size)
 {
     for (uint32_t i = 0; i < tree_child_count(rank->number, rank->world_size); i++)
@@ -79,7 +89,7 @@ static void finish_part(struct rank *rank, uint32_t role)
     if (--pending->awaited)
         return;
     if (rank->member)
-        rank_send(rank, rank->members.items[tree_parent(rank->member)], pending->reply);
+        send_packed(rank, tree_parent(rank->member), pending->reply);
     else
         mailbox_put(&rank->leader[role], pending->reply);
 }
@@ -126,15 +136,13 @@ static void take_order(struct rank *rank, const struct message *order)
         message_append(&parts.items[branch], item, order->item_size);
     }
     struct pending_reply *pending = &rank->by_role[order->role];
-    *pending = (struct pending_reply){message_like(order), 1};
-    pending->reply->kind = MESSAGE_REPLY;
+    *pending = (struct pending_reply){message_reply_to(order), 1};
     for (uint32_t branch = 0; branch < parts.count; branch++) {
         if (!parts.items[branch])
             continue;
         pending->awaited++;
         if (branch < FANOUT)
-            rank_send(rank, rank->members.items[tree_first_child(rank->member) + branch],
-                      parts.items[branch]);
+            send_packed(rank, tree_first_child(rank->member) + branch, parts.items[branch]);
         else
             worker_give(worker_at(rank, branch - FANOUT), parts.items[branch]);
     }
@@ -153,7 +161,10 @@ static void take_message(struct rank *rank, struct message *message)
     } else if (message->kind == MESSAGE_ORDER) {
         take_order(rank, message);
     } else if (message->kind == MESSAGE_REPLY) {
-        message_append(&rank->by_role[message->role].reply, message->items, message->size);
+        struct message **joined = &rank->by_role[message->role].reply;
+        if (message->size)
+            (*joined)->item_size = message->item_size;
+        message_append(joined, message->items, message->size);
         finish_part(rank, message->role);
     } else if (message->kind == MESSAGE_ALARM) {
         watch_raise(rank, *(struct alarm *)message->items);
@@ -189,7 +200,13 @@ bool rank_relay(struct rank *rank, int64_t wait_ns)
         active |= take(rank, message, sizeof *message + message->size);
     for (struct rank_message received; messaging_receive(&rank->messaging, &received);) {
         watch_note_message(rank, (uint32_t)received.rank);
-        active |= take(rank, received.bytes, received.size);
+        if (wire_is_packed(received.bytes)) {
+            take_message(rank, wire_unpack(&rank->wire, (uint32_t)received.rank, received.bytes));
+            free(received.bytes);
+            active = true;
+        } else {
+            active |= take(rank, received.bytes, received.size);
+        }
     }
     watch_check(rank);
     return active;

@@ -189,6 +189,8 @@ double job_estimate_seconds(const struct record *record, const struct plan *scan
 {
     /* A step's messages, and the four commands that connect a QP. */
     const double step_seconds = 0.001, connect_seconds = 0.004;
+    /* What passing a pair's orders and results takes rank 0; see docs/performance.md. */
+    const double pair_seconds = 6e-6;
     const struct settings *settings = &record->settings;
     double round_seconds = 0;
     for (enum test test = 0; test < TEST_COUNT; test++) {
@@ -204,5 +206,6 @@ double job_estimate_seconds(const struct record *record, const struct plan *scan
         }
     }
     return fmax(round_seconds, connect_seconds) * (double)scan->round_ends.count +
+           pair_seconds * (double)scan->pairs.count +
            (settings_has_test(settings, TEST_LOAD) ? settings->load_seconds : 0);
 }

@@ -7,8 +7,7 @@ static const int64_t eager_for_ns = 2 * NS_PER_MS;
 
 static void take_order(struct worker_thread *thread, struct message *order)
 {
-    struct message *reply = message_like(order);
-    reply->kind = MESSAGE_REPLY;
+    struct message *reply = message_reply_to(order);
     worker_carry_out(thread->worker, order, &reply);
     free(order);
     thread->due_ns = 0;
