@@ -11,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import harness
+import mpi_traffic
 
 SCRATCH = Path(tempfile.mkdtemp())
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
