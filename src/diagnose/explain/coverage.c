@@ -201,18 +201,22 @@ static void explain_unknown_paths(struct explanation *explanation)
         return;
     }
     const struct roster_port *changed = record_port_newer_than_tables(record);
+    struct words why = words_format("the routes are not known");
+    const char *advice = routes_could_help(explanation) ? "Give --routes, or run without --quick."
+                                                        : "Run again, without --quick.";
+    if (routing == ROUTING_ADAPTIVE) {
+        why = words_format("adaptive routing hides the paths");
+        advice = record->counters.count
+                     ? "Run again on an idle fabric, with a processor for each port."
+                     : "Run as root, so that the switches' counters can be read.";
+    } else if (changed) {
+        why = words_format("the routes were saved before %s changed", changed->name);
+        advice = "Save the topology and routes again.";
+    }
     struct finding *finding = findings_add(
         explanation->findings, "untested", SEVERITY_WARNING, "%s may have gone untested, as %s",
-        words_counted(unknown, "link direction", "link directions").text,
-        routing == ROUTING_ADAPTIVE ? "adaptive routing hides the paths"
-        : changed ? words_format("the routes were saved before %s changed", changed->name).text
-                  : "the routes are not known");
-    finding_advise(finding, "%s",
-                   routing == ROUTING_ADAPTIVE
-                       ? "Run as root, so that the switches' counters can be read."
-                   : changed                        ? "Save the topology and routes again."
-                   : routes_could_help(explanation) ? "Give --routes, or run without --quick."
-                                                    : "Run again, without --quick.");
+        words_counted(unknown, "link direction", "link directions").text, why.text);
+    finding_advise(finding, "%s", advice);
     finding_number(finding, "links", (double)unknown);
 }
 
