@@ -9,12 +9,21 @@ uint8_t fabric_route(const struct fabric *fabric, uint32_t node, uint16_t lid)
     return whole_table ? ROUTE_NONE : ROUTE_UNKNOWN;
 }
 
-static bool has_left(const struct fabric *fabric, const struct fabric_path *path, uint32_t node)
+/* Ends a path where it first comes back to a switch. A path that does so goes round for ever, so
+ * only one that has reached the greatest length needs the search. */
+static void cut_at_loop(const struct fabric *fabric, struct fabric_path *path)
 {
-    for (unsigned i = 1; i < path->count; i++)
-        if (fabric->ports.items[path->links[i]].node == node)
-            return true;
-    return false;
+    const struct fabric_port *ports = fabric->ports.items;
+    for (unsigned count = 2; count < path->count; count++) {
+        uint32_t node = ports[path->links[count]].node;
+        for (unsigned i = 1; i < count; i++) {
+            if (ports[path->links[i]].node == node) {
+                path->count = count;
+                path->last_node = node;
+                return;
+            }
+        }
+    }
 }
 
 static enum path_end follow(const struct fabric *fabric, uint32_t out, uint32_t to, uint16_t lid,
@@ -29,8 +38,10 @@ static enum path_end follow(const struct fabric *fabric, uint32_t out, uint32_t 
         path->last_node = ports[in].node;
         if (fabric_node_of(fabric, in)->type != NODE_SWITCH)
             return in == to ? PATH_ARRIVES : PATH_WRONG_PORT;
-        if (path->count == PATH_HOPS_MAX || has_left(fabric, path, path->last_node))
+        if (path->count == PATH_HOPS_MAX) {
+            cut_at_loop(fabric, path);
             return PATH_LOOP;
+        }
         uint8_t number = lid ? fabric_route(fabric, path->last_node, lid) : ROUTE_UNKNOWN;
         if (number == ROUTE_UNKNOWN)
             return PATH_UNKNOWN;

@@ -1,11 +1,6 @@
 /* The links that a pair crosses, and the rate that they allow. */
+#include "hops.h"
 #include "internal.h"
-
-enum {
-    CACHED_TRUNKS_MAX = 5,
-    CACHE_ENTRIES_MAX = 1 << 19,
-    CACHE_WAYS = 4
-};
 
 struct tree_place {
     uint32_t uplink; /* towards the root; NONE at the root */
@@ -14,20 +9,9 @@ struct tree_place {
     bool is_tree;   /* at a root: its switches have no cycle and no parallel cables */
 };
 
-/* The links between switches from one leaf to one LID. Tracing is mostly waiting for memory, and
- * the ports of a leaf share their paths, so these are cached. */
-struct trunks {
-    uint16_t leaf_plus_one, dst;
-    uint8_t lid_offset, count, end;
-    bool known;
-    float gbps;
-    uint32_t links[CACHED_TRUNKS_MAX];
-};
-
 struct path_tracer {
     struct tree_place *tree; /* by node */
-    struct trunks *cache;
-    uint32_t cache_mask;
+    struct hops hops;
 };
 
 static void grow_tree(const struct fabric *fabric, uint32_t root, struct tree_place *tree,
@@ -58,24 +42,21 @@ static void grow_tree(const struct fabric *fabric, uint32_t root, struct tree_pl
 struct path_tracer *path_tracer_new(const struct paths *paths)
 {
     struct path_tracer *tracer = memory_new(1, sizeof *tracer);
-    size_t nodes = paths->fabric->nodes.count, entries = 64;
+    size_t nodes = paths->fabric->nodes.count;
     tracer->tree = memory_new(nodes, sizeof *tracer->tree);
     uint32_t *queue = memory_new(nodes, sizeof *queue);
     ARRAY_EACH (leaf, paths->leaves)
         if (!tracer->tree[leaf->node].depth)
             grow_tree(paths->fabric, leaf->node, tracer->tree, queue);
     free(queue);
-    while (entries < LESSER(paths->leaves.count * paths->roster->ports.count, CACHE_ENTRIES_MAX))
-        entries *= 2;
-    tracer->cache = memory_new(entries, sizeof *tracer->cache);
-    tracer->cache_mask = (uint32_t)entries - 1;
+    hops_build(paths->fabric, &tracer->hops);
     return tracer;
 }
 
 void path_tracer_free(struct path_tracer *tracer)
 {
     free(tracer->tree);
-    free(tracer->cache);
+    hops_free(&tracer->hops);
     free(tracer);
 }
 
@@ -99,77 +80,60 @@ static unsigned walk_tree(const struct paths *paths, uint32_t from, uint32_t to,
     return count;
 }
 
-/* Writes the links to links, and all else about them to the result. */
-static struct trunks find_trunks(const struct paths *paths, struct pair pair, unsigned lid_offset,
-                                 uint32_t *links)
+static bool add_arriving_trunks(const struct paths *paths, unsigned lid_offset, struct path *path)
 {
-    const struct path_port *src = &paths->ports[pair.src], *dst = &paths->ports[pair.dst];
+    const struct path_port *src = &paths->ports[path->pair.src],
+                           *dst = &paths->ports[path->pair.dst];
+    uint16_t lid = paths->fabric->ports.items[dst->send].lid;
+    uint32_t count = lid && lid <= LID_UNICAST_MAX
+                         ? hops_follow(&paths->tracer->hops, src->send, dst->receive,
+                                       (uint16_t)(lid + lid_offset), path->links + path->count,
+                                       &path->trunk_gbps)
+                         : NONE;
+    if (count == NONE)
+        return false;
+    path->end = PATH_ARRIVES;
+    path->count += count;
+    path->known =
+        paths->tables_hold || tree_joins(paths->tracer->tree, paths->leaves.items[src->leaf].node,
+                                         paths->leaves.items[dst->leaf].node);
+    return true;
+}
+
+/* Where the tables lose the path or are missing, or within a traced leaf. */
+static void add_other_trunks(const struct paths *paths, unsigned lid_offset, struct path *path)
+{
+    const struct path_port *src = &paths->ports[path->pair.src],
+                           *dst = &paths->ports[path->pair.dst];
     const struct path_leaf *from = &paths->leaves.items[src->leaf];
     const struct path_leaf *to = &paths->leaves.items[dst->leaf];
-    struct fabric_path path;
-    struct trunks found = {
-        .leaf_plus_one = src->leaf + 1,
-        .dst = pair.dst,
-        .lid_offset = lid_offset,
-        .end = fabric_trace(paths->fabric, src->send, dst->send, lid_offset, &path)};
-    bool arrives = found.end == PATH_ARRIVES;
-    bool no_choice = (arrives || (found.end == PATH_UNKNOWN && path.count < 2)) &&
+    struct fabric_path found;
+    path->end = fabric_trace(paths->fabric, src->send, dst->send, lid_offset, &found);
+    bool arrives = path->end == PATH_ARRIVES;
+    bool no_choice = (arrives || (path->end == PATH_UNKNOWN && found.count < 2)) &&
                      tree_joins(paths->tracer->tree, from->node, to->node);
-    found.known = no_choice || (arrives && paths->tables_hold);
-    if (no_choice && !arrives) {
-        found.count = (uint8_t)walk_tree(paths, from->node, to->node, links);
-    } else if (path.count) {
-        found.count = (uint8_t)(path.count - 1 - arrives);
-        memcpy(links, path.links + 1, found.count * sizeof *links);
-    }
-    if (!no_choice && !arrives)
-        found.gbps = (float)lesser_known(from->uplink_gbps, to->uplink_gbps);
-    for (unsigned i = 0; i < found.count; i++)
-        found.gbps = (float)lesser_known(found.gbps, fabric_link_gbps(paths->fabric, links[i]));
-    return found;
-}
-
-/* The entry for a path if it is cached, or else the one to replace. */
-static struct trunks *find_entry(const struct path_tracer *tracer, struct trunks wanted,
-                                 bool *found)
-{
-    /* An odd multiplier scatters the leaves, and keeps one leaf's entries together. */
-    uint32_t first = wanted.leaf_plus_one * 40503U + wanted.dst;
-    for (uint32_t way = 0; way < CACHE_WAYS; way++) {
-        struct trunks *entry = &tracer->cache[(first + way) & tracer->cache_mask];
-        *found = entry->leaf_plus_one == wanted.leaf_plus_one && entry->dst == wanted.dst &&
-                 entry->lid_offset == wanted.lid_offset;
-        if (*found || !entry->leaf_plus_one)
-            return entry;
-    }
-    return &tracer->cache[first & tracer->cache_mask];
-}
-
-static void add_trunks(const struct paths *paths, uint32_t leaf, unsigned lid_offset,
-                       struct path *path)
-{
-    bool found;
-    struct trunks traced = {
-        .leaf_plus_one = leaf + 1, .dst = path->pair.dst, .lid_offset = lid_offset};
-    struct trunks *cached = find_entry(paths->tracer, traced, &found);
-    const struct trunks *trunks = cached;
+    path->known = no_choice || (arrives && paths->tables_hold);
     uint32_t *links = path->links + path->count;
-    if (found) {
-        memcpy(links, cached->links, sizeof cached->links);
-    } else {
-        traced = find_trunks(paths, path->pair, lid_offset, links);
-        trunks = &traced;
-        if (traced.count <= CACHED_TRUNKS_MAX) {
-            *cached = traced;
-            memcpy(cached->links, links, traced.count * sizeof *links);
-        }
+    unsigned count = 0;
+    if (no_choice && !arrives) {
+        count = walk_tree(paths, from->node, to->node, links);
+    } else if (found.count) {
+        count = found.count - 1 - arrives;
+        memcpy(links, found.links + 1, count * sizeof *links);
     }
-    path->count += trunks->count;
-    path->certain += trunks->known ? trunks->count : 0;
-    path->known = trunks->known;
-    path->end = trunks->end;
-    path->trunk_gbps = trunks->gbps;
-    path->hops = trunks->known || trunks->end == PATH_ARRIVES ? path->count : 4;
+    path->count += count;
+    double gbps = no_choice || arrives ? 0 : lesser_known(from->uplink_gbps, to->uplink_gbps);
+    for (unsigned i = 0; i < count; i++)
+        gbps = lesser_known(gbps, fabric_link_gbps(paths->fabric, links[i]));
+    path->trunk_gbps = (float)gbps;
+}
+
+static void add_trunks(const struct paths *paths, unsigned lid_offset, struct path *path)
+{
+    if (!add_arriving_trunks(paths, lid_offset, path))
+        add_other_trunks(paths, lid_offset, path);
+    path->certain = path->known ? path->count : path->certain;
+    path->hops = path->known || path->end == PATH_ARRIVES ? path->count : 4;
 }
 
 void paths_trace(const struct paths *paths, struct pair pair, unsigned choice, struct path *path)
@@ -191,7 +155,7 @@ void paths_trace(const struct paths *paths, struct pair pair, unsigned choice, s
         fabric_is_traced(paths->fabric, src->send))
         traced_add_trunks(paths, choice, path);
     else
-        add_trunks(paths, src->leaf, choice, path);
+        add_trunks(paths, choice, path);
 }
 
 double path_expected_gbps(const struct roster *roster, const struct settings *settings,

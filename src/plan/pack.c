@@ -119,6 +119,8 @@ void pack_pairs(struct network *network, pair_list *pairs, struct plan *plan)
         bool fair = best.rounds * UINT64_C(100) <= bound * FAIR_PERCENT_OF_BOUND;
         if ((attempt + 1) * pairs->count > PLACEMENTS_MAX && (fair || attempt > 2))
             break;
+        /* Shifts that are far from the bound stay so when they are only sorted. */
+        attempt += attempt == 1 && !fair;
         if (attempt == 2)
             shuffle(pairs);
         if (attempt <= 2)

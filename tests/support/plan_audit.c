@@ -26,6 +26,7 @@ static void audit_links(const struct plan_input *input, struct pair pair, size_t
     struct fabric_path path;
     double gbps = trace(input, pair, &path);
     uint64_t seed = (uint64_t)pair.src << 16 | pair.dst, mark = random_next(&seed);
+    audit->crossings += path.count;
     for (unsigned i = 0; i < path.count; i++) {
         struct link_tally *link = &links[path.links[i]];
         link->round_gbps = gbps + (link->round == round ? link->round_gbps : 0);
@@ -77,6 +78,73 @@ static void audit_all_pairs(const struct plan_input *input, const uint8_t *plann
         audit->links_distinct -= others == 1;
     }
     map_free(&sharing);
+}
+
+/* What all of a link's fastest pairs have in common: by place, the link that each crosses so many
+ * hops before or after it, or NONE where they differ. */
+enum {
+    OWN_PLACE = 6,
+    PLACES = 2 * OWN_PLACE + 1
+};
+typedef uint32_t companions[PLACES];
+
+static void keep_companions(const struct fabric_path *path, unsigned hop, companions kept)
+{
+    bool is_first = kept[OWN_PLACE] == NONE;
+    for (unsigned place = 0; place < PLACES; place++) {
+        unsigned other = hop + place - OWN_PLACE;
+        uint32_t link = other < path->count ? path->links[other] : NONE;
+        kept[place] = is_first || kept[place] == link ? link : NONE;
+    }
+}
+
+/* A pair has one link at each place. So links that have the same companion at the same place need a
+ * pair each, and the companion must carry all those pairs. */
+static void bound_by_companions(const struct fabric *fabric, const struct link_tally *links,
+                                companions *kept, struct quick_bound *bound)
+{
+    for (unsigned place = 0; place < PLACES; place++) {
+        double *gbps = memory_new(fabric->ports.count, sizeof *gbps);
+        for (uint32_t link = 0; link < fabric->ports.count; link++) {
+            uint32_t companion = kept[link][place];
+            if (companion == NONE)
+                continue;
+            gbps[companion] += links[link].best_gbps;
+            size_t rounds =
+                (size_t)ceil(gbps[companion] / fabric_link_gbps(fabric, companion) - 1e-6);
+            if (rounds > bound->rounds)
+                *bound = (struct quick_bound){rounds, companion};
+        }
+        free(gbps);
+    }
+}
+
+struct quick_bound plan_audit_quick_bound(const struct plan_input *input)
+{
+    size_t count = input->roster->ports.count, link_count = input->fabric->ports.count;
+    struct link_tally *links = memory_new(link_count, sizeof *links);
+    companions *kept = (companions *)indices_new(link_count * PLACES);
+    for (size_t dst = 0; dst < count; dst++) {
+        for (size_t src = 0; src < count; src++) {
+            if (!roster_pair_is_tested(input->roster, src, dst))
+                continue;
+            struct fabric_path path;
+            double gbps = trace(input, (struct pair){(uint16_t)src, (uint16_t)dst}, &path);
+            for (unsigned hop = 0; path.end == PATH_ARRIVES && hop < path.count; hop++) {
+                uint32_t link = path.links[hop];
+                if (gbps > links[link].best_gbps)
+                    kept[link][OWN_PLACE] = NONE;
+                links[link].best_gbps = fmax(links[link].best_gbps, gbps);
+                if (gbps == links[link].best_gbps)
+                    keep_companions(&path, hop, kept[link]);
+            }
+        }
+    }
+    struct quick_bound bound = {0, NONE};
+    bound_by_companions(input->fabric, links, kept, &bound);
+    free(kept);
+    free(links);
+    return bound;
 }
 
 struct plan_audit plan_audit(const struct plan_input *input, const struct plan *plan,

@@ -11,6 +11,7 @@ struct plan_audit {
     size_t untouched_ports; /* tested ports that never send, or never receive */
     size_t queue_pairs;     /* pairs, whichever way round */
     size_t rounds_to_cover; /* until every link that the plan crosses has been crossed */
+    size_t crossings;       /* the links on all the pairs' paths */
     /* The rest is filled only with all_pairs, which traces every pair of the roster. */
     size_t missing_pairs;
     size_t bound;          /* the rounds that the busiest link or port needs for all pairs */
@@ -22,5 +23,12 @@ struct plan_audit {
 
 struct plan_audit plan_audit(const struct plan_input *input, const struct plan *plan,
                              bool all_pairs);
+
+/* No plan crosses every link in use at its best rate, and overloads none, in fewer rounds. */
+struct quick_bound {
+    size_t rounds;
+    uint32_t link; /* that is busy in all of them */
+};
+struct quick_bound plan_audit_quick_bound(const struct plan_input *input);
 
 #endif

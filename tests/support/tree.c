@@ -130,6 +130,7 @@ static void route_over(struct fabric *fabric, const struct tree_shape *shape, ui
             unsigned digits = leaf * shape->ports_per_leaf + number - 1 + offset;
             if (node >= shape->pods * shape->leaves)
                 digits /= shape->spines;
+            digits = shape->by_first_port ? 0 : digits;
             uint32_t out = count ? ports[digits % count] : fabric_port_of(fabric, leaf, number);
             for (unsigned i = count; shape->by_load && i--;)
                 if (loads[ports[i]] <= loads[out])
@@ -170,17 +171,58 @@ static void route_to_leaf(struct fabric *fabric, const struct tree_shape *shape,
     free(depths);
 }
 
+static void add_hosts_and_routes(struct fabric *fabric, const struct tree_shape *shape)
+{
+    size_t switches = fabric->nodes.count;
+    add_hosts(fabric, shape);
+    uint32_t *loads = memory_new(fabric->ports.count, sizeof *loads);
+    for (uint32_t leaf = 0; leaf < shape->pods * shape->leaves; leaf++)
+        route_to_leaf(fabric, shape, leaf, switches, loads);
+    free(loads);
+}
+
+static struct tree_shape with_defaults(struct tree_shape shape)
+{
+    shape.pods = GREATER(shape.pods, 1);
+    shape.adapters = GREATER(shape.adapters, 1);
+    shape.parallel = GREATER(shape.parallel, 1);
+    return shape;
+}
+
 void tree_build_shape(struct fabric *fabric, const struct tree_shape *shape)
 {
-    struct tree_shape full = *shape;
-    full.pods = GREATER(full.pods, 1);
-    full.adapters = GREATER(full.adapters, 1);
-    full.parallel = GREATER(full.parallel, 1);
+    struct tree_shape full = with_defaults(*shape);
     add_switches(fabric, &full);
-    size_t switches = fabric->nodes.count;
-    add_hosts(fabric, &full);
-    uint32_t *loads = memory_new(fabric->ports.count, sizeof *loads);
-    for (uint32_t leaf = 0; leaf < full.pods * full.leaves; leaf++)
-        route_to_leaf(fabric, &full, leaf, switches, loads);
-    free(loads);
+    add_hosts_and_routes(fabric, &full);
+}
+
+void tree_build_torus(struct fabric *fabric, unsigned side, unsigned hosts)
+{
+    struct tree_shape shape = with_defaults((struct tree_shape){
+        .leaves = side * side * side, .ports_per_leaf = hosts, .by_first_port = true});
+    for (unsigned i = 0; i < shape.leaves; i++)
+        add_node(fabric, NODE_SWITCH, hosts + 6, text_format("leaf%u", i));
+    for (unsigned step = 1, port = hosts + 1; side > 1 && step < shape.leaves;
+         step *= side, port += 2)
+        for (unsigned i = 0; i < shape.leaves; i++)
+            cable(fabric, i, port, i / step % side + 1 < side ? i + step : i - (side - 1) * step,
+                  port + 1);
+    add_hosts_and_routes(fabric, &shape);
+}
+
+void tree_build_dragonfly(struct fabric *fabric, unsigned hosts)
+{
+    unsigned size = 2 * hosts, groups = size * hosts + 1;
+    struct tree_shape shape = with_defaults(
+        (struct tree_shape){.leaves = groups * size, .ports_per_leaf = hosts, .by_load = true});
+    for (unsigned i = 0; i < shape.leaves; i++)
+        add_node(fabric, NODE_SWITCH, 2 * hosts + size - 1, text_format("leaf%u", i));
+    for (unsigned a = 0; a < shape.leaves; a++)
+        for (unsigned b = a + 1; b % size; b++)
+            cable(fabric, a, hosts + b % size, b, hosts + 1 + a % size);
+    for (unsigned a = 0; a < groups; a++)
+        for (unsigned b = a + 1; b < groups; b++)
+            cable(fabric, a * size + (b - 1) / hosts, hosts + size + (b - 1) % hosts,
+                  b * size + a / hosts, hosts + size + a % hosts);
+    add_hosts_and_routes(fabric, &shape);
 }

@@ -18,8 +18,15 @@ struct tree_shape {
     unsigned gaps;           /* leaves that lack one uplink and some hosts */
     unsigned lmc;
     bool by_load; /* each LID takes the least used shortest port, as with minhop, not d-mod-k */
+    bool by_first_port; /* each takes the lowest shortest port, as with dor */
 };
 void tree_build_shape(struct fabric *fabric, const struct tree_shape *shape);
+
+/* Fabrics without spines, with so many hosts on each switch. The torus has three dimensions, and is
+ * routed in their order. The dragonfly has groups of 2 * hosts switches, a cable between any two
+ * switches of a group and one between any two groups, and is routed by load. */
+void tree_build_torus(struct fabric *fabric, unsigned side, unsigned hosts);
+void tree_build_dragonfly(struct fabric *fabric, unsigned hosts);
 
 /* The port of the node with this name. */
 uint32_t tree_port(const struct fabric *fabric, const char *node_name, unsigned number);

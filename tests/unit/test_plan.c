@@ -1,3 +1,4 @@
+#include "ibmatrix/record.h"
 #include "plan_audit.h"
 #include "tree.h"
 #include "unit.h"
@@ -141,6 +142,66 @@ TEST(a_regular_tree_meets_its_bound_and_covers_its_links_first)
     assert_int_equal(audit.links_distinct, audit.links_in_use);
     assert_true(audit.queue_pairs < 0.7 * scene.plan.pairs.count);
     finish(&scene);
+}
+
+/* Pinned flows follow the tables, and others do not. Up to three sprayed rounds follow either. */
+TEST(a_quick_scan_of_a_complete_tree_takes_ten_rounds_at_most_under_adaptive_routing)
+{
+    static const struct tree_shape shapes[] = {
+        {.leaves = 4, .spines = 2, .ports_per_leaf = 2},
+        {.leaves = 16, .spines = 8, .ports_per_leaf = 8},
+        {.pods = 8, .leaves = 4, .spines = 4, .cores = 4, .ports_per_leaf = 4},
+        {.pods = 12, .leaves = 6, .spines = 6, .cores = 6, .ports_per_leaf = 6},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
+        struct scene scene = {.settings = settings_default()};
+        tree_build_shape(&scene.fabric, &shapes[i / 2]);
+        roster_from_fabric(&scene.roster, &scene.fabric);
+        bool is_pinned = i % 2;
+        scene.settings.quick = true;
+        scene.settings.routing = is_pinned ? ROUTING_STATIC : ROUTING_ADAPTIVE;
+        plan_scan(INPUT(&scene), &scene.plan);
+        struct plan_audit audit = plan_audit(INPUT(&scene), &scene.plan, is_pinned);
+        assert_int_equal(audit.untouched_ports + audit.links_missed, 0);
+        assert_in_range(scene.plan.round_ends.count + SPRAYED_ROUNDS_MAX, 1, 10);
+        finish(&scene);
+    }
+}
+
+/* Only leaf0 sends over spine1, and by one uplink, so each of that spine's links down to the other
+ * leaves takes a round of its own. */
+TEST(a_quick_scan_is_long_only_where_one_link_alone_leads_to_many)
+{
+    struct scene scene = tree(20, 2, 2);
+    for (unsigned leaf = 1; leaf < 20; leaf++)
+        for (unsigned host = 0; host < 40; host++)
+            if (host / 2 != leaf)
+                scene.fabric.nodes.items[40 + leaf].routes[host + 1] = 3;
+    struct quick_bound bound = plan_audit_quick_bound(INPUT(&scene));
+    assert_int_equal(bound.rounds, 19);
+    assert_int_equal(bound.link, tree_port(&scene.fabric, "leaf0", 4));
+    scene.settings.quick = true;
+    assert_int_equal(scan(&scene).links_missed, 0);
+    assert_in_range(scene.plan.round_ends.count, bound.rounds, bound.rounds + 2);
+    finish(&scene);
+}
+
+TEST(a_torus_and_a_dragonfly_get_sound_plans_near_their_bounds)
+{
+    for (unsigned is_torus = 0; is_torus < 2; is_torus++) {
+        struct scene scene = {.settings = settings_default()};
+        if (is_torus)
+            tree_build_torus(&scene.fabric, 4, 2);
+        else
+            tree_build_dragonfly(&scene.fabric, 2);
+        roster_from_fabric(&scene.roster, &scene.fabric);
+        struct plan_audit audit = scan(&scene);
+        assert_in_range(scene.plan.round_ends.count, audit.bound, audit.bound * 6 / 5);
+        scene.settings.quick = true;
+        assert_int_equal(scan(&scene).links_missed, 0);
+        assert_in_range(scene.plan.round_ends.count, 1, 8);
+        finish(&scene);
+    }
 }
 
 TEST(a_fast_trunk_carries_two_slow_hosts)
@@ -333,6 +394,10 @@ int main(void)
         cmocka_unit_test(fewer_than_two_ports_make_an_empty_plan),
         cmocka_unit_test(rails_run_in_the_same_rounds),
         cmocka_unit_test(a_regular_tree_meets_its_bound_and_covers_its_links_first),
+        cmocka_unit_test(
+            a_quick_scan_of_a_complete_tree_takes_ten_rounds_at_most_under_adaptive_routing),
+        cmocka_unit_test(a_quick_scan_is_long_only_where_one_link_alone_leads_to_many),
+        cmocka_unit_test(a_torus_and_a_dragonfly_get_sound_plans_near_their_bounds),
         cmocka_unit_test(a_fast_trunk_carries_two_slow_hosts),
         cmocka_unit_test(without_tables_no_uplink_is_shared),
         cmocka_unit_test(adaptive_routing_fills_a_leafs_uplinks_together),
