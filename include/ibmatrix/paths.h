@@ -66,10 +66,11 @@ struct path {
     uint32_t links[PATH_HOPS_MAX + 1]; /* the ports' own links, then those between switches */
     unsigned count;                    /* 0 within one host's memory */
     unsigned certain;                  /* the first so many are surely crossed */
-    unsigned hops;                     /* as far as known */
-    enum path_end end;                 /* by the tables */
-    bool known;                        /* it crosses no link but those that are certain */
-    float trunk_gbps;                  /* the slowest link between switches; 0 when unknown */
+    unsigned guessed;  /* the last so many of those are so only if the path is dead */
+    unsigned hops;     /* as far as known */
+    enum path_end end; /* by the tables */
+    bool known;        /* it crosses no link but those that are certain */
+    float trunk_gbps;  /* the slowest link between switches; 0 when unknown */
 };
 
 void paths_build(const struct fabric *fabric, const struct roster *roster,
@@ -175,6 +176,15 @@ static inline uint32_t link_cable(const struct paths *paths, uint32_t link)
 static inline bool path_is_broken(const struct path *path)
 {
     return path->end != PATH_ARRIVES && path->end != PATH_UNKNOWN;
+}
+
+/* For a path that carried traffic: its trace met no dead link, and only lost its answers. */
+static inline void path_drop_guesses(struct path *path)
+{
+    path->count -= path->guessed;
+    path->certain -= path->guessed;
+    path->known &= !path->guessed;
+    path->guessed = 0;
 }
 
 /* Whether it has no trace, in a subnet where other paths have. */

@@ -13,7 +13,8 @@ struct traced_path {
     uint32_t from, to; /* the hosts' fabric ports */
     uint8_t choice;    /* which of the pair's paths; see flow_label_of */
     uint8_t routers;
-    uint8_t count;                          /* routers - 1, or fewer where some did not answer */
+    uint8_t count;   /* routers - 1, or fewer where some did not answer */
+    uint8_t guessed; /* the last so many rest only on a silence that looked like a dead link's */
     uint32_t links[TRACED_ROUTERS_MAX - 1]; /* those between routers that are known, in order */
 };
 

@@ -149,6 +149,7 @@ void paths_trace(const struct paths *paths, struct pair pair, unsigned choice, s
     path->known = in_memory || back_to_back;
     path->end = back_to_back ? PATH_ARRIVES : PATH_UNKNOWN;
     path->trunk_gbps = 0;
+    path->guessed = 0;
     if (in_memory || src->leaf == NONE || dst->leaf == NONE)
         return;
     if (paths->traced_starts && src->leaf != dst->leaf &&

@@ -11,6 +11,7 @@ void traced_add_trunks(const struct paths *paths, unsigned choice, struct path *
         return;
     memcpy(path->links + path->count, traced->links, traced->count * sizeof *path->links);
     path->certain = path->count += traced->count;
+    path->guessed = traced->guessed;
     path->known = traced_path_is_whole(traced);
     path->end = path->known ? PATH_ARRIVES : PATH_UNKNOWN;
 }

@@ -98,6 +98,7 @@ bool graph_build(const trace_list *traces, size_t port_count, struct graph *grap
     add_seen_links(graph);
     pair_into_cables(graph);
     graph_fill_gaps(graph);
+    graph_add_dead_cables(graph);
     return true;
 }
 

@@ -154,9 +154,12 @@ static void add_paths(struct building *building, const uint32_t *hosts, const ui
                                    .to = hosts[trace->pair.dst],
                                    .choice = trace->choice,
                                    .routers = trace->routers};
-        for (unsigned hop = 1; hop < trace->routers; hop++)
-            if (link_to[hop] != NONE)
-                path.links[path.count++] = sender[link_to[hop]];
+        for (unsigned hop = 1; hop < trace->routers; hop++) {
+            if (link_to[hop] == NONE)
+                continue;
+            path.links[path.count++] = sender[link_to[hop]];
+            path.guessed += path.guessed || graph_link_seems_dead(graph, link_to[hop]);
+        }
         if (path.from != NONE && path.to != NONE && path.routers > 1)
             traced_paths_add(&building->fabric->traced, path);
     }

@@ -1,6 +1,7 @@
 #include "ibmatrix/traced_paths.h"
 
 #include <arpa/inet.h>
+#include <endian.h>
 
 static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
 
@@ -17,10 +18,10 @@ bool ip_is_v4(const uint8_t address[16])
 /* An IPv4 address stays legible in it. */
 uint64_t ip_key(const uint8_t address[16])
 {
-    uint64_t halves[2] = {0};
-    for (unsigned i = 0; i < 16; i++)
-        halves[i / 8] = halves[i / 8] << 8 | address[i];
-    return halves[0] ? random_next(&halves[0]) ^ halves[1] : halves[1];
+    uint64_t halves[2];
+    memcpy(halves, address, sizeof halves);
+    uint64_t high = be64toh(halves[0]), low = be64toh(halves[1]);
+    return high ? random_next(&high) ^ low : low;
 }
 
 struct address_text ip_text(const uint8_t address[16])

@@ -39,6 +39,13 @@ uint32_t routers_at(const struct routers *routers, const struct trace *trace, un
                : NONE;
 }
 
+uint32_t routers_identified_at(const struct routers *routers, const struct trace *trace,
+                               unsigned hop)
+{
+    uint32_t router = routers_at(routers, trace, hop);
+    return router != NONE && routers->is_identified[router] ? router : NONE;
+}
+
 static void add_aliases(struct routers *routers, const trace_list *traces)
 {
     ARRAY_EXTEND(routers->parent, routers->port_count);
@@ -124,6 +131,7 @@ bool routers_identify(const trace_list *traces, size_t port_count, struct router
     *routers = (struct routers){.port_count = port_count};
     add_aliases(routers, traces);
     routers->is_identified = memory_new(routers->parent.count, sizeof(bool));
+    routers->has_answered = memory_new(routers->parent.count, sizeof(bool));
     routers->by_interface = !gateways_answer_for_other_links(routers, traces);
     if (!join_aliases(routers, traces)) {
         routers->by_interface = false;
@@ -134,7 +142,8 @@ bool routers_identify(const trace_list *traces, size_t port_count, struct router
         for (unsigned hop = 1; hop < trace->routers; hop++) {
             if (!trace_has_hop(trace, hop))
                 continue;
-            routers->is_identified[routers_at(routers, trace, hop)] = true;
+            uint32_t router = routers_at(routers, trace, hop);
+            routers->is_identified[router] = routers->has_answered[router] = true;
             routers->is_identified[routers_at(routers, trace, 0)] |=
                 hop == 1 && routers->by_interface;
         }
@@ -153,4 +162,5 @@ void routers_free(struct routers *routers)
     map_free(&routers->by_address);
     ARRAY_FREE(routers->parent);
     free(routers->is_identified);
+    free(routers->has_answered);
 }

@@ -6,10 +6,11 @@
 enum column {
     FLOW_LABEL,
     ROUTERS,
+    GUESSED,
     LINKS,
     COLUMN_COUNT
 };
-static const char *const column_names[] = {"flow_label", "routers", "links", NULL};
+static const char *const column_names[] = {"flow_label", "routers", "guessed", "links", NULL};
 
 static void write_link(FILE *stream, const struct fabric *fabric, uint32_t port, char end)
 {
@@ -20,10 +21,11 @@ static void write_link(FILE *stream, const struct fabric *fabric, uint32_t port,
 void formats_write_traces(FILE *stream, const struct fabric *fabric)
 {
     const struct fabric_port *ports = fabric->ports.items;
-    fputs("src,dst,flow_label,routers,arrivals,links\n", stream);
+    fputs("src,dst,flow_label,routers,guessed,arrivals,links\n", stream);
     ARRAY_EACH (path, fabric->traced.all) {
-        fprintf(stream, "%s,%s,%" PRIu32 ",%u,", ip_text(ports[path->from].address).text,
-                ip_text(ports[path->to].address).text, flow_label_of(path->choice), path->routers);
+        fprintf(stream, "%s,%s,%" PRIu32 ",%u,%u,", ip_text(ports[path->from].address).text,
+                ip_text(ports[path->to].address).text, flow_label_of(path->choice), path->routers,
+                path->guessed);
         for (unsigned i = 0; i < path->count; i++) {
             struct address_text arrival = ip_text(ports[ports[path->links[i]].peer].address);
             fprintf(stream, "%s%s", i ? " " : "", *arrival.text ? arrival.text : "*");
@@ -69,12 +71,14 @@ static bool read_path(char *at, const struct fabric *fabric, struct traced_path 
 static bool read_row(struct csv *csv, const uint32_t *at, size_t width, struct fabric *fabric)
 {
     csv_split(csv, ',');
-    uint64_t label, routers;
+    uint64_t label, routers, guessed;
     if (csv->count != width || !csv_integer(csv->cells[at[FLOW_LABEL]], UINT8_MAX + 1, &label) ||
-        !csv_integer(csv->cells[at[ROUTERS]], TRACED_ROUTERS_MAX, &routers) || !label || !routers)
+        !csv_integer(csv->cells[at[ROUTERS]], TRACED_ROUTERS_MAX, &routers) ||
+        !csv_integer(csv->cells[at[GUESSED]], TRACED_ROUTERS_MAX, &guessed) || !label || !routers)
         return csv_fail(csv, "the row is damaged");
-    struct traced_path path = {.choice = (uint8_t)(label - 1), .routers = (uint8_t)routers};
-    if (!read_path(csv->cells[at[LINKS]], fabric, &path))
+    struct traced_path path = {
+        .choice = (uint8_t)(label - 1), .routers = (uint8_t)routers, .guessed = (uint8_t)guessed};
+    if (!read_path(csv->cells[at[LINKS]], fabric, &path) || path.guessed > path.count)
         return csv_fail(csv, "the row's links are no path of fabric.topo");
     traced_paths_add(&fabric->traced, path);
     return true;
@@ -85,7 +89,7 @@ bool formats_read_traces(const char *path, struct fabric *fabric, struct error *
     struct csv csv;
     if (!csv_open(&csv, path, error))
         return false;
-    uint32_t at[COLUMN_COUNT] = {NONE, NONE, NONE};
+    uint32_t at[COLUMN_COUNT] = {NONE, NONE, NONE, NONE};
     if (csv_next_row(&csv)) {
         csv_split(&csv, ',');
         csv_find_columns(&csv, column_names, at);

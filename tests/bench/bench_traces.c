@@ -1,7 +1,7 @@
 /* Seeded trials of --quick on routed RoCE: a traced three-level Clos of 4,096 ports with one fault,
  * and smaller networks that are harder to trace.
  *
- * usage: bench_traces [TRIALS [NETWORK]] */
+ * usage: bench_traces [TRIALS [NETWORK [FIRST_TRIAL]]] */
 #include "clos.h"
 
 static const struct {
@@ -65,6 +65,7 @@ int main(int argc, char **argv)
 {
     static const char *const harms[] = {"sound", "slow", "lossy", "dead", "dead cable"};
     unsigned long trials = argc > 1 ? strtoul(argv[1], NULL, 10) : 20;
+    unsigned long first = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
     puts("network        fault       trials  named  passed  every link  most rounds  traces a port "
          "(most)");
     for (size_t i = 0; i < COUNT_OF(networks); i++) {
@@ -72,7 +73,7 @@ int main(int argc, char **argv)
             if (argc > 2 && strcmp(argv[2], networks[i].name) != 0)
                 continue;
             struct score score = {0};
-            for (uint64_t trial = 0; trial < trials; trial++) {
+            for (uint64_t trial = first; trial < first + trials; trial++) {
                 struct clos clos = networks[i].clos;
                 uint64_t random = clos.seed = trial * CLOS_HARM_COUNT + harm;
                 clos.harm = harm;

@@ -84,6 +84,7 @@ TEST(a_traced_link_is_named_by_address_and_crossed_on_the_flow_label_that_takes_
                                  spine,
                                  3,
                                  2,
+                                 0,
                                  {tree_port(fabric, from ? "leaf1" : "leaf0", 2 + spine),
                                   tree_port(fabric, spine ? "spine1" : "spine0", 2 - from)}});
     }

@@ -75,7 +75,38 @@ static void assert_names_each(struct clos clos, enum clos_harm last_harm)
 TEST(a_bad_link_is_named_by_its_addresses)
 {
     assert_names_each(two_levels, CLOS_DEAD_CABLE);
-    assert_names_each(three_levels, CLOS_DEAD);
+    assert_names_each(three_levels, CLOS_DEAD_CABLE);
+}
+
+/* Half of the leaf's answers through that spine are lost, so some sound paths look dead too. */
+TEST(a_dead_cable_of_a_leaf_is_told_from_its_twin)
+{
+    struct clos clos = three_levels;
+    clos.harm = CLOS_DEAD_CABLE;
+    for (clos.seed = 1; clos.seed <= 12; clos.seed++) {
+        clos.bad_link = 5 * (uint32_t)clos.seed;
+        clos_run(&clos, true);
+        assert_true(clos_is_named(&clos));
+        assert_non_null(strstr(clos.diagnosis.findings.all.items->message, "passes no traffic"));
+        clos_free(&clos);
+    }
+}
+
+TEST(no_round_consists_only_of_paths_into_a_dead_link)
+{
+    struct clos clos = {.pods = 4, .leaves = 4, .hosts = 4, .spines = 2, .cores = 2, .parallel = 1};
+    clos.harm = CLOS_DEAD;
+    clos.bad_link = clos_link_count(&clos) - 2;
+    clos_run(&clos, true);
+    assert_true(clos_is_named(&clos));
+    bool *has_passed = memory_new(clos.rounds + 1, sizeof *has_passed);
+    ARRAY_EACH (one, clos.record.results.all)
+        if (!one->retest && one->status == STATUS_OK)
+            has_passed[one->round] = true;
+    for (size_t round = 1; round <= clos.rounds; round++)
+        assert_true(has_passed[round]);
+    free(has_passed);
+    clos_free(&clos);
 }
 
 TEST(a_port_that_reaches_no_other_is_named_and_the_rest_are_traced)
@@ -178,6 +209,10 @@ TEST(the_fabric_and_its_paths_read_back_the_same)
     assert_true(formats_read_traces(scratch_text(saved), &loaded, &error));
     char *again = traces_text(&loaded);
     assert_string_equal(again, saved);
+    size_t guessed = 0;
+    ARRAY_EACH (path, loaded.traced.all)
+        guessed += path->guessed;
+    assert_true(guessed > 0);
 
     *strrchr(saved, '[') = '(';
     assert_false(formats_read_traces(scratch_text(saved), &loaded, &error));
@@ -255,6 +290,8 @@ int main(void)
         cmocka_unit_test(routers_are_told_apart_however_they_are_addressed),
         cmocka_unit_test(two_hosts_cover_many_spines_by_their_flow_labels),
         cmocka_unit_test(a_bad_link_is_named_by_its_addresses),
+        cmocka_unit_test(a_dead_cable_of_a_leaf_is_told_from_its_twin),
+        cmocka_unit_test(no_round_consists_only_of_paths_into_a_dead_link),
         cmocka_unit_test(a_port_that_reaches_no_other_is_named_and_the_rest_are_traced),
         cmocka_unit_test(a_link_out_of_a_silent_spine_is_named_by_where_it_arrives),
         cmocka_unit_test(labels_are_varied_where_nothing_can_be_traced),

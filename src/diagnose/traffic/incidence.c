@@ -221,6 +221,8 @@ static void count_good(struct incidence *incidence, enum symptom symptom,
         struct path paths[2];
         struct observation seen[OBSERVATIONS_MAX];
         trace_both_ways(incidence, one, paths);
+        for (unsigned way = 0; way < 2 && symptom_is_failure(symptom); way++)
+            path_drop_guesses(&paths[way]);
         float weight = one->retest ? 1 : (float)more;
         for (unsigned i = observe(&incidence->observer, one, symptom, paths, seen); i--;) {
             of->scan_results += one->retest ? 0 : weight * (seen[i].good + seen[i].bad);
