@@ -19,6 +19,11 @@ struct silent_paths *silent_paths_new(const struct fabric *fabric, const struct 
     *paths = (struct silent_paths){fabric, roster,
                                    .is_silent = memory_new(fabric->ports.count, sizeof(bool)),
                                    .silent_peer = indices_new(roster->ports.count)};
+    /* Discovery has waited out its own timeout on these. */
+    for (size_t link = 0; link < fabric->ports.count; link++) {
+        paths->is_silent[link] = fabric->ports.items[link].peer_silent;
+        paths->has_timed_out |= paths->is_silent[link];
+    }
     return paths;
 }
 

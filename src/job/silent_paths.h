@@ -1,8 +1,9 @@
 /* Remembers where pairs have timed out, so that a dead link costs one timeout in a whole job.
  *
  * A link is silent if it lies on the way there or back of a pair that got no answer in a whole
- * timeout, and no answered pair has crossed it since. Pairs that cross it are still tried, and get
- * a brief wait. This only ever sets how long to wait: no result is filled in from it. */
+ * timeout, or if no SMP crossed it in discovery, and no answered pair has crossed it since. Pairs
+ * that cross it are still tried, and get a brief wait. This only ever sets how long to wait: no
+ * result is filled in from it. */
 #ifndef IBMATRIX_JOB_SILENT_PATHS_H
 #define IBMATRIX_JOB_SILENT_PATHS_H
 

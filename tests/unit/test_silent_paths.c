@@ -1,6 +1,7 @@
 /* Which pairs get the brief wait. Host N is on leaf N / 2, and is reached through spine N % 2. */
 #include "job/silent_paths.h"
 #include "scene.h"
+#include "tree.h"
 #include "unit.h"
 
 static struct scene *scene;
@@ -62,6 +63,19 @@ TEST(one_answer_gives_a_link_its_whole_timeout_back)
     assert_false(is_brief(0, 2));
 }
 
+TEST(a_link_that_discovery_could_not_cross_starts_silent)
+{
+    struct fabric *fabric = &scene->record.fabric;
+    fabric->ports.items[tree_port(fabric, "leaf1", 3)].peer_silent = true;
+    silent_paths_free(paths);
+    paths = silent_paths_new(fabric, &scene->record.roster);
+    assert_true(is_brief(2, 0));
+    assert_false(is_brief(4, 0));
+    /* An M_Key silences SMPs too, and lets data pass. */
+    LEARN(answered(2, 0));
+    assert_false(is_brief(2, 4));
+}
+
 TEST(without_paths_a_port_stands_in_after_several_timeouts)
 {
     scene_hide_fabric(scene);
@@ -85,6 +99,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(without_paths_a_port_stands_in_after_several_timeouts,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_link_that_discovery_could_not_cross_starts_silent, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
