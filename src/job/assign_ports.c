@@ -221,7 +221,7 @@ static bool assign_and_open(struct job *job, const struct message *joined_hellos
     hello_list hellos = {0};
     ARRAY_EXTEND(job->host_of_rank, job->rank->world_size);
     for (size_t at = 0; at < joined_hellos->size;) {
-        const struct hello *hello = (const void *)(joined_hellos->items + at);
+        const struct hello *hello = hello_unpack(joined_hellos->items + at);
         *ARRAY_ADD(hellos) = hello;
         job->host_of_rank.items[hello->rank] = text_format("%s", hello->host_name);
         at += hello->size;
@@ -236,6 +236,8 @@ static bool assign_and_open(struct job *job, const struct message *joined_hellos
         check_port_count(job, assignments.ports.count, error) && open_ports(job, &assignments);
     free(assignments.ports_of_rank);
     ARRAY_FREE(assignments.ports);
+    ARRAY_EACH (hello, hellos)
+        free((void *)*hello);
     ARRAY_FREE(hellos);
     return done;
 }

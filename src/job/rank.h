@@ -3,6 +3,7 @@
 #ifndef IBMATRIX_JOB_RANK_H
 #define IBMATRIX_JOB_RANK_H
 
+#include "hello.h"
 #include "ibmatrix/messaging.h"
 #include "wire.h"
 #include "worker.h"
@@ -26,19 +27,6 @@ static inline uint32_t tree_child_count(uint32_t place, uint32_t size)
 {
     return tree_first_child(place) < size ? LESSER(size - tree_first_child(place), FANOUT) : 0;
 }
-
-/* A hello has no message head, and starts the same in every version, so that ranks of different
- * versions can still say so. port_count ids follow it. */
-struct hello {
-    uint32_t kind, size;
-    char version[40];
-    char host_name[HOST_NAME_SIZE];
-    /* From here on, versions may differ. */
-    uint32_t rank, port_count;
-    bool mpi_shares_fabric;
-    struct roster_host host;
-    struct host_port_id ports[];
-};
 
 enum alarm_cause {
     ALARM_SILENT,

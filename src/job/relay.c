@@ -54,10 +54,8 @@ void rank_send_hello(struct rank *rank, bool mpi_shares_fabric)
     host_port_list ports = {0};
     if (rank->config->settings.transport == TRANSPORT_VERBS)
         host_list_ports(rank->config->settings.devices, &ports);
-    size_t size = sizeof(struct hello) + ports.count * sizeof *ports.items;
-    struct hello *hello = memory_new(1, size);
-    *hello = (struct hello){.size = (uint32_t)size,
-                            .rank = rank->number,
+    struct hello *hello = memory_new(1, sizeof *hello + ports.count * sizeof *ports.items);
+    *hello = (struct hello){.rank = rank->number,
                             .port_count = (uint32_t)ports.count,
                             .mpi_shares_fabric = mpi_shares_fabric};
     rank_version(hello->version);
@@ -68,7 +66,10 @@ void rank_send_hello(struct rank *rank, bool mpi_shares_fabric)
         hello->ports[i] = ports.items[i];
     rank->hellos = (struct pending_reply){message_like(&(struct message){.kind = MESSAGE_HELLO}),
                                           1 + tree_child_count(rank->number, rank->world_size)};
-    take_hellos(rank, hello, size);
+    size_t size;
+    void *packed = hello_pack(hello, &size);
+    take_hellos(rank, packed, size);
+    free(packed);
     free(hello);
     ARRAY_FREE(ports);
 }

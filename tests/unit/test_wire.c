@@ -1,5 +1,6 @@
 /* The packed form of orders and replies. */
 #include "ibmatrix/delta.h"
+#include "job/hello.h"
 #include "job/orders.h"
 #include "job/wire.h"
 #include "unit.h"
@@ -96,6 +97,29 @@ TEST(other_kinds_of_message_are_not_taken_for_packed)
         assert_false(wire_is_packed(&kind));
 }
 
+TEST(a_hello_keeps_its_start_plain_and_loses_nothing)
+{
+    size_t whole = sizeof(struct hello) + 2 * sizeof(struct host_port_id), size;
+    struct hello *sent = memory_new(1, whole);
+    TEXT_COPY(sent->version, "1.2.3");
+    TEXT_COPY(sent->host.devices, "^mlx5_2");
+    sent->rank = 70000;
+    sent->port_count = 2;
+    for (uint32_t i = 0; i < sent->port_count; i++) {
+        TEXT_COPY(sent->ports[i].device, i ? "mlx5_1" : "mlx5_0");
+        sent->ports[i].node_guid = UINT64_C(0xb83fd20300a1b2c3) + i;
+    }
+    char *packed = hello_pack(sent, &size);
+    assert_true(size < whole / 4);
+    sent->size = (uint32_t)size;
+    assert_memory_equal(packed, sent, offsetof(struct hello, rank));
+    struct hello *come = hello_unpack(packed);
+    assert_memory_equal(come, sent, whole);
+    free(come);
+    free(packed);
+    free(sent);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +127,7 @@ int main(void)
         cmocka_unit_test(the_widest_differences_stay_within_the_bound),
         cmocka_unit_test(a_step_like_the_last_costs_a_few_bytes),
         cmocka_unit_test(other_kinds_of_message_are_not_taken_for_packed),
+        cmocka_unit_test(a_hello_keeps_its_start_plain_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
