@@ -152,23 +152,23 @@ static void state_stale_entry(const struct explanation *explanation, const struc
     ARRAY_EACH (port, paths->roster->ports)
         if (port->has_mad)
             return;
+    const struct roster_port *port = NULL;
     ARRAY_EACH (rival, cause->suspect->rivals) {
         const struct candidate *entry =
             &explanation->inference->incidence.candidates.items[rival->candidate];
         if (entry->kind != CANDIDATE_ENTRY || rival->behind >= tie_margin ||
-            entry->component != component_id(paths, COMPONENT_SWITCH,
-                                             paths->fabric->ports.items[cause->component].node))
+            (port && port != &paths->roster->ports.items[entry->pair.dst]))
             continue;
-        const struct roster_port *port = &paths->roster->ports.items[entry->pair.dst];
-        finding_append(finding,
-                       "All were heading for %s, so a stale table entry would look the same.",
-                       port->name);
-        finding_number(finding, "entry_lid", paths->fabric->ports.items[port->fabric_port].lid);
+        port = &paths->roster->ports.items[entry->pair.dst];
         component_places(paths, entry->component, ARRAY_ADD(finding->alternatives));
-        finding_advise(finding, "Check that the tables are current (ibroute). If they are, reseat "
-                                "or replace that cable.");
-        return;
     }
+    if (!port)
+        return;
+    finding_append(finding, "All were heading for %s, so a stale table entry would look the same.",
+                   port->name);
+    finding_number(finding, "entry_lid", paths->fabric->ports.items[port->fabric_port].lid);
+    finding_advise(finding, "Check that the tables are current (ibroute). If they are, reseat or "
+                            "replace that cable.");
 }
 
 /* Others' traffic slows a flow just as a bad link does, and only byte counters tell them apart. */
