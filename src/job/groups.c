@@ -79,16 +79,15 @@ static void note_measured(struct rounds *rounds, size_t series, size_t pair,
 }
 
 /* A link that dies during the rounds has had its timeout here, and need not have another when the
- * batch is tried again. */
+ * batch is tried again. The step's other pairs clear no link, since they may have ended before. */
 static void note_silent_paths(const struct run *run, const struct group *group,
                               const index_list *turn)
 {
     ARRAY(struct pair_outcome) outcomes = {0};
     ARRAY_EACH (index, *turn) {
         const struct sample *sample = &group->samples.items[*index];
-        if (!sample->failure || (sample->failure == FAILURE_NO_ANSWER && !sample->unfair))
-            *ARRAY_ADD(outcomes) =
-                (struct pair_outcome){{sample->src, sample->dst}, .was_answered = !sample->failure};
+        if (sample->failure == FAILURE_NO_ANSWER && !sample->unfair)
+            ARRAY_ADD(outcomes)->pair = (struct pair){sample->src, sample->dst};
     }
     silent_paths_learn(run->job->silent_paths, outcomes.items, outcomes.count,
                        run->plan->variant.lid_offset);
