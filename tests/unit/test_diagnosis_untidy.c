@@ -278,6 +278,21 @@ TEST(one_timeout_does_not_hide_a_link_that_keeps_resending)
     scene_free(scene);
 }
 
+TEST(streams_that_were_slow_alone_in_their_rounds_did_not_meet_on_unknown_paths)
+{
+    struct scene *scene = scene_new(2, 2, 3);
+    scene_hide_fabric(scene);
+    scene_scan(scene);
+    ARRAY_EACH (one, scene->record.results.all)
+        if (one->test == TEST_BANDWIDTH && one->src == 0 && one->dst >= 3)
+            one->value /= 5;
+    simulation_follow_up(&scene->simulation);
+    scene_diagnose(scene);
+    assert_int_equal(scene->diagnosis.verdict, VERDICT_INCOMPLETE);
+    scene_finding(scene, "unconfirmed");
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -296,6 +311,8 @@ int main(void)
         cmocka_unit_test(streams_that_spread_unseen_over_a_bad_trunk_do_not_blame_its_sibling),
         cmocka_unit_test(tables_that_are_older_than_a_lid_name_no_trunk),
         cmocka_unit_test(one_timeout_does_not_hide_a_link_that_keeps_resending),
+        cmocka_unit_test(
+            streams_that_were_slow_alone_in_their_rounds_did_not_meet_on_unknown_paths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

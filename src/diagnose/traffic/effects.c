@@ -84,12 +84,16 @@ static bool is_slow_with_siblings(const struct context *context, const struct ca
     return 2 * together >= cause->results.count;
 }
 
-/* On unknown paths the scan's flows may have met. */
+/* On unknown paths the scan's flows may have met, which slows more than one in their round. */
 static bool only_retests_count(const struct context *context, const struct cause *cause)
 {
     struct path path;
     baseline_trace(context->baseline, cause_median(cause)->measurement, false, &path);
-    return !path.known || component_kind(context->paths, cause->component) >= COMPONENT_TRUNKS;
+    bool may_have_met = cause->symptom != SYMPTOM_SLOW || cause->bad_retests > 0;
+    ARRAY_EACH (bad, cause->results)
+        may_have_met |= context->slow_streams[(*bad)->measurement->round] > 1;
+    return (!path.known && may_have_met) ||
+           component_kind(context->paths, cause->component) >= COMPONENT_TRUNKS;
 }
 
 /* How much likelier its retests are with a fault than with the most noise that sound hosts give. */

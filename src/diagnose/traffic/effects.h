@@ -10,6 +10,7 @@ struct context {
     const struct baseline *baseline;
     const struct direct_evidence *evidence;
     const struct paths *paths;
+    uint32_t *slow_streams; /* by round */
 };
 
 /* Fills in the effect, symptom and results of the cause for the suspect of this index. */
