@@ -145,6 +145,7 @@ void record_time_phase(struct record *record, enum phase phase, int64_t *since_n
 bool record_add_sample(struct record *record, const struct sample *sample);
 /* Whether streams that are not sprayed are known or assumed to follow the LFTs. */
 bool record_follows_tables(const struct record *record);
+bool record_counted_sprayed_flows(const struct record *record);
 /* The settings for the planner, whose routing says whether the LFTs can be followed. */
 struct settings record_plan_settings(const struct record *record);
 void record_free(struct record *record);

@@ -148,15 +148,18 @@ bool run_sprayed_flows(struct job *job)
 {
     const struct record *record = job->record;
     const struct settings *settings = &record->settings;
-    if (!is_adaptive(record) || settings->chosen_pairs || *settings->links ||
+    bool may_be_adaptive = record->pinning.method == PIN_IMMEDIATE;
+    if (!(is_adaptive(record) || may_be_adaptive) || settings->chosen_pairs || *settings->links ||
         settings->transport != TRANSPORT_VERBS ||
         !(settings_has_test(settings, TEST_BANDWIDTH) || settings_has_test(settings, TEST_LOAD)))
         return true;
+    bool *marks = memory_new(record->fabric.ports.count, sizeof *marks);
+    bool any_missed = mark_trunks(record, marks);
+    bool counts = any_missed && counters_include_switches(job);
     struct plan plan = {0};
     struct plan_input input = leader_plan_input(job, (struct variant){.sprayed = true});
-    plan_load(&input, &plan);
-    bool *marks = memory_new(record->fabric.ports.count, sizeof *marks);
-    bool counts = mark_trunks(record, marks) && counters_include_switches(job);
+    if (is_adaptive(record) || any_missed)
+        plan_load(&input, &plan);
     bool done = !plan.round_ends.count || (counts ? run_counted_rounds(job, &plan, marks)
                                                   : run_sprayed_round(job, plan_round(&plan, 0)));
     free(marks);

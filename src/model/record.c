@@ -77,6 +77,14 @@ bool record_follows_tables(const struct record *record)
     return record->pinning.method != PIN_NONE;
 }
 
+bool record_counted_sprayed_flows(const struct record *record)
+{
+    ARRAY_EACH (reading, record->counters)
+        if (reading->phase == COUNTERS_SPRAYED)
+            return true;
+    return false;
+}
+
 struct settings record_plan_settings(const struct record *record)
 {
     struct settings settings = record->settings;

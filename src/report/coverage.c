@@ -33,7 +33,7 @@ size_t coverage_partly_loaded(const struct report *report, double *least_percent
     const struct coverage *coverage = &report->diagnosis->coverage;
     size_t count = 0;
     *least_percent = 100;
-    if (!coverage->link || !report->tally.sprayed.ran)
+    if (!coverage->link || !record_counted_sprayed_flows(report->record))
         return 0;
     for (uint32_t link = 0; link < fabric->ports.count; link++) {
         double percent = 100 * coverage->link_gbps[link] / fabric_link_gbps(fabric, link);

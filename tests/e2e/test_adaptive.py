@@ -47,6 +47,17 @@ def test_immediate_data_names_a_slow_trunk_with_or_without_root(verbs_fabric):
     assert [ends(fault) for fault in run.faults] == [UPLINK]
 
 
+def test_without_root_a_lossy_trunk_that_no_route_uses_does_not_pass(verbs_fabric):
+    fabric = verbs_fabric("3 4 2", "spray")
+    saved = fabric.ibmatrix(*QUICK)
+    unused = saved.rows("links.csv", routes="0")[0]
+    files = "--topology", saved.folder / "fabric.topo", "--routes", saved.folder / "fabric.routes"
+    fabric.do("root-only all umad")
+    assert fabric.ibmatrix(*QUICK, *files).verdict == "pass"
+    fabric.do(f"lossy {unused['src']}[{unused['src_port']}] 2")
+    assert fabric.ibmatrix(*QUICK, *files).verdict != "pass"
+
+
 def test_the_load_test_is_pinned_too(verbs_fabric):
     fabric = verbs_fabric(ROOT / "tests/data/cases/pod.net", "spray", "slow leaf1[5] 70")
     run = fabric.ibmatrix("--tests", "load", "--duration", "1")

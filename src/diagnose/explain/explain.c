@@ -74,6 +74,7 @@ void diagnose_traffic(const struct record *record, struct diagnosis *diagnosis)
     explain_leftovers(&explanation);
     explain_skipped(&explanation);
     explain_counters(&explanation);
+    explain_sprayed_losses(&explanation);
     explain_silent_switches(&explanation);
     explain_coverage(&explanation);
     free(explanation.link_reported);

@@ -1,5 +1,6 @@
 /* Coverage and findings for the inter-switch links that only sprayed flows have crossed. */
 #include "uplinks.h"
+#include "../tuning.h"
 #include "../uplinks/trunk_loads.h"
 
 /* Whether a finding already names this link, its cable or one of its switches. */
@@ -41,14 +42,15 @@ static void drop_coarser(struct explanation *explanation, const char *kind, uint
 }
 
 static struct finding *add_fault(struct explanation *explanation, enum effect effect, uint32_t link,
-                                 struct words problem)
+                                 bool whole_cable, struct words problem)
 {
+    uint32_t component = whole_cable ? link_cable(explanation->paths, link) : link;
     drop_coarser(explanation, words_format("%s-path", effect_name(effect)).text, link);
     struct finding *finding = findings_add(
         explanation->findings, words_format("%s-link", effect_name(effect)).text, SEVERITY_FAULT,
-        "%s %s", component_name(explanation->paths, link).text, problem.text);
-    component_places(explanation->paths, link, &finding->where);
-    finding_text(finding, "direction", "one");
+        "%s %s", component_name(explanation->paths, component).text, problem.text);
+    component_places(explanation->paths, component, &finding->where);
+    finding_text(finding, "direction", "%s", whole_cable ? "both" : "one");
     finding_text(finding, "routing", "%s", routing_names[ROUTING_ADAPTIVE]);
     finding_advise(finding, "Reseat or replace that cable, and test again.");
     explanation->link_reported[link] = true;
@@ -65,8 +67,9 @@ static void explain_slow(struct explanation *explanation, const struct trunk_loa
         if (link_is_trunk(paths, other) && loads[other].plane == load->plane &&
             is_blamed(explanation, other))
             return;
+    uint32_t opposite = link_opposite(paths, link);
     struct finding *finding =
-        add_fault(explanation, EFFECT_SLOW, link,
+        add_fault(explanation, EFFECT_SLOW, link, is_suspect(&loads[opposite]),
                   words_format("carries %s where its siblings carry %s",
                                words_rate(load->gbps).text, words_rate(load->sibling_gbps).text));
     finding_detail(
@@ -75,7 +78,8 @@ static void explain_slow(struct explanation *explanation, const struct trunk_loa
     finding_number(finding, "gbps", load->gbps);
     finding_number(finding, "expected_gbps", load->sibling_gbps);
     for (uint32_t other = 0; other < count; other++) {
-        if (other == link || !is_suspect(&loads[other]) || loads[other].plane != load->plane)
+        if (other == link || other == opposite || !is_suspect(&loads[other]) ||
+            loads[other].plane != load->plane)
             continue;
         if (!finding->alternatives.count)
             finding_append(finding, "The evidence fits %s as well.",
@@ -108,7 +112,7 @@ void explain_uplinks(struct explanation *explanation)
             explain_slow(explanation, loads, link);
         if (load->verdict == TRUNK_DEAD && is_open && !is_blamed(explanation, link)) {
             finding_detail(
-                add_fault(explanation, EFFECT_DEAD, link, words_format("passes no traffic")),
+                add_fault(explanation, EFFECT_DEAD, link, false, words_format("passes no traffic")),
                 "The switches' counters show packets sent on it, and none received.");
             explanation->failure_reported = true;
         }
@@ -117,4 +121,39 @@ void explain_uplinks(struct explanation *explanation)
                          load->verdict == TRUNK_DEAD ? LINK_FAILED : LINK_RATE_TESTED, load->gbps);
     }
     free(loads);
+}
+
+void explain_sprayed_losses(struct explanation *explanation)
+{
+    const struct results *results = &explanation->record->results;
+    for (size_t i = explanation->earlier_findings; i < explanation->findings->all.count; i++)
+        if (explanation->findings->all.items[i].severity == SEVERITY_FAULT)
+            return;
+    const struct measurement *example = NULL;
+    size_t flows = 0, failed = 0;
+    for (unsigned i = 0; i < results->size_count; i++) {
+        ARRAY_EACH (one, explanation->baseline->series[TEST_LOAD][i].span) {
+            if (!measurement_is_sprayed(results, one) || one->unfair ||
+                (!measurement_went_unanswered(one) &&
+                 measurement_resends(one) < damaged_packets_believed))
+                continue;
+            example = one;
+            flows++;
+            failed += one->status != STATUS_OK;
+        }
+    }
+    if (!example)
+        return;
+    struct finding *finding = findings_add(
+        explanation->findings, flows > 1 ? "unexplained" : "unconfirmed",
+        flows > 1 ? SEVERITY_FAULT : SEVERITY_WARNING,
+        "%s %s where the switches could choose the path",
+        words_counted(flows, "flow", "flows").text, failed ? "failed" : "lost packets");
+    finding_detail(finding, "One is %s. No fault showed on the tables' paths.",
+                   pair_name(explanation->paths, measurement_pair(example)).text);
+    finding_number(finding, "measurements", (double)flows);
+    finding_advise(finding, "Suspect a link between switches that no route of these hosts uses. %s",
+                   record_counted_sprayed_flows(explanation->record)
+                       ? "Run on more hosts, so that a route crosses it."
+                       : "Run as root, so that the switches' counters can name it.");
 }

@@ -301,10 +301,7 @@ static void find_dead(const struct judging *judging, const struct results *resul
 struct trunk_load *trunk_loads_judge(const struct record *record, const uint8_t *node_level)
 {
     const struct fabric *fabric = &record->fabric;
-    bool any_round = false;
-    ARRAY_EACH (reading, record->counters)
-        any_round |= reading->phase == COUNTERS_SPRAYED;
-    if (!any_round || !node_level)
+    if (!record_counted_sprayed_flows(record) || !node_level)
         return NULL;
     struct judging judging = {
         fabric, node_level, .counts = memory_new(fabric->ports.count, sizeof *judging.counts),

@@ -46,7 +46,7 @@ static void print_routing(FILE *stream, const struct report *report)
                      pinning->service_level, proof);
     else if (pinning->method == PIN_NONE)
         terminal_row(stream, "", "nothing kept streams on the LFTs' paths");
-    if (report->tally.sprayed.ran)
+    if (record_counted_sprayed_flows(report->record))
         print_comparison(stream, report);
 }
 
