@@ -92,6 +92,22 @@ TEST(a_dead_cable_of_a_leaf_is_told_from_its_twin)
     }
 }
 
+TEST(flows_that_meet_on_a_partly_traced_path_blame_no_uplinks)
+{
+    struct clos clos = {.pods = 4,
+                        .leaves = 4,
+                        .hosts = 8,
+                        .spines = 4,
+                        .cores = 2,
+                        .parallel = 2,
+                        .harm = CLOS_DEAD_CABLE,
+                        .seed = 10214,
+                        .bad_link = 324};
+    clos_run(&clos, true);
+    assert_true(clos_is_named(&clos));
+    clos_free(&clos);
+}
+
 TEST(no_round_consists_only_of_paths_into_a_dead_link)
 {
     struct clos clos = {.pods = 4, .leaves = 4, .hosts = 4, .spines = 2, .cores = 2, .parallel = 1};
@@ -291,6 +307,7 @@ int main(void)
         cmocka_unit_test(two_hosts_cover_many_spines_by_their_flow_labels),
         cmocka_unit_test(a_bad_link_is_named_by_its_addresses),
         cmocka_unit_test(a_dead_cable_of_a_leaf_is_told_from_its_twin),
+        cmocka_unit_test(flows_that_meet_on_a_partly_traced_path_blame_no_uplinks),
         cmocka_unit_test(no_round_consists_only_of_paths_into_a_dead_link),
         cmocka_unit_test(a_port_that_reaches_no_other_is_named_and_the_rest_are_traced),
         cmocka_unit_test(a_link_out_of_a_silent_spine_is_named_by_where_it_arrives),

@@ -217,12 +217,9 @@ void causes_build(const struct incidence *incidence, const struct localization *
                   cause_list *causes)
 {
     const struct baseline *baseline = incidence->observer.baseline;
-    struct context context = {
-        incidence,        localization,
-        baseline,         incidence->observer.evidence,
-        &baseline->paths, memory_new(baseline->record->results.rounds.count, sizeof(uint32_t))};
-    ARRAY_EACH (slow, incidence->symptoms[SYMPTOM_SLOW].bad)
-        context.slow_streams[slow->measurement->round]++;
+    struct context context = {incidence,        localization,
+                              baseline,         incidence->observer.evidence,
+                              &baseline->paths, rounds_where_flows_may_have_met(incidence)};
     for (uint32_t i = 0; i < localization->suspects.count; i++) {
         const struct suspect *suspect = &localization->suspects.items[i];
         const struct candidate *candidate =
@@ -248,7 +245,7 @@ void causes_build(const struct incidence *incidence, const struct localization *
         unproved_group_alike_trunks(&context, causes);
     for (enum effect effect = EFFECT_DEAD; effect <= EFFECT_LATE; effect++)
         group_unplaced_hosts(&context, causes, effect);
-    free(context.slow_streams);
+    free(context.flows_may_have_met);
 }
 
 void causes_free(cause_list *causes)

@@ -84,16 +84,37 @@ static bool is_slow_with_siblings(const struct context *context, const struct ca
     return 2 * together >= cause->results.count;
 }
 
-/* On unknown paths the scan's flows may have met, which slows more than one in their round. */
+bool *rounds_where_flows_may_have_met(const struct incidence *incidence)
+{
+    const struct baseline *baseline = incidence->observer.baseline;
+    size_t rounds = baseline->record->results.rounds.count;
+    uint32_t *slow_streams = memory_new(rounds, sizeof *slow_streams);
+    bool *may_have_met = memory_new(rounds, sizeof *may_have_met);
+    ARRAY_EACH (slow, incidence->symptoms[SYMPTOM_SLOW].bad)
+        slow_streams[slow->measurement->round]++;
+    ARRAY_EACH (slow, incidence->symptoms[SYMPTOM_SLOW].bad) {
+        uint32_t round = slow->measurement->round;
+        struct path path;
+        baseline_trace(baseline, slow->measurement, false, &path);
+        may_have_met[round] |= slow_streams[round] > 1 && (!path.known || path.guessed);
+    }
+    free(slow_streams);
+    return may_have_met;
+}
+
+/* What the scan showed may have come of flows that met, wherever paths are unknown. */
 static bool only_retests_count(const struct context *context, const struct cause *cause)
 {
+    if (component_kind(context->paths, cause->component) >= COMPONENT_TRUNKS)
+        return true;
     struct path path;
     baseline_trace(context->baseline, cause_median(cause)->measurement, false, &path);
-    bool may_have_met = cause->symptom != SYMPTOM_SLOW || cause->bad_retests > 0;
+    if (cause->symptom != SYMPTOM_SLOW || cause->bad_retests > 0)
+        return !path.known;
+    size_t met = 0;
     ARRAY_EACH (bad, cause->results)
-        may_have_met |= context->slow_streams[(*bad)->measurement->round] > 1;
-    return (!path.known && may_have_met) ||
-           component_kind(context->paths, cause->component) >= COMPONENT_TRUNKS;
+        met += context->flows_may_have_met[(*bad)->measurement->round];
+    return met > (path.known ? cause->results.count / 2 : 0);
 }
 
 /* How much likelier its retests are with a fault than with the most noise that sound hosts give. */

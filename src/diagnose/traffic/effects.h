@@ -10,9 +10,12 @@ struct context {
     const struct baseline *baseline;
     const struct direct_evidence *evidence;
     const struct paths *paths;
-    uint32_t *slow_streams; /* by round */
+    bool *flows_may_have_met; /* by round */
 };
 
+/* Marks the rounds in which several streams were slow, one of them on an unknown path. Flows that
+ * meet on a link slow each other. The caller frees it. */
+bool *rounds_where_flows_may_have_met(const struct incidence *incidence);
 /* Fills in the effect, symptom and results of the cause for the suspect of this index. */
 void effect_find(const struct context *context, uint32_t index, struct cause *cause);
 /* A failure of one pair that never came again fits every part on its paths alike. */
