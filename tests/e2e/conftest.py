@@ -6,6 +6,12 @@ import harness
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def prompt_mpiexec(monkeypatch):
+    """After a failing status, mpiexec would otherwise wait 2 s for ranks that have already ended."""
+    monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "0")
+
+
 @pytest.fixture(scope="session")
 def ibmatrix():
     """The path of the program under test."""

@@ -9,6 +9,11 @@ from harness import wait_for
 SLOW = "--tests", "bandwidth", "--size", "32M", "--expect", "1Gb/s"
 
 
+@pytest.fixture(autouse=True)
+def prompt_mpiexec():
+    """In place of conftest.py's: how mpiexec ends a job is part of these tests."""
+
+
 def start_and_await_a_round(fabric, *options):
     run = fabric.start_ibmatrix(*SLOW, *options)
     pairs = run.folder / "pairs.csv"

@@ -11,7 +11,7 @@ mpiexec --mca plm_rsh_agent {harness.RIGS}/soft-roce/guest-ssh.sh \\
     -host n0 "$IBMATRIX" --device rxe0 $options : -host n1 "$IBMATRIX" --device rxe3 $options
 for i in 0 1 2 3 4 5 6 7; do shape eth$i 20; done
 "$IBMATRIX" --expect 20Mb/s --threshold 10 --qps 1 --tests bandwidth --out shaped
-tc qdisc add dev leaf0-spine1 root netem loss 3%
+tc qdisc add dev leaf0-spine1 root netem loss 6%
 "$IBMATRIX" --expect 1Mb/s --tests bandwidth --device rxe0,rxe2,rxe3 --out lossy
 tc qdisc replace dev leaf0-spine1 root netem loss 100%
 "$IBMATRIX" --expect 20Mb/s --threshold 10 --size 16K --qps 1 --out cut
@@ -53,9 +53,10 @@ def test_shaped_ports_read_their_rate(runs):
 
 def test_the_kernels_counters_show_which_pair_had_to_resend(runs):
     known = [row for row in runs("lossy").rows(retest="0") if row["resends"]]
-    resent = {(row["src"], row["dst"]) for row in known if int(row["resends"])}
-    # The way back needs that link for its acknowledgements.
-    assert (PORTS[0], PORTS[3]) in resent <= {(PORTS[0], PORTS[3]), (PORTS[3], PORTS[0])}
+    resent = {(row["src"], row["dst"]): int(row["resends"]) for row in known}
+    # The way back needs that link for its acknowledgements. A guest that stalls resends a few too.
+    lossy = resent.pop((PORTS[0], PORTS[3])) + resent.pop((PORTS[3], PORTS[0]), 0)
+    assert lossy > max(resent.values())
     assert (PORTS[0], PORTS[2]) in {(row["src"], row["dst"]) for row in known}
 
 

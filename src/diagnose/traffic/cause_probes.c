@@ -72,10 +72,12 @@ static void confirm_and_separate(struct retests *retests, const struct cause *ca
             retests->inference->incidence
                 .of_component[component_id(paths, COMPONENT_UPLINKS, paths->ports[port].leaf)],
             probes_to_meet(cause, proof));
+    /* Several bad paths of one port are each other's probes, and would be tried without end. */
+    if (cause->role == CAUSE_UNPLACED &&
+        (cause->candidate->kind != CANDIDATE_PATH || cause->bad_retests >= 2 * proof))
+        return;
     ARRAY_EACH (rival, cause->suspect->rivals) {
-        unsigned times = cause->role == CAUSE_UNPLACED && cause->candidate->kind != CANDIDATE_PATH
-                             ? 0
-                             : (probes_to_meet(cause, 1) + 1) / 2;
+        unsigned times = (probes_to_meet(cause, 1) + 1) / 2;
         ask_across(retests, cause, candidate, rival->candidate, times);
         ask_across(retests, cause, rival->candidate, candidate, times);
     }

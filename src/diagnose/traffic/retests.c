@@ -37,7 +37,10 @@ static void probe_leftovers(struct retests *retests, leftover_list *leftovers)
             (doubtful ? RETESTS_OF_A_PAIR : 1) +
             RETESTS_FOR_EACH_BAD * LESSER(leftover->bad_retests, BAD_RETESTS_BELIEVED);
         bool settled = leftover->bad_retests >= BAD_RETESTS_BELIEVED && leftover->fate <= FATE_ODD;
-        if (retests->of_groups >> leftover->symptom & 1)
+        /* A stream that had to resend is slow for that reason. */
+        enum symptom symptom =
+            measurement_resends(leftover->last->measurement) ? SYMPTOM_RESENDS : leftover->symptom;
+        if (retests->of_groups & (1U << leftover->symptom | 1U << symptom))
             wanted = 1;
         if (leftover->retests < wanted && !settled)
             probe_ask(retests, probe_like(retests, leftover->last->measurement),
