@@ -265,11 +265,11 @@ TEST(one_timeout_does_not_hide_a_link_that_keeps_resending)
     scene->simulation.counts_resends = true;
     scene_plant(scene, HARM_LOSSY, "leaf1", 6, 0.01);
     scene_scan(scene);
-    struct measurement *first = NULL;
+    struct measurement *first = scene->record.results.all.items;
     ARRAY_EACH (one, scene->record.results.all)
-        if (measurement_resends(one) && (!first || one->round < first->round))
+        if (measurement_resends(one) && (!measurement_resends(first) || one->round < first->round))
             first = one;
-    assert_non_null(first);
+    assert_true(measurement_resends(first));
     first->status = STATUS_FAILED;
     first->failure = FAILURE_NO_ANSWER;
     simulation_follow_up(&scene->simulation);
