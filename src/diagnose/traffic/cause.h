@@ -27,6 +27,7 @@ enum cause_role {
     CAUSE_REPORTED, /* it is a finding */
     CAUSE_MERGED,   /* it is the other side of a reported one */
     CAUSE_SHADOWED, /* a stronger fault lies on the paths of all its results */
+    CAUSE_SPREAD,   /* its streams may have left the tables, and crossed a stronger fault */
     CAUSE_UNPLACED  /* the evidence holds, but names pairs and no component */
 };
 

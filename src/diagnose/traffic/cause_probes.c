@@ -188,7 +188,7 @@ static void try_streams(struct retests *retests, const struct cause *cause)
 void probe_cause(struct retests *retests, const struct cause *cause)
 {
     if (!cause->results.count || cause->effect == EFFECT_NONE || cause->effect == EFFECT_CHANGED ||
-        cause->role == CAUSE_MERGED ||
+        cause->role == CAUSE_MERGED || cause->role == CAUSE_SPREAD ||
         (cause->role == CAUSE_WEAK && retests->of_groups >> cause->symptom & 1))
         return;
     if (cause->symptom >= SYMPTOM_LOSS_UNDER_LOAD)

@@ -238,7 +238,7 @@ void causes_build(const struct incidence *incidence, const struct localization *
     if (unproved && context.paths->tables_hold)
         unproved_shadow_spread_streams(&context, causes);
     ARRAY_EACH (cause, *causes)
-        if (is_shadowed(&context, causes, cause))
+        if (cause->role != CAUSE_SPREAD && is_shadowed(&context, causes, cause))
             cause->role = CAUSE_SHADOWED;
     merge_sides(context.paths, causes);
     if (unproved)

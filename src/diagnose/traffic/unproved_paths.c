@@ -78,7 +78,7 @@ void unproved_shadow_spread_streams(const struct context *context, cause_list *c
             if (is_between_switches(context, cause) && only_streams_show(context, cause) &&
                 (spread || (cause->effect <= EFFECT_LOSSY &&
                             share_a_switch(context->paths, cause->component, *other))))
-                cause->role = CAUSE_SHADOWED;
+                cause->role = CAUSE_SPREAD;
     ARRAY_FREE(dropping);
 }
 
