@@ -148,13 +148,16 @@ static void compare_pair(struct counts *counts, const struct match *match,
                     chosen);
 }
 
-static void weigh_doubtful(struct counts *counts, uint64_t compared)
+static void weigh_doubtful(struct counts *counts, enum test test, uint64_t compared)
 {
-    /* A sign test at five standard deviations. With a handful of pairs, all must agree. */
+    /* A sign test at five standard deviations. With a handful of pairs, all must agree. Latency
+     * varies so much with the hosts that it takes several. */
+    const uint64_t fewest_latencies = 6;
     double slower = (double)counts->doubtful.count, quicker = (double)counts->quicker;
     struct pair_changes *changes = &counts->changes[PAIRS_SLOWER];
     if (slower - quicker <= 5 * sqrt(slower + quicker) &&
-        counts->doubtful.count + changes->count < compared)
+        counts->doubtful.count + changes->count <
+            GREATER(compared, test == TEST_LATENCY ? fewest_latencies : 0))
         return;
     uint64_t total = changes->count + counts->doubtful.count;
     for (size_t i = 0; i < LESSER(counts->doubtful.count, PAIR_EXAMPLES_MAX); i++)
@@ -185,7 +188,7 @@ static void compare_test(const struct match *match, struct comparison *compariso
             break;
         compare_pair(&counts, match, series, count, first);
     }
-    weigh_doubtful(&counts, comparison->pairs_compared[test]);
+    weigh_doubtful(&counts, test, comparison->pairs_compared[test]);
 }
 
 static void compare_load(struct comparison *comparison)

@@ -125,7 +125,8 @@ def test_a_watch_names_a_brief_outage_and_follows_a_reroute(verbs_fabric):
     faults = {tuple(sorted(harness.ends(fault))): fault for fault in run.faults}
     assert set(faults) == {("leaf0[6]", "spine2[1]"), ("leaf1[4]", "spine0[2]")}
     outage = faults["leaf1[4]", "spine0[2]"]
-    assert datetime.datetime.fromisoformat(outage["evidence"]["first_time"]).timestamp() > began - 1
+    # The time is that of the probes' second, which reading the new routes may have drawn out.
+    assert datetime.datetime.fromisoformat(outage["evidence"]["first_time"]).timestamp() > began - 2.5
     assert proof_options(outage)[2:] == ["--watch", "600"]
     assert [f["kind"] for f in run.findings(severity="warning")] == ["rerouted"]
     assert_analyze_agrees(fabric, run)

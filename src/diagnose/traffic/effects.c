@@ -60,14 +60,25 @@ static void note_ports(struct map *ports, const struct paths *paths, const struc
     }
 }
 
+/* Whether the whole network, with all its hosts, explains the results as well or nearly so. */
+static bool may_be_every_host(const struct context *context, const struct cause *cause)
+{
+    ARRAY_EACH (rival, cause->suspect->rivals)
+        if (component_kind(context->paths,
+                           context->incidence->candidates.items[rival->candidate].component) ==
+            COMPONENT_NETWORK)
+            return component_port(context->paths, cause->component) == NONE;
+    return component_kind(context->paths, cause->component) == COMPONENT_NETWORK;
+}
+
 /* Whether its slow flows ran beside another port of the same host. The one of two that ends last
  * has the bus to itself for a while and may read as fast, so a sibling has to be slow too only
  * where a single port is suspected. */
 static bool is_slow_with_siblings(const struct context *context, const struct cause *cause)
 {
     struct map ports = {0};
-    enum component_kind kind = component_kind(context->paths, cause->component);
-    if (kind == COMPONENT_HOST || kind == COMPONENT_NETWORK) {
+    if (component_kind(context->paths, cause->component) == COMPONENT_HOST ||
+        may_be_every_host(context, cause)) {
         ARRAY_EACH (one, baseline_series(context->baseline, cause_median(cause)->measurement)->span)
             note_ports(&ports, context->paths, one);
     } else {
@@ -200,7 +211,8 @@ static enum effect effect_of_slowness(const struct context *context, const struc
         return EFFECT_SLOW_GPU;
     bool only_together = !(cause->bad_retests > 0) &&
                          (cause->good_retests > 0 || cause->symptom == SYMPTOM_SLOW_UNDER_LOAD);
-    if (of_hosts && only_together && is_slow_with_siblings(context, cause))
+    if ((of_hosts || may_be_every_host(context, cause)) && only_together &&
+        is_slow_with_siblings(context, cause))
         return EFFECT_SHARED_LIMIT;
     if (is_cleared_by_retests(context, cause))
         return EFFECT_NONE;
