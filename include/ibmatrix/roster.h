@@ -145,6 +145,12 @@ static inline struct pair pair_reversed(struct pair pair)
     return (struct pair){pair.dst, pair.src};
 }
 
+/* The same for both directions. */
+static inline uint32_t pair_connection_key(struct pair pair)
+{
+    return (uint32_t)LESSER(pair.src, pair.dst) << 16 | GREATER(pair.src, pair.dst);
+}
+
 static inline bool roster_pair_is_tested(const struct roster *roster, size_t src, size_t dst)
 {
     const struct roster_port *ports = roster->ports.items;

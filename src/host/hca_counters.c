@@ -24,8 +24,9 @@ static const char *const port_counter_files[COUNTER_COUNT] = {
 static const char *const resend_files[] = {
     /* mlx5 */
     "packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err", "roce_adp_retrans",
-    /* rxe, which counts here the retries after both NAKs and timeouts */
-    "completer_retry_err",
+    /* rxe's NAKs. Its completer_retry_err also rises on a sound path, since rxe lets the
+     * retransmission timer of one transfer run on into the next. */
+    "rcvd_seq_err",
     /* bnxt_re */
     "seq_err_naks_rcvd", "to_retransmits"};
 

@@ -5,11 +5,6 @@ enum {
     LEAST_CONNECTIONS = 4
 };
 
-static uint64_t connection_key(struct pair pair)
-{
-    return (uint64_t)LESSER(pair.src, pair.dst) << 16 | GREATER(pair.src, pair.dst);
-}
-
 /* How many QPs the most limited port may hold. */
 static uint32_t qp_budget(const struct job *job)
 {
@@ -75,11 +70,11 @@ static void add_connections(struct batch *batch)
     batch->connection_of_pair = memory_new(batch->pair_count, sizeof *batch->connection_of_pair);
     for (size_t i = 0; i < batch->pair_count; i++) {
         struct pair pair = batch->pairs[i];
-        batch->connection_of_pair[i] = map_get(&by_ends, connection_key(pair));
+        batch->connection_of_pair[i] = map_get(&by_ends, pair_connection_key(pair));
         if (batch->connection_of_pair[i] != NONE)
             continue;
         batch->connection_of_pair[i] = (uint32_t)batch->connections.count;
-        map_put(&by_ends, connection_key(pair), batch->connection_of_pair[i]);
+        map_put(&by_ends, pair_connection_key(pair), batch->connection_of_pair[i]);
         struct connection *connection = ARRAY_ADD(batch->connections);
         connection->ends = pair;
         const struct roster_port *from = leader_port(batch->job, pair.src);
@@ -193,7 +188,7 @@ static void join(struct batch *batch)
 
 static uint64_t failure_key(const struct batch *batch, const struct connection *connection)
 {
-    return (uint64_t)variant_key(batch->variant) << 32 | connection_key(connection->ends);
+    return (uint64_t)variant_key(batch->variant) << 32 | pair_connection_key(connection->ends);
 }
 
 void connections_date_failures(struct batch *batch, double seconds)

@@ -12,8 +12,8 @@
 struct silent_paths *silent_paths_new(const struct fabric *fabric, const struct roster *roster);
 void silent_paths_free(struct silent_paths *paths);
 
-/* Whether the pair crosses a silent link. Where its paths are not known, a port that has timed out
- * with several peers stands in for the link, until one of those pairs answers. */
+/* Whether the pair crosses a silent link. Where its paths are not known, its own timeout stands in
+ * for the link, as does a port that has timed out with several peers, until such a pair answers. */
 bool silent_paths_include(const struct silent_paths *paths, struct pair pair, unsigned lid_offset);
 
 struct pair_outcome {

@@ -28,11 +28,6 @@ struct survey {
     uint32_t *traces_sent;      /* by roster port */
 };
 
-static uint64_t pair_key(struct pair pair)
-{
-    return (uint64_t)LESSER(pair.src, pair.dst) << 16 | GREATER(pair.src, pair.dst);
-}
-
 bool *trace_mark_routed_ports(const struct roster *roster)
 {
     const struct roster_port *ports = roster->ports.items;
@@ -100,21 +95,22 @@ static bool count_routers(struct survey *survey, trace_list *batch)
     trace_list unknown = {0};
     ARRAY_EACH (trace, *batch) {
         uint64_t key = (uint64_t)trace->pair.src << 16 | trace->pair.dst;
-        if (map_get(between, pair_key(trace->pair)) == NONE && map_get(&listed, key) == NONE)
+        if (map_get(between, pair_connection_key(trace->pair)) == NONE &&
+            map_get(&listed, key) == NONE)
             *ARRAY_ADD(unknown) = *trace;
         map_put(&listed, key, true);
     }
     bool done =
         survey->sender->count_routers(survey->sender->context, unknown.items, unknown.count);
     ARRAY_EACH (trace, unknown) {
-        uint32_t earlier = map_get(between, pair_key(trace->pair));
+        uint32_t earlier = map_get(between, pair_connection_key(trace->pair));
         if (trace->routers != ROUTERS_UNKNOWN)
-            map_put(between, pair_key(trace->pair),
+            map_put(between, pair_connection_key(trace->pair),
                     earlier == NONE || earlier == trace->routers ? trace->routers : unequal);
     }
     size_t kept = 0;
     ARRAY_EACH (trace, *batch) {
-        uint32_t routers = map_get(between, pair_key(trace->pair));
+        uint32_t routers = map_get(between, pair_connection_key(trace->pair));
         trace->routers = (uint8_t)routers;
         if (routers <= TRACED_ROUTERS_MAX)
             batch->items[kept++] = *trace;

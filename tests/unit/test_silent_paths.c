@@ -80,8 +80,14 @@ TEST(without_paths_a_port_stands_in_after_several_timeouts)
 {
     scene_hide_fabric(scene);
     LEARN(silent(0, 1), silent(1, 0));
+    assert_true(is_brief(0, 1));
+    assert_false(is_brief(0, 2) || is_brief(1, 2));
+    LEARN(answered(1, 0));
     assert_false(is_brief(0, 1));
-    LEARN(silent(5, 0), silent(5, 1), silent(2, 5), answered(0, 2));
+    /* A small memlock limit makes every round a batch of its own. */
+    LEARN(silent(5, 0), answered(0, 2));
+    assert_false(is_brief(5, 7));
+    LEARN(silent(5, 1), silent(2, 5));
     assert_true(is_brief(5, 7) && is_brief(6, 5));
     assert_false(is_brief(0, 2) || is_brief(1, 7));
     LEARN(answered(5, 0), answered(5, 1), answered(5, 2));

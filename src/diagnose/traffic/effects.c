@@ -172,13 +172,10 @@ bool cause_failed_only_once(const struct cause *cause)
 {
     if (cause->symptom != SYMPTOM_FAILED || cause->bad_retests > 0 || !(cause->good_retests > 0))
         return false;
-    ARRAY_EACH (bad, cause->results) {
-        const struct measurement *first = cause->results.items[0]->measurement;
-        const struct measurement *one = (*bad)->measurement;
-        if (LESSER(one->src, one->dst) != LESSER(first->src, first->dst) ||
-            GREATER(one->src, one->dst) != GREATER(first->src, first->dst))
+    uint32_t first = pair_connection_key(measurement_pair(cause->results.items[0]->measurement));
+    ARRAY_EACH (bad, cause->results)
+        if (pair_connection_key(measurement_pair((*bad)->measurement)) != first)
             return false;
-    }
     return true;
 }
 
