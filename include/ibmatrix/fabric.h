@@ -83,10 +83,10 @@ struct fabric_node {
     uint8_t type; /* enum node_type */
     uint8_t port_count;
     bool name_repeats; /* another node has this name; see fabric_mark_repeated_names */
-    char name[80];     /* the description, or the node name map's name for it; printable */
-    char firmware[24];
-    uint8_t *routes; /* a switch's out port by LID; NULL when no table was read */
     uint32_t route_count;
+    uint8_t *routes; /* a switch's out port by LID; NULL when no table was read */
+    char name[80];   /* the description, or the node name map's name for it; printable */
+    char firmware[24];
 };
 
 enum subnet_extent {
@@ -139,12 +139,26 @@ uint32_t fabric_outline_add_host(struct fabric *fabric, uint32_t leaf, const cha
 /* Each gives NONE when there is no such thing. An adapter on two subnets is a node in each. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid);
-uint32_t fabric_port_of(const struct fabric *fabric, uint32_t node, unsigned number);
-uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t host_port);
 
 static inline struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
     return &fabric->nodes.items[fabric->ports.items[port].node];
+}
+
+/* These two give NONE likewise. */
+static inline uint32_t fabric_port_of(const struct fabric *fabric, uint32_t node, unsigned number)
+{
+    if (node == NONE || number > fabric->nodes.items[node].port_count)
+        return NONE;
+    return fabric->nodes.items[node].first_port + number;
+}
+
+static inline uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t host_port)
+{
+    uint32_t peer = host_port == NONE ? NONE : fabric->ports.items[host_port].peer;
+    if (peer == NONE || fabric_node_of(fabric, peer)->type != NODE_SWITCH)
+        return NONE;
+    return fabric->ports.items[peer].node;
 }
 
 static inline bool fabric_is_traced(const struct fabric *fabric, uint32_t port)
@@ -164,7 +178,14 @@ bool fabric_is_down_switch_port(const struct fabric *fabric, uint32_t port);
 bool fabric_has_routes(const struct fabric *fabric);
 
 /* A switch's out port for a LID, ROUTE_NONE or ROUTE_UNKNOWN. */
-uint8_t fabric_route(const struct fabric *fabric, uint32_t node, uint16_t lid);
+static inline uint8_t fabric_route(const struct fabric *fabric, uint32_t node, uint16_t lid)
+{
+    const struct fabric_node *owner = &fabric->nodes.items[node];
+    if (lid < owner->route_count)
+        return owner->routes[lid];
+    bool whole_table = owner->routes && fabric->subnets.items[owner->subnet].extent != EXTENT_PATHS;
+    return whole_table ? ROUTE_NONE : ROUTE_UNKNOWN;
+}
 
 enum path_end {
     PATH_ARRIVES,

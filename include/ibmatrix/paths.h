@@ -35,6 +35,7 @@ struct path_port {
     uint32_t send, receive;                /* its links */
     uint32_t leaf;                         /* an index into leaves, or NONE */
     uint32_t adapter, host, network, pcie; /* each named by the first roster port that shares it */
+    uint16_t lid;                          /* as the fabric has it; 0 without a cable */
     bool adapter_has_others, host_has_others, pcie_has_others;
 };
 
@@ -97,6 +98,9 @@ bool paths_cross_wholly(const struct paths *paths, uint32_t link);
 bool paths_draw_traced(const struct paths *paths, uint32_t link, uint64_t *random,
                        struct pair *pair, uint8_t *choice);
 
+/* Sorts roster ports by LID. A walk of all routes to each is several times faster in that order,
+ * since neighbouring LIDs share the tables' cache lines. */
+void paths_sort_by_lid(const struct paths *paths, uint16_t *ports, size_t count);
 /* Marks the links that some pair of tested ports is known to be routed over, on any of its paths.
  */
 void paths_mark_routed_links(const struct paths *paths, bool *routed);

@@ -82,21 +82,6 @@ uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid)
     return map_get(&fabric->port_by_guid, port_guid);
 }
 
-uint32_t fabric_port_of(const struct fabric *fabric, uint32_t node, unsigned number)
-{
-    if (node == NONE || number > fabric->nodes.items[node].port_count)
-        return NONE;
-    return fabric->nodes.items[node].first_port + number;
-}
-
-uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t host_port)
-{
-    uint32_t peer = host_port == NONE ? NONE : fabric->ports.items[host_port].peer;
-    if (peer == NONE || fabric_node_of(fabric, peer)->type != NODE_SWITCH)
-        return NONE;
-    return fabric->ports.items[peer].node;
-}
-
 static bool is_aggregation_node(const struct fabric_node *node)
 {
     /* The device IDs of SHARP nodes in Mellanox switches; a node name map may hide the name. */

@@ -1,14 +1,5 @@
 #include "ibmatrix/fabric.h"
 
-uint8_t fabric_route(const struct fabric *fabric, uint32_t node, uint16_t lid)
-{
-    const struct fabric_node *owner = &fabric->nodes.items[node];
-    if (lid < owner->route_count)
-        return owner->routes[lid];
-    bool whole_table = owner->routes && fabric->subnets.items[owner->subnet].extent != EXTENT_PATHS;
-    return whole_table ? ROUTE_NONE : ROUTE_UNKNOWN;
-}
-
 /* Ends a path where it first comes back to a switch. A path that does so goes round for ever, so
  * only one that has reached the greatest length needs the search. */
 static void cut_at_loop(const struct fabric *fabric, struct fabric_path *path)

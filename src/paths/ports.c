@@ -54,6 +54,7 @@ static void place_port(struct paths *paths, uint32_t index)
     uint32_t placed = paths->roster->ports.items[index].fabric_port;
     bool cabled = link_is_cabled(paths, placed);
     port->send = cabled ? placed : (uint32_t)paths->fabric->ports.count + 2 * index;
+    port->lid = cabled ? paths->fabric->ports.items[placed].lid : 0;
     port->receive = link_opposite(paths, port->send);
     port->leaf = add_leaf(paths, cabled ? fabric_switch_of(paths->fabric, placed) : NONE);
     if (port->leaf != NONE && paths->roster->ports.items[index].rail != NONE)

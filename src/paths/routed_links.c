@@ -21,6 +21,19 @@ static void mark_routes_to(const struct paths *paths, const port_list *sources, 
     }
 }
 
+static int compare_lids(const void *left, const void *right, void *context)
+{
+    const struct paths *paths = context;
+    uint16_t a = *(const uint16_t *)left, b = *(const uint16_t *)right;
+    int order = COMPARE(paths->ports[a].lid, paths->ports[b].lid);
+    return order ? order : COMPARE(a, b);
+}
+
+void paths_sort_by_lid(const struct paths *paths, uint16_t *ports, size_t count)
+{
+    qsort_r(ports, count, sizeof *ports, compare_lids, (void *)paths);
+}
+
 void paths_mark_routed_links(const struct paths *paths, bool *routed)
 {
     const struct roster *roster = paths->roster;
@@ -35,12 +48,15 @@ void paths_mark_routed_links(const struct paths *paths, bool *routed)
     }
     uint16_t *walked_for = memory_new(paths->fabric->nodes.count, sizeof *walked_for);
     unsigned lids = roster_lids_each(roster);
-    for (uint32_t dst = 0; dst < roster->ports.count; dst++)
-        for (unsigned offset = 0; paths->ports[dst].leaf != NONE && offset < lids; offset++)
-            mark_routes_to(
-                paths, &sources, dst,
-                (uint16_t)(paths->fabric->ports.items[paths->ports[dst].send].lid + offset),
-                walked_for, routed);
+    uint16_t *by_lid = memory_new(roster->ports.count, sizeof *by_lid);
+    for (size_t i = 0; i < roster->ports.count; i++)
+        by_lid[i] = (uint16_t)i;
+    paths_sort_by_lid(paths, by_lid, roster->ports.count);
+    for (const uint16_t *dst = by_lid; dst < by_lid + roster->ports.count; dst++)
+        for (unsigned offset = 0; paths->ports[*dst].leaf != NONE && offset < lids; offset++)
+            mark_routes_to(paths, &sources, *dst, (uint16_t)(paths->ports[*dst].lid + offset),
+                           walked_for, routed);
+    free(by_lid);
     for (uint32_t link = 0; link < paths->fabric->ports.count; link++)
         routed[link] |= paths_traced_across(paths, link).count > 0;
     free(walked_for);

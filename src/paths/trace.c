@@ -84,7 +84,7 @@ static bool add_arriving_trunks(const struct paths *paths, unsigned lid_offset, 
 {
     const struct path_port *src = &paths->ports[path->pair.src],
                            *dst = &paths->ports[path->pair.dst];
-    uint16_t lid = paths->fabric->ports.items[dst->send].lid;
+    uint16_t lid = dst->lid;
     uint32_t count = lid && lid <= LID_UNICAST_MAX
                          ? hops_follow(&paths->tracer->hops, src->send, dst->receive,
                                        (uint16_t)(lid + lid_offset), path->links + path->count,

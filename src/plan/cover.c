@@ -56,8 +56,7 @@ static bool is_open(const struct cover *cover, uint32_t link)
 static uint32_t next_link(const struct cover *cover, uint32_t node, uint16_t dst)
 {
     const struct network *network = cover->quick->network;
-    uint16_t lid = cover->fabric->ports.items[network->paths.ports[dst].send].lid +
-                   network->input->variant.lid_offset;
+    uint16_t lid = network->paths.ports[dst].lid + network->input->variant.lid_offset;
     return fabric_port_of(cover->fabric, node, fabric_route(cover->fabric, node, lid));
 }
 

@@ -92,9 +92,12 @@ static void note_rail(const struct network *network, const struct layout_rail *r
     const struct fabric *fabric = network->input->fabric;
     struct route_tree tree = {.network = network,
                               .hops = memory_new(fabric->nodes.count, sizeof *tree.hops)};
+    uint16_t *by_lid = memory_new(rail->count, sizeof *by_lid);
+    memcpy(by_lid, rail->ports, rail->count * sizeof *by_lid);
+    paths_sort_by_lid(&network->paths, by_lid, rail->count);
     for (uint32_t at = 0; at < rail->count; at++) {
-        const struct path_port *dst = &network->paths.ports[tree.dst = rail->ports[at]];
-        uint16_t lid = dst->leaf == NONE ? 0 : fabric->ports.items[dst->send].lid;
+        const struct path_port *dst = &network->paths.ports[tree.dst = by_lid[at]];
+        uint16_t lid = dst->leaf == NONE ? 0 : dst->lid;
         tree.lid = lid + network->input->variant.lid_offset;
         tree.visit++;
         for (size_t i = 0; lid && lid <= LID_UNICAST_MAX && i < rail->leaves.count; i++) {
@@ -111,6 +114,7 @@ static void note_rail(const struct network *network, const struct layout_rail *r
         }
         note_tree(&tree, usage);
     }
+    free(by_lid);
     free(tree.hops);
     ARRAY_FREE(tree.order);
     for (size_t i = 0; i < rail->leaves.count; i++) {

@@ -160,11 +160,13 @@ static void probe_slowness(struct retests *retests, const struct cause *cause)
     /* A link that loses packets is slow too. Where nothing counts losses, pings tell the two apart.
      */
     const struct measurement *witness = cause_witness(&retests->inference->incidence, cause, 0);
-    uint32_t links[2];
-    if (settings_has_test(settings, TEST_PING) && !witness->resends_known &&
-        component_links(&retests->baseline->paths, cause->component, links) &&
+    uint32_t links[2], pings = 0;
+    unsigned link_count = component_links(&retests->baseline->paths, cause->component, links);
+    for (unsigned i = 0; i < link_count; i++)
+        pings = GREATER(pings, inference->tests.links[links[i]].retests[TEST_PING]);
+    if (settings_has_test(settings, TEST_PING) && !witness->resends_known && link_count &&
         !counters_of(&retests->baseline->counters, links[0])->errors_known &&
-        inference->tests.links[links[0]].retests[TEST_PING] < PING_RETESTS_OF_A_SLOW_LINK) {
+        pings < PING_RETESTS_OF_A_SLOW_LINK) {
         struct follow_up ping = probe_like(retests, witness);
         probe_ask(
             retests,

@@ -1,5 +1,6 @@
 #include "incidence.h"
 
+#include "../baseline/pair_walk.h"
 #include "../tuning.h"
 
 enum {
@@ -209,71 +210,88 @@ static void index_bad(struct incidence *incidence, enum symptom symptom)
     of->good = memory_new(rows, sizeof *of->good);
 }
 
-static void count_good(struct incidence *incidence, enum symptom symptom,
-                       const struct series *series)
+static void count_good(struct incidence *incidence, enum symptom symptom, struct pair_walk *walk,
+                       const struct measurement *one, crossing_list *list)
 {
     struct symptom_incidence *of = &incidence->symptoms[symptom];
-    uint32_t more = (uint32_t)(series->span.count / of->one_in / GOOD_RESULTS_MAX) + 1;
-    crossing_list list = {0};
-    ARRAY_EACH (one, series->span) {
-        if (!is_sampled(one, of->one_in * more))
-            continue;
-        struct path paths[2];
-        struct observation seen[OBSERVATIONS_MAX];
-        trace_both_ways(incidence, one, paths);
-        for (unsigned way = 0; way < 2 && symptom_is_failure(symptom); way++)
-            path_drop_guesses(&paths[way]);
-        float weight = one->retest ? 1 : (float)more;
-        for (unsigned i = observe(&incidence->observer, one, symptom, paths, seen); i--;) {
-            of->scan_results += one->retest ? 0 : weight * (seen[i].good + seen[i].bad);
-            list.count = 0;
-            if (seen[i].good > 0)
-                list_crossings(incidence, symptom, &seen[i], paths, 0, &list);
-            ARRAY_EACH (listed, list)
-                if (of->good_row[listed->candidate] != NONE)
-                    of->good[of->good_row[listed->candidate]][seen[i].period]
-                            [listed->crossing.kind] += weight * seen[i].good;
-        }
+    const struct series *series = baseline_series(walk->baseline, one);
+    uint32_t more = (uint32_t)(series->span.count / GOOD_RESULTS_MAX) / of->one_in + 1;
+    if (!is_sampled(one, of->one_in * more))
+        return;
+    const struct path *paths = pair_walk_paths(walk, one);
+    struct path unguessed[2];
+    if (symptom_is_failure(symptom) && (paths[0].guessed || paths[1].guessed)) {
+        paths = memcpy(unguessed, paths, sizeof unguessed);
+        path_drop_guesses(&unguessed[0]);
+        path_drop_guesses(&unguessed[1]);
     }
+    struct observation seen[OBSERVATIONS_MAX];
+    float weight = one->retest ? 1 : (float)more;
+    for (unsigned i = observe(&incidence->observer, one, symptom, paths, seen); i--;) {
+        of->scan_results += one->retest ? 0 : weight * (seen[i].good + seen[i].bad);
+        list->count = 0;
+        if (seen[i].good > 0)
+            list_crossings(incidence, symptom, &seen[i], paths, 0, list);
+        ARRAY_EACH (listed, *list)
+            if (of->good_row[listed->candidate] != NONE)
+                of->good[of->good_row[listed->candidate]][seen[i].period][listed->crossing.kind] +=
+                    weight * seen[i].good;
+    }
+}
+
+/* shown is by series: a mask of the symptoms that it can show and that have bad results. */
+static void count_all_good(struct incidence *incidence, unsigned shown[TEST_COUNT][SIZES_MAX])
+{
+    crossing_list list = {0};
+    struct pair_walk walk;
+    pair_walk_start(incidence->observer.baseline, &walk);
+    for (struct measurement_span of_pair; (of_pair = pair_walk_next(&walk)).count;)
+        ARRAY_EACH (one, of_pair)
+            for (unsigned left = shown[one->test][one->size_index]; left; left &= left - 1)
+                count_good(incidence, __builtin_ctz(left), &walk, one, &list);
     ARRAY_FREE(list);
 }
 
-static void each_series(struct incidence *incidence, enum symptom symptom,
-                        void (*visit)(struct incidence *, enum symptom, const struct series *))
+/* Lists the bad results of a symptom and their candidates, and marks the series to count. */
+static void add_symptom(struct incidence *incidence, enum symptom symptom,
+                        unsigned shown[TEST_COUNT][SIZES_MAX])
 {
     const struct baseline *baseline = incidence->observer.baseline;
+    struct symptom_incidence *of = &incidence->symptoms[symptom];
+    of->one_in = 1;
     for (enum test test = 0; test < TEST_COUNT; test++)
         for (unsigned i = 0; i < baseline->record->results.size_count; i++)
             if (series_can_show(baseline, &baseline->series[test][i], symptom))
-                visit(incidence, symptom, &baseline->series[test][i]);
+                gather_bad(incidence, symptom, &baseline->series[test][i]);
+    for (enum test test = 0; of->bad.count && test < TEST_COUNT; test++)
+        for (unsigned i = 0; i < baseline->record->results.size_count; i++)
+            shown[test][i] |= series_can_show(baseline, &baseline->series[test][i], symptom)
+                              << symptom;
+    ARRAY_EACH (observation, of->bad) {
+        struct path paths[2];
+        trace_both_ways(incidence, observation->measurement, paths);
+        for (unsigned way = 0; way < 2; way++)
+            if (observation->kinds[way] < TRAFFIC_ACKS)
+                add_path(incidence, &paths[way], symptom);
+    }
 }
 
 void incidence_build(const struct direct_evidence *evidence, struct incidence *incidence)
 {
     const struct baseline *baseline = evidence->baseline;
     *incidence = (struct incidence){
-
         .of_component = indices_new(component_count(&baseline->paths)),
         .has_keys = memory_new(baseline->record->roster.ports.count, sizeof(bool))};
     observer_start(evidence, &incidence->observer);
     add_supported(incidence);
-    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-        incidence->symptoms[symptom].one_in = 1;
-        each_series(incidence, symptom, gather_bad);
-        ARRAY_EACH (observation, incidence->symptoms[symptom].bad) {
-            struct path paths[2];
-            trace_both_ways(incidence, observation->measurement, paths);
-            for (unsigned way = 0; way < 2; way++)
-                if (observation->kinds[way] < TRAFFIC_ACKS)
-                    add_path(incidence, &paths[way], symptom);
-        }
-    }
-    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-        if (!incidence->symptoms[symptom].bad.count)
-            continue;
-        index_bad(incidence, symptom);
-        each_series(incidence, symptom, count_good);
-    }
+    unsigned shown[TEST_COUNT][SIZES_MAX] = {0};
+    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
+        add_symptom(incidence, symptom, shown);
+    for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
+        if (incidence->symptoms[symptom].bad.count)
+            index_bad(incidence, symptom);
+    if (incidence->candidates.count)
+        count_all_good(incidence, shown);
 }
 
 void incidence_free(struct incidence *incidence)

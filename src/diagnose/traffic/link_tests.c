@@ -1,5 +1,7 @@
 #include "link_tests.h"
 
+#include "../baseline/pair_walk.h"
+
 enum {
     PACKET_BYTES_MAX = 4096
 };
@@ -25,17 +27,15 @@ static void note_way(const struct path *path, const struct measurement *one,
 
 /* Returns false for an unfair result that no other pair can stand in for. */
 static bool note_measurement(const struct baseline *baseline, const struct measurement *one,
-                             struct link_tests *tests)
+                             const struct path paths[2], struct link_tests *tests)
 {
     const struct series *series = baseline_series(baseline, one),
                         *largest = baseline->largest[one->test];
-    struct path path;
-    baseline_trace(baseline, one, false, &path);
     bool ok = one->status == STATUS_OK, is_stream = test_kinds[one->test].is_stream;
     bool good = ok && (one->test == TEST_PING || baseline_is_plainly_good(baseline, one));
     if (ok && !good) {
         /* An unfair result counts only if it is known to be good all the same. */
-        struct norm norm = baseline_norm(baseline, one, &path);
+        struct norm norm = baseline_norm(baseline, one, &paths[0]);
         good = !measurement_is_poor(one, norm) && (norm.limit > 0 || !one->unfair);
     }
     bool fair = good || (!one->unfair && !(one->retest && one->status == STATUS_SKIPPED));
@@ -52,18 +52,16 @@ static bool note_measurement(const struct baseline *baseline, const struct measu
     proof.packets = one->test == TEST_PING ? (float)one->ping.answered
                     : one->resends_known   ? (float)(measurement_bytes(one) / PACKET_BYTES_MAX)
                                            : 0;
-    note_way(&path, one, &proof, tests);
+    note_way(&paths[0], one, &proof, tests);
     tests->port_fair[one->src] |= proof.fair;
     tests->port_fair[one->dst] |= proof.fair;
-    tests->unknown_paths += !path.known;
+    tests->unknown_paths += !paths[0].known;
     tests->unfair += !fair && one->unfair;
-    bool known = path.known;
     if (!is_stream && ok) {
         proof.example = NULL;
-        baseline_trace(baseline, one, true, &path);
-        note_way(&path, one, &proof, tests);
+        note_way(&paths[1], one, &proof, tests);
     }
-    return fair || known;
+    return fair || paths[0].known;
 }
 
 void link_tests_tally(const struct baseline *baseline, struct link_tests *tests)
@@ -72,12 +70,14 @@ void link_tests_tally(const struct baseline *baseline, struct link_tests *tests)
     *tests =
         (struct link_tests){.links = memory_new(baseline->paths.link_count, sizeof *tests->links),
                             .port_fair = memory_new(baseline->record->roster.ports.count, 1)};
-    for (struct measurement_span rest = {results->all.items, results->sorted_count}; rest.count;) {
-        struct measurement_span of_pair = results_next_pair(&rest);
+    struct pair_walk walk;
+    pair_walk_start(baseline, &walk);
+    for (struct measurement_span of_pair; (of_pair = pair_walk_next(&walk)).count;) {
         bool settled = false;
         ARRAY_EACH (one, of_pair)
             settled |= measurement_is_sprayed(results, one) ||
-                       note_measurement(baseline, one, tests) || one->retest;
+                       note_measurement(baseline, one, pair_walk_paths(&walk, one), tests) ||
+                       one->retest;
         tests->unfair_on_unknown_paths += !settled && of_pair.items->test != TEST_LOAD;
     }
 }

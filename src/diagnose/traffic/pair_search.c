@@ -7,8 +7,7 @@ static bool routes_over(const struct paths *paths, uint32_t link, uint32_t dst, 
     const struct fabric_port *ports = paths->fabric->ports.items;
     return paths->ports[dst].leaf != NONE &&
            fabric_route(paths->fabric, ports[link].node,
-                        (uint16_t)(ports[paths->ports[dst].send].lid + lid_offset)) ==
-               ports[link].number;
+                        (uint16_t)(paths->ports[dst].lid + lid_offset)) == ports[link].number;
 }
 
 /* Goes on along the tables to a destination, and back against them to a source. */
