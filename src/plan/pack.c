@@ -1,5 +1,6 @@
 #include "pack.h"
 
+#include "busiest_first.h"
 #include "timetable.h"
 
 enum {
@@ -7,54 +8,29 @@ enum {
     PLACEMENTS_MAX = 2000000,
     ATTEMPTS_MAX = 8,
     FAIR_PERCENT_OF_BOUND = 105,
-    PRESSURE_STEPS = 1024
+    /* Shifts are judged after each so many pairs, and may waste this many rounds besides. */
+    PAIRS_A_CHECK = 1 << 17,
+    SPARE_ROUNDS = 64
 };
 
-static void first_fit(struct network *network, const pair_list *pairs, struct timetable *table)
+static bool is_fair(const struct timetable *table, uint32_t spare_rounds)
+{
+    return table->rounds * UINT64_C(100) <=
+           ((uint64_t)timetable_bound(table) + spare_rounds) * FAIR_PERCENT_OF_BOUND;
+}
+
+/* Returns false if it gave up, which it may do once the packing so far is not fair. */
+static bool first_fit(struct network *network, const pair_list *pairs, bool may_give_up,
+                      struct timetable *table)
 {
     struct flow flow;
-    ARRAY_EACH (pair, *pairs) {
-        network_flow(network, *pair, &flow);
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (may_give_up && i % PAIRS_A_CHECK == 0 && !is_fair(table, SPARE_ROUNDS))
+            return false;
+        network_flow(network, pairs->items[i], &flow);
         timetable_book(table, &flow, timetable_first_fit(table, &flow));
     }
-}
-
-static void shuffle(pair_list *pairs)
-{
-    uint64_t random = 1;
-    for (size_t i = pairs->count; i > 1; i--) {
-        struct pair *other = &pairs->items[random_below(&random, i)], last = pairs->items[i - 1];
-        pairs->items[i - 1] = *other;
-        *other = last;
-    }
-}
-
-static void list_by_round(const struct timetable *table, const uint32_t *order, pair_list *pairs)
-{
-    pairs->count = 0;
-    struct plan sorted = {.pairs = *pairs};
-    timetable_write(table, order, false, &sorted);
-    *pairs = sorted.pairs;
-    ARRAY_FREE(sorted.round_ends);
-}
-
-/* Keeps the order of pairs that are under equal pressure. */
-static void put_busiest_first(struct network *network, const struct timetable *table,
-                              pair_list *pairs)
-{
-    uint64_t most = (uint64_t)timetable_bound(table) * SHARE_WHOLE;
-    struct timetable by_pressure = {.rounds = PRESSURE_STEPS + 1};
-    ARRAY_EACH (pair, *pairs) {
-        struct flow flow;
-        network_flow(network, *pair, &flow);
-        uint64_t booked = 0;
-        for (unsigned i = 0; i < flow.count; i++)
-            booked = GREATER(booked, table->rows.items[flow.resources[i]].booked);
-        uint32_t step = (uint32_t)((most - booked) * PRESSURE_STEPS / most);
-        *ARRAY_ADD(by_pressure.bookings) = (struct booking){*pair, step};
-    }
-    list_by_round(&by_pressure, NULL, pairs);
-    timetable_free(&by_pressure);
+    return true;
 }
 
 /* First fit on this order never needs more rounds, and often fewer. */
@@ -63,7 +39,11 @@ static void put_last_round_first(const struct timetable *table, pair_list *pairs
     uint32_t *order = memory_new(table->rounds, sizeof *order);
     for (uint32_t i = 0; i < table->rounds; i++)
         order[i] = table->rounds - 1 - i;
-    list_by_round(table, order, pairs);
+    pairs->count = 0;
+    struct plan sorted = {.pairs = *pairs};
+    timetable_write(table, order, false, &sorted);
+    *pairs = sorted.pairs;
+    ARRAY_FREE(sorted.round_ends);
     free(order);
 }
 
@@ -112,23 +92,27 @@ static uint32_t *covering_order(const struct timetable *table)
 void pack_pairs(struct network *network, pair_list *pairs, struct plan *plan)
 {
     struct timetable best = {0};
-    first_fit(network, pairs, &best);
-    uint64_t bound = timetable_bound(&best);
+    size_t attempt = 1;
     /* Shifts suit regular tables. Unbalanced ones pack better with their busiest links first. */
-    for (size_t attempt = 1; attempt < ATTEMPTS_MAX && best.rounds > bound; attempt++) {
-        bool fair = best.rounds * UINT64_C(100) <= bound * FAIR_PERCENT_OF_BOUND;
+    if (!first_fit(network, pairs, pairs->count > PLACEMENTS_MAX, &best)) {
+        timetable_free(&best);
+        put_busiest_first(network, true, pairs);
+        first_fit(network, pairs, false, &best);
+        attempt = ATTEMPTS_MAX;
+    }
+    for (uint32_t bound = timetable_bound(&best); attempt < ATTEMPTS_MAX && best.rounds > bound;
+         attempt++) {
+        bool fair = is_fair(&best, 0);
         if ((attempt + 1) * pairs->count > PLACEMENTS_MAX && (fair || attempt > 2))
             break;
         /* Shifts that are far from the bound stay so when they are only sorted. */
         attempt += attempt == 1 && !fair;
-        if (attempt == 2)
-            shuffle(pairs);
         if (attempt <= 2)
-            put_busiest_first(network, &best, pairs);
+            put_busiest_first(network, attempt == 2, pairs);
         else
             put_last_round_first(&best, pairs);
         struct timetable other = {0};
-        first_fit(network, pairs, &other);
+        first_fit(network, pairs, false, &other);
         /* Among equals the first stays, as its shifts let rounds share queue pairs. */
         struct timetable worse = other.rounds < best.rounds ? best : other;
         best = other.rounds < best.rounds ? other : best;
