@@ -140,6 +140,12 @@ uint32_t fabric_outline_add_host(struct fabric *fabric, uint32_t leaf, const cha
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid);
 
+/* The lower of two limits, where 0 stands for none. */
+static inline double lesser_known(double a, double b)
+{
+    return a > 0 && (b <= 0 || a < b) ? a : b;
+}
+
 static inline struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
     return &fabric->nodes.items[fabric->ports.items[port].node];

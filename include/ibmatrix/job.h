@@ -46,7 +46,8 @@ enum job_stage {
 };
 
 struct job_listener {
-    /* Gets samples that the record has already. False stops the job. */
+    /* Gets samples that the record has already, perhaps on another thread while progress is
+     * called. False stops the job. */
     bool (*save)(void *context, const struct sample *samples, size_t count);
     void (*stage)(void *context, enum job_stage stage, size_t rounds);
     void (*progress)(void *context, size_t rounds_done);

@@ -198,10 +198,4 @@ static inline bool path_lacks_trace(const struct paths *paths, const struct path
            fabric_is_traced(paths->fabric, path->links[0]);
 }
 
-/* The lower of two limits, where 0 stands for none. */
-static inline double lesser_known(double a, double b)
-{
-    return a > 0 && (b <= 0 || a < b) ? a : b;
-}
-
 #endif

@@ -4,6 +4,7 @@
 
 #include "ibmatrix/cabling.h"
 #include "ibmatrix/findings.h"
+#include "ibmatrix/hops.h"
 #include "ibmatrix/physical.h"
 #include "ibmatrix/results.h"
 
@@ -134,12 +135,22 @@ struct record {
     struct pinning pinning;
     bool finished;          /* every planned round ran */
     uint64_t *routed_bytes; /* by fabric port: payload sent over it, going by the tables */
+    struct hops hops;       /* makes record_trace faster, for as long as someone has built it */
 };
 
 /* Makes an empty record of a run that starts now. */
 void record_start(struct record *record, const struct settings *settings);
 /* Adds the time since *since_ns to a phase, and sets that to now. */
 void record_time_phase(struct record *record, enum phase phase, int64_t *since_ns);
+/* A pair's path by the tables. Returns the slowest known rate on it. */
+static inline double record_trace(const struct record *record, struct pair pair,
+                                  unsigned lid_offset, struct fabric_path *path)
+{
+    const struct roster_port *ports = record->roster.ports.items;
+    return hops_trace(&record->hops, &record->fabric, ports[pair.src].fabric_port,
+                      ports[pair.dst].fabric_port, lid_offset, path);
+}
+
 /* Adds to the results and to routed_bytes; fails as results_add does. The roster and fabric must
  * be final by now. */
 bool record_add_sample(struct record *record, const struct sample *sample);

@@ -71,7 +71,18 @@ struct pcie_hop {
 struct roster_port {
     char host[HOST_NAME_SIZE], device[DEVICE_NAME_SIZE];
     uint8_t number;
-    uint64_t guid, node_guid;
+    uint64_t node_guid;
+
+    /* Rank 0 reads what follows for every pair, so it is kept together. It works out these five. */
+    uint32_t rank;
+    bool named;           /* by --pairs, as a port rather than through its host */
+    uint32_t network;     /* ports that can be expected to reach each other share one */
+    uint32_t rail;        /* ports that are tested against each other share one; NONE: untested */
+    uint32_t fabric_port; /* or NONE */
+
+    float pcie_gbps;         /* the estimated payload ceiling of its PCIe path */
+    bool has_verbs, has_mad; /* has_mad: InfiniBand, and this user can open its umad device */
+    uint64_t guid;
     uint8_t layer; /* enum link_layer */
     uint8_t state, physical_state, speed, lanes, lmc;
     uint16_t lid, sm_lid, mtu_bytes;
@@ -85,15 +96,13 @@ struct roster_port {
     uint32_t vendor_id, device_id, max_queue_pairs;
     char firmware[64];
 
-    bool has_verbs, has_mad; /* has_mad: InfiniBand, and this user can open its umad device */
-    char mad_detail[120];    /* why not */
-    uint8_t trouble;         /* enum port_trouble */
+    char mad_detail[120]; /* why has_mad is false */
+    uint8_t trouble;      /* enum port_trouble */
     char trouble_detail[160];
     uint64_t memlock_limit_bytes, memlock_needed_bytes; /* the limit is UINT64_MAX for none */
 
     uint8_t pcie_hop_count;
     struct pcie_hop pcie[PCIE_HOPS_MAX]; /* the adapter first, then each bridge above it */
-    float pcie_gbps;                     /* the estimated payload ceiling of that path */
     char pcie_bottleneck[16];            /* ports of a host with the same one share pcie_gbps */
     int16_t numa_node;                   /* -1 when unknown */
     bool bound_far;                      /* no CPU near the adapter was allowed */
@@ -108,13 +117,7 @@ struct roster_port {
     uint8_t gpu_access; /* enum gpu_access */
     float gpu_gbps;     /* the estimated payload ceiling of the GPU's PCIe link at its best */
 
-    /* Worked out by rank 0. */
-    uint32_t rank;
-    bool named;           /* by --pairs, as a port rather than through its host */
-    uint32_t network;     /* ports that can be expected to reach each other share one */
-    uint32_t rail;        /* ports that are tested against each other share one; NONE: untested */
-    uint32_t fabric_port; /* or NONE */
-    char name[176];       /* host:device:port, unique in the roster */
+    char name[176]; /* host:device:port, unique in the roster; from rank 0 */
 };
 
 struct roster_host {

@@ -83,7 +83,7 @@ static void add_connections(struct batch *batch)
         if (!from->has_verbs || !leader_port(batch->job, pair.dst)->has_verbs) {
             connection->failure = FAILURE_SETUP;
             TEXT_COPY(connection->detail, "no verbs device");
-        } else if (!leader_path(batch->job, pair, 0, &(struct probe_path){0})) {
+        } else if (!leader_shares_partition(batch->job, pair)) {
             connection->failure = FAILURE_NO_PARTITION;
         }
     }

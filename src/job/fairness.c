@@ -12,6 +12,10 @@ static const double latency_factor = 2.5, latency_margin_usec = 2.5;
  * this, plus the message's time at 1 Gb/s. */
 static const double highest_best_usec = 10;
 
+enum {
+    MOST_FOR_A_MEDIAN = 256
+};
+
 union figure {
     uint32_t bits;
     float value;
@@ -27,9 +31,11 @@ static double update_best_figure(struct job *job, const struct finished_step *st
 {
     bool is_stream = test_kinds[step->settings.test].is_stream;
     ARRAY(float) values = {0};
-    MESSAGE_EACH (const struct sample_reply, reply, step->replies)
-        if (!reply->sample.failure)
-            *ARRAY_ADD(values) = is_stream ? reply->sample.gbps : reply->sample.usec_min;
+    const struct sample_reply *replies = (const void *)step->replies->items;
+    size_t count = step->replies->size / sizeof *replies;
+    for (size_t i = 0; i < count; i += count / MOST_FOR_A_MEDIAN + 1)
+        if (!replies[i].sample.failure)
+            *ARRAY_ADD(values) = is_stream ? replies[i].sample.gbps : replies[i].sample.usec_min;
     ARRAY_SORT(values, compare_floats);
     uint64_t key = (uint64_t)step->settings.test << 32 | step->settings.size_bytes;
     union figure best = {map_get(&job->best_figures, key)};

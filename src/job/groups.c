@@ -13,13 +13,18 @@ enum {
 /* At a loss of 0.1%, a stream at 8 Gb/s needs this long to be fairly sure of a resend. */
 static const int64_t least_ns_for_resends = 16 * NS_PER_MS;
 
-void group_add(const struct rounds *rounds, struct group *group, uint32_t pair, uint32_t round)
+struct group group_new(const struct rounds *rounds, size_t series, uint32_t round)
 {
     const struct run *run = rounds->run;
+    struct group group = {series, .shared = run_sample(run, 0, &run->series.items[series])};
+    group.shared.round = round;
+    return group;
+}
+
+void group_add(const struct rounds *rounds, struct group *group, uint32_t pair)
+{
     *ARRAY_ADD(group->pairs) = pair;
-    struct sample *sample = ARRAY_ADD(group->samples);
-    *sample = run_sample(run, 0, rounds->batch->pairs[pair], &run->series.items[group->series]);
-    sample->round = round;
+    sample_start(ARRAY_ADD(group->samples), &group->shared, rounds->batch->pairs[pair]);
 }
 
 struct group group_again(const struct rounds *rounds, const struct group *group, const bool *chosen)
@@ -29,11 +34,11 @@ struct group group_again(const struct rounds *rounds, const struct group *group,
     for (uint32_t i = 0; i < group->samples.count; i++)
         if (chosen[i])
             map_put(&by_sender, group->samples.items[i].src, i);
-    struct group again = {.series = group->series};
     uint32_t round = by_sender.count ? ++rounds->run->job->rounds_used : 0;
+    struct group again = group_new(rounds, group->series, round);
     for (uint32_t i = 0; round && i < group->samples.count; i++)
         if (chosen[i] || turns_partner(settings, &group->samples, &by_sender, i) != NONE)
-            group_add(rounds, &again, group->pairs.items[i], round);
+            group_add(rounds, &again, group->pairs.items[i]);
     map_free(&by_sender);
     return again;
 }

@@ -7,7 +7,8 @@
 /* Samples of one test and size whose pairs may run together. */
 struct group {
     size_t series;
-    index_list pairs; /* by sample: its index in the batch */
+    struct sample shared; /* what each sample starts as */
+    index_list pairs;     /* by sample: its index in the batch */
     sample_list samples;
     int64_t ended_ns;
     bool awaits_resends; /* no reading of the HCAs' counters has covered it yet */
@@ -27,8 +28,10 @@ struct rounds {
     bool has_timed_out;
 };
 
+/* An empty group, whose samples get this round number. */
+struct group group_new(const struct rounds *rounds, size_t series, uint32_t round);
 /* Adds a sample of one of the batch's pairs, yet to be measured. */
-void group_add(const struct rounds *rounds, struct group *group, uint32_t pair, uint32_t round);
+void group_add(const struct rounds *rounds, struct group *group, uint32_t pair);
 /* The chosen samples' pairs under a new round number. chosen is by sample. */
 struct group group_again(const struct rounds *rounds, const struct group *group,
                          const bool *chosen);

@@ -46,14 +46,6 @@ struct message *leader_await(struct job *job, enum role role, int64_t limit_ns)
     return reply;
 }
 
-void leader_run_deferred(struct job *job)
-{
-    void (*work)(void *) = job->deferred;
-    job->deferred = NULL;
-    if (work)
-        work(job->deferred_context);
-}
-
 struct message *leader_exchange(struct job *job, struct message *order)
 {
     enum role role = order->role;
@@ -64,8 +56,6 @@ struct message *leader_exchange(struct job *job, struct message *order)
         free(order);
     else
         mailbox_put(&job->rank->inbox, order);
-    if (role == ROLE_MEASURE)
-        leader_run_deferred(job);
     struct message *reply = leader_await(job, role, limit_ns);
     if (!reply && role == ROLE_MEASURE)
         leader_is_broken(job);
@@ -147,6 +137,13 @@ bool leader_may_go_on(struct job *job)
     return !leader_is_broken(job) && !job->is_out_of_time && !job->cannot_save;
 }
 
+bool leader_shares_partition(const struct job *job, struct pair pair)
+{
+    uint16_t indices[2];
+    return roster_common_pkey(leader_port(job, pair.src), leader_port(job, pair.dst),
+                              (uint16_t)job->record->settings.pkey, &indices[0], &indices[1]);
+}
+
 bool leader_path(const struct job *job, struct pair pair, unsigned lid_offset,
                  struct probe_path *path)
 {
@@ -166,7 +163,8 @@ bool leader_path(const struct job *job, struct pair pair, unsigned lid_offset,
         .global = to->layer == LAYER_ETHERNET || from->needs_grh || to->needs_grh ||
                   settings->gid_index != NONE,
     };
-    memcpy(path->gid, to->gid, sizeof path->gid);
+    if (path->global)
+        memcpy(path->gid, to->gid, sizeof path->gid);
     uint16_t peers_index;
     return roster_common_pkey(from, to, (uint16_t)settings->pkey, &path->pkey_index, &peers_index);
 }

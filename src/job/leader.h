@@ -8,6 +8,7 @@
 #define ORDER_TIMEOUT_NS (120 * NS_PER_S)
 
 typedef ARRAY(uint32_t) index_list;
+typedef ARRAY(struct sample) sample_list;
 
 struct port_worker {
     struct address address;
@@ -20,7 +21,8 @@ struct job {
     struct settings plan_settings;
     uint64_t id;
     int64_t started_ns;
-    bool is_broken, is_out_of_time, is_releasing, cannot_save;
+    bool is_broken, is_out_of_time, is_releasing;
+    atomic_bool cannot_save;
     ARRAY(char *) host_of_rank;
     struct port_worker *workers;      /* by roster index */
     index_list surveyors;             /* by subnet: the roster port that discovered it */
@@ -28,9 +30,7 @@ struct job {
     uint8_t *counter_source;          /* by fabric port; see counters.c */
     struct node_reader *node_readers; /* by fabric port; see counter_readers.c */
     const struct job_listener *listener;
-    /* Called once, while the next measuring order is under way. */
-    void (*deferred)(void *context);
-    void *deferred_context;
+    struct saver *saver; /* see saver.c */
     uint32_t serial, rounds_used, batches_used;
     uint32_t pass; /* counts scans, laps of the load test and passes of retests */
     struct map failure_of_connection; /* indices into failures; see connections.c */
@@ -51,8 +51,6 @@ void leader_add_port(const struct job *job, struct message **order, uint32_t por
 struct message *leader_exchange(struct job *job, struct message *order);
 /* The same, for an order whose reply says nothing. */
 bool leader_command(struct job *job, struct message *order);
-/* Calls the deferred function now, if it has not been called yet. */
-void leader_run_deferred(struct job *job);
 /* NULL after an alarm. */
 struct message *leader_await(struct job *job, enum role role, int64_t limit_ns);
 /* Records why, when the job is broken. */
@@ -61,6 +59,7 @@ bool leader_is_broken(struct job *job);
 bool leader_may_go_on(struct job *job);
 void leader_finish(struct job *job);
 
+bool leader_shares_partition(const struct job *job, struct pair pair);
 /* False when the two have no partition in common. */
 bool leader_path(const struct job *job, struct pair pair, unsigned lid_offset,
                  struct probe_path *path);

@@ -2,6 +2,7 @@
 #include "link_watch.h"
 #include "counters.h"
 #include "ibmatrix/named_links.h"
+#include "saver.h"
 
 #include <math.h>
 #include <time.h>
@@ -98,8 +99,7 @@ bool link_watch_save(struct link_watch *watch, sample_list *samples)
         job->rounds_used += !i || variant_key(sample->variant) != variant_key(sample[-1].variant);
         sample->round = job->rounds_used;
     }
-    return watch->has_rerouted ||
-           run_save(&(struct run){.job = job}, samples->items, samples->count);
+    return watch->has_rerouted || saver_save_now(job, samples);
 }
 
 static bool probe_every_link(struct link_watch *watch)

@@ -1,4 +1,5 @@
 /* The ping phase: the pairs of many rounds at once, in the plan's order, which staggers them. */
+#include "saver.h"
 #include "steps.h"
 
 /* Ascending indices of samples, which are also their pings' tags. */
@@ -141,12 +142,13 @@ static bool ping_batch(const struct run *run, size_t first_round, size_t end_rou
     index_list chosen = {0};
     for (size_t round = first_round; round < end_round; round++) {
         struct plan_round pairs = plan_round(run->plan, round);
+        struct sample shared = run_sample(run, round, &settings);
         for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++) {
             if (!pair_has_mads(job, *pair))
                 continue;
             struct sample *sample = ARRAY_ADD(samples);
-            *sample = run_sample(run, round, *pair, &settings);
-            if (leader_path(job, *pair, 0, &(struct probe_path){0}))
+            sample_start(sample, &shared, *pair);
+            if (leader_shares_partition(job, *pair))
                 *ARRAY_ADD(chosen) = (uint32_t)samples.count - 1;
             else
                 sample_fail(sample, FAILURE_NO_PARTITION, "");
@@ -154,7 +156,7 @@ static bool ping_batch(const struct run *run, size_t first_round, size_t end_rou
     }
     bool done = ping_pairs(job, settings, samples.items, (struct span){chosen.items, chosen.count},
                            MOST_HALVINGS) &&
-                run_save(run, samples.items, samples.count);
+                saver_add(job, &samples);
     ARRAY_FREE(chosen);
     ARRAY_FREE(samples);
     return done;

@@ -17,28 +17,28 @@ struct message *message_reply_to(const struct message *order)
                                           .step.test = order->step.test});
 }
 
-void *message_extend(struct message **message, size_t size)
+void *message_grow(struct message **message, size_t size)
 {
     size_t needed = (*message)->size + size;
     if (needed > (*message)->capacity) {
-        *message = memory_resize(*message, sizeof **message + needed + needed / 2, 1);
-        (*message)->capacity = needed + needed / 2;
+        size_t capacity = GREATER(needed, 2 * (*message)->capacity);
+        *message = memory_resize(*message, sizeof **message + capacity, 1);
+        (*message)->capacity = capacity;
     }
-    void *added = (*message)->items + (*message)->size;
-    (*message)->size += size;
-    return memset(added, 0, size);
+    (*message)->size = needed;
+    return (*message)->items + needed - size;
 }
 
 void *message_add_item(struct message **message, size_t size)
 {
     (*message)->item_size = (uint32_t)size;
-    return message_extend(message, size);
+    return memset(message_grow(message, size), 0, size);
 }
 
 void message_append(struct message **message, const void *bytes, size_t size)
 {
     if (size)
-        memcpy(message_extend(message, size), bytes, size);
+        memcpy(message_grow(message, size), bytes, size);
 }
 
 void mailbox_init(struct mailbox *mailbox)

@@ -46,10 +46,10 @@ struct address {
 struct message *message_like(const struct message *model);
 /* An empty reply to an order. It repeats only enough of the head to tell what it is about. */
 struct message *message_reply_to(const struct message *order);
-/* Appends zeroed bytes, and may move the message. */
-void *message_extend(struct message **message, size_t size);
+/* Appends bytes for the caller to fill, and may move the message. */
+void *message_grow(struct message **message, size_t size);
 void message_append(struct message **message, const void *bytes, size_t size);
-/* As message_extend, and sets the message's item size. */
+/* Appends zeroed bytes, and sets the message's item size. */
 void *message_add_item(struct message **message, size_t size);
 
 #define MESSAGE_ADD(message, type) ((type *)message_add_item(&(message), sizeof(type)))

@@ -1,4 +1,5 @@
 /* Finds the dead paths of a batch before its rounds start. */
+#include "saver.h"
 #include "steps.h"
 
 void reach_copy_failure(const struct connection *connection, struct sample *sample)
@@ -101,16 +102,18 @@ bool reach_batch(const struct run *run, struct batch *batch)
 
     struct sample *samples = memory_new(batch->pair_count, sizeof *samples);
     size_t offset = plan_round_start(run->plan, batch->first_round), kept = 0;
-    for (size_t round = batch->first_round, i = 0; round < batch->end_round; round++)
+    for (size_t round = batch->first_round, i = 0; round < batch->end_round; round++) {
+        struct sample shared = run_sample(run, round, &(struct probe_step){.test = TEST_PING});
         for (; offset + i < run->plan->round_ends.items[round]; i++)
-            samples[i] =
-                run_sample(run, round, batch->pairs[i], &(struct probe_step){.test = TEST_PING});
+            sample_start(&samples[i], &shared, batch->pairs[i]);
+    }
     bool done = reach(batch, 0, run->job->record->settings.ping_count, samples);
     for (size_t i = 0; i < batch->pair_count; i++)
         if (!pair_has_mads(run->job, batch->pairs[i]))
             samples[kept++] = samples[i];
-    done = done && run_save(run, samples, kept);
-    free(samples);
+    sample_list pings = {samples, kept, batch->pair_count};
+    done = done && saver_add(run->job, &pings);
+    ARRAY_FREE(pings);
     return done;
 }
 

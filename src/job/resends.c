@@ -25,7 +25,7 @@ struct resends {
 
 static bool is_usable(const struct resends_port *port)
 {
-    return port->is_counted && clock_now_ns() >= port->shared_until_ns;
+    return port->is_counted && (!port->shared_until_ns || clock_now_ns() >= port->shared_until_ns);
 }
 
 /* Adds to each port's rise. NULL samples means every port. */
@@ -59,7 +59,6 @@ static bool read_ports(struct job *job, const sample_list *samples, const index_
 
 static void wait_out_cache(struct job *job)
 {
-    leader_run_deferred(job);
     int64_t wait_ns = job->traffic_ended_ns + job->resends->lag_ns - clock_now_ns();
     if (wait_ns > 0)
         clock_sleep_ns(wait_ns);

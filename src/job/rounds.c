@@ -1,6 +1,7 @@
 /* Runs a plan's rounds in batches: while one batch is measured, the next is connected. */
 #include "groups.h"
 #include "resends.h"
+#include "saver.h"
 
 /* Each batch costs a few steps of its own, so batches grow; but the first is small, since nothing
  * can be measured until it is connected. */
@@ -14,22 +15,16 @@ static const int64_t resends_interval_ns = 100 * NS_PER_MS;
 static const int64_t first_retry_ns = 100 * NS_PER_MS;
 
 /* Saves the groups of finished rounds, up to the first whose resends are not known yet. */
-static void save_finished(void *context)
+static void save_finished(struct rounds *rounds)
 {
-    struct rounds *rounds = context;
     struct group *groups = rounds->unsaved.items;
-    sample_list samples = {0};
     size_t saved = 0;
     for (; saved < rounds->finished && !groups[saved].awaits_resends; saved++) {
-        size_t count = groups[saved].samples.count;
-        memcpy(ARRAY_EXTEND(samples, count), groups[saved].samples.items,
-               count * sizeof *samples.items);
+        saver_add(rounds->run->job, &groups[saved].samples);
         group_free(&groups[saved]);
     }
     if (!saved)
         return;
-    run_save(rounds->run, samples.items, samples.count);
-    ARRAY_FREE(samples);
     rounds->finished -= saved;
     rounds->unsaved.count -= saved;
     memmove(groups, groups + saved, rounds->unsaved.count * sizeof *groups);
@@ -84,12 +79,11 @@ static bool run_round(struct rounds *rounds, size_t round)
     uint32_t first_pair = (uint32_t)(pairs.items - rounds->batch->pairs);
     bool done = leader_may_go_on(job);
     for (size_t series = 0; done && series < run->series.count; series++) {
-        struct group group = {.series = series};
+        struct group group = group_new(rounds, series, run->first_round + (uint32_t)round);
         for (uint32_t i = 0; i < pairs.count; i++)
-            group_add(rounds, &group, first_pair + i, run->first_round + (uint32_t)round);
+            group_add(rounds, &group, first_pair + i);
         done = group_measure(rounds, group);
     }
-    leader_run_deferred(job);
     if (!done)
         return false;
     rounds->finished = rounds->unsaved.count;
@@ -97,9 +91,7 @@ static bool run_round(struct rounds *rounds, size_t round)
     int64_t unread_ns = clock_now_ns() - rounds->resends_read_ns;
     if (unread_ns > resends_interval_ns && awaits_resends(rounds))
         done = read_resends(rounds, unread_ns > 16 * resends_lag_ns(job));
-    /* On a large fabric, saving a round takes as long as measuring one. */
-    job->deferred = save_finished;
-    job->deferred_context = rounds;
+    save_finished(rounds);
     job->listener->progress(job->listener->context, round + 1);
     return done;
 }
@@ -128,7 +120,6 @@ static bool run_batch(struct rounds *rounds)
     rounds->resends_read_ns = clock_now_ns();
     for (size_t round = batch->first_round; done && round < batch->end_round; round++)
         done = run_round(rounds, round);
-    leader_run_deferred(job);
     while (!job->is_broken && awaits_resends(rounds))
         done = read_resends(rounds, true) && done;
     ARRAY_EACH (group, rounds->unsaved)

@@ -2,8 +2,10 @@
 #include "runs.h"
 #include "counters.h"
 #include "ibmatrix/diagnose.h"
+#include "saver.h"
 #include "steps.h"
 
+#include <malloc.h>
 #include <math.h>
 
 static struct run begin(struct job *job, const struct plan *plan, bool is_retest)
@@ -55,6 +57,7 @@ static bool execute(struct run *run)
     if (!run->is_retest)
         record_time_phase(record, PHASE_PING, &started_ns);
     done = done && (!needs_data || run_rounds(run));
+    done = saver_finish(run->job) && done;
     if (!run->is_retest)
         record_time_phase(record, PHASE_ROUNDS, &started_ns);
     ARRAY_FREE(run->series);
@@ -64,6 +67,10 @@ static bool execute(struct run *run)
 bool run_scan(struct job *job, const struct plan *plan)
 {
     const struct settings *settings = &job->record->settings;
+    /* Each step of a large job takes and frees megabytes. Handing them back to the kernel, only to
+     * fault them in again, would be a quarter of rank 0's work. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     struct run run = begin(job, plan, false);
     run.pings = settings_has_test(settings, TEST_PING);
     for (enum test test = 0; test < TEST_COUNT; test++) {
@@ -193,7 +200,7 @@ double job_estimate_seconds(const struct record *record, const struct plan *scan
     /* A step's messages, and the four commands that connect a QP. */
     const double step_seconds = 0.001, connect_seconds = 0.004;
     /* What passing a pair's orders and results takes rank 0; see docs/performance.md. */
-    const double pair_seconds = 6e-6;
+    const double pair_seconds = 2e-6;
     const struct settings *settings = &record->settings;
     double round_seconds = 0;
     for (enum test test = 0; test < TEST_COUNT; test++) {

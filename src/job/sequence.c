@@ -100,6 +100,7 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
     int64_t since_ns = clock_now_ns();
     struct plans plans = {.scan = scan};
     job->listener = listener;
+    hops_build(&job->record->fabric, &job->record->hops);
     job->silent_paths = silent_paths_new(&job->record->fabric, &job->record->roster);
     job->plan_settings = record_plan_settings(job->record);
     make_plans(job, &plans);
@@ -116,6 +117,7 @@ void job_run(struct job *job, const struct plan *scan, const struct job_listener
         physical_read_modules(job);
     record_time_phase(job->record, PHASE_COUNTERS, &since_ns);
     job->listener = NULL;
+    hops_free(&job->record->hops);
     silent_paths_free(job->silent_paths);
     job->silent_paths = NULL;
     turns_free(job);

@@ -2,6 +2,12 @@
 #include "ibmatrix/diagnose.h"
 #include "silent_paths.h"
 
+enum part {
+    PART_NONE,
+    PART_ANSWERS,
+    PART_SENDS
+};
+
 struct step step_begin(struct job *job, enum action action, struct probe_step settings)
 {
     struct message *order = leader_order(job, action, sizeof(struct task_item));
@@ -10,7 +16,8 @@ struct step step_begin(struct job *job, enum action action, struct probe_step se
     order->step.immediate = leader_uses_immediates(job, settings.variant);
     order->limit_ns += settings.hold_ns + settings.least_ns + 16 * NS_PER_US * settings.size_bytes +
                        (int64_t)settings.least_bytes;
-    return (struct step){.job = job, .order = order};
+    return (struct step){
+        .job = job, .order = order, .parts = memory_new(job->record->roster.ports.count, 1)};
 }
 
 double step_goal_gbps(const struct job *job, const struct probe_step *settings, struct pair pair)
@@ -40,12 +47,17 @@ void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot)
     item->task.expects_silence = step_expects_silence(job, &step->order->step, pair);
     if (item->task.expects_silence)
         *ARRAY_ADD(step->cut_short) = tag;
-    map_put(&step->addressed, pair.src, true);
-    if (map_get(&step->addressed, pair.dst) == NONE) {
-        map_put(&step->addressed, pair.dst, true);
-        *MESSAGE_ADD(step->order, struct task_item) =
-            (struct task_item){.address = job->workers[pair.dst].address, .only_answers = true};
-    }
+    step->parts[pair.src] = PART_SENDS;
+    step->parts[pair.dst] = GREATER(step->parts[pair.dst], PART_ANSWERS);
+}
+
+static void add_ports_that_only_answer(struct step *step)
+{
+    for (size_t port = 0; port < step->job->record->roster.ports.count; port++)
+        if (step->parts[port] == PART_ANSWERS)
+            *MESSAGE_ADD(step->order, struct task_item) = (struct task_item){
+                .address = step->job->workers[port].address, .only_answers = true};
+    free(step->parts);
 }
 
 /* Until now, step->cut_short holds all the pings that expected silence. */
@@ -76,7 +88,7 @@ static void learn_silences(struct step *step, const struct finished_step *finish
 
 bool step_run(struct step *step, struct sample *samples)
 {
-    map_free(&step->addressed);
+    add_ports_that_only_answer(step);
     float seconds = (float)leader_seconds(step->job);
     struct probe_step settings = step->order->step;
     bool by_mads = step->order->action == ACTION_PING_MAD;
@@ -105,13 +117,10 @@ bool step_run(struct step *step, struct sample *samples)
     return done;
 }
 
-struct sample run_sample(const struct run *run, size_t round, struct pair pair,
-                         const struct probe_step *step)
+struct sample run_sample(const struct run *run, size_t round, const struct probe_step *step)
 {
     return (struct sample){.round = run->first_round + (uint32_t)round,
                            .size_bytes = step->size_bytes,
-                           .src = pair.src,
-                           .dst = pair.dst,
                            .test = step->test,
                            .retest = run->is_retest,
                            .variant = run->plan->variant,
@@ -125,18 +134,6 @@ int64_t run_brief_wait_ns(const struct run *run)
         return 0;
     /* A round trip takes microseconds. Retests are few and settle the blame, so they allow more. */
     return (run->is_retest ? 30 : 5) * NS_PER_MS;
-}
-
-bool run_save(const struct run *run, struct sample *samples, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        sample_round(&samples[i]);
-        record_add_sample(run->job->record, &samples[i]);
-    }
-    struct job *job = run->job;
-    if (count && !job->cannot_save)
-        job->cannot_save = !job->listener->save(job->listener->context, samples, count);
-    return !job->cannot_save;
 }
 
 size_t run_batch_end(const struct run *run, size_t first_round, size_t most_rounds)

@@ -4,8 +4,6 @@
 
 #include "connections.h"
 
-typedef ARRAY(struct sample) sample_list;
-
 /* One execution of a plan. */
 struct run {
     struct job *job;
@@ -20,7 +18,7 @@ struct run {
 struct step {
     struct job *job;
     struct message *order;
-    struct map addressed;
+    uint8_t *parts; /* by roster port: what it does in the step */
     /* Pings with a brief_wait_ns only, and then the caller frees it: the tags of those that met
      * silence in that wait. Such a failure stands only if step_expects_silence afterwards too. */
     index_list cut_short;
@@ -48,12 +46,18 @@ struct finished_step {
 /* Marks as unfair the samples that a lack of processors at either end could explain. */
 bool fairness_judge(struct job *job, const struct finished_step *step);
 
-struct sample run_sample(const struct run *run, size_t round, struct pair pair,
-                         const struct probe_step *step);
+/* What the samples of one of the plan's rounds share before they are measured. */
+struct sample run_sample(const struct run *run, size_t round, const struct probe_step *step);
+static inline void sample_start(struct sample *sample, const struct sample *shared,
+                                struct pair pair)
+{
+    *sample = *shared;
+    sample->src = pair.src;
+    sample->dst = pair.dst;
+}
+
 /* For the run's pings; 0 where each must get the whole timeout. */
 int64_t run_brief_wait_ns(const struct run *run);
-/* Rounds the samples, adds them to the record and hands them to the listener. */
-bool run_save(const struct run *run, struct sample *samples, size_t count);
 
 /* Where a batch ends that has up to this many rounds. Its pairs are limited too, since rank 0
  * holds them all at once. */

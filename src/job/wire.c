@@ -93,7 +93,7 @@ struct message *wire_unpack(struct wire *wire, uint32_t from, const void *bytes)
                                        .action = head.action,
                                        .limit_ns = head.limit_ns,
                                        .step = head.step});
-    message_extend(&message, (size_t)head.item_count * head.item_size + head.odd_bytes);
+    message_grow(&message, (size_t)head.item_count * head.item_size + head.odd_bytes);
     uint32_t *item = last_item(history, head.item_size);
     for (size_t at = 0; at < message->size; at += head.item_size) {
         size_t size = LESSER(head.item_size, message->size - at);

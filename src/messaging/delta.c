@@ -5,7 +5,8 @@
 
 enum {
     GROUP_WORDS = 8,
-    BLOCK_WORDS = 8 * GROUP_WORDS,
+    BLOCK_GROUPS = 8,
+    BLOCK_WORDS = BLOCK_GROUPS * GROUP_WORDS,
     MORE_FOLLOWS = 0x80,
     MOST_BYTES_A_WORD = 5
 };
@@ -36,19 +37,17 @@ static uint32_t unpack_difference(const uint8_t **packed)
     return folded >> 1 ^ -(folded & 1);
 }
 
-static uint8_t *pack_block(uint8_t *packed, const uint32_t *words, size_t count, uint32_t *previous)
+/* Returns where it ended, which is where it began if nothing changed. */
+static uint8_t *pack_group(uint8_t *packed, const uint32_t *words, size_t count, uint32_t *previous)
 {
-    uint8_t *groups = packed++, *group = NULL;
-    *groups = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (words[i] == previous[i])
-            continue;
-        if (!group || !(*groups >> i / GROUP_WORDS & 1)) {
-            *groups |= 1U << i / GROUP_WORDS;
-            group = packed++;
-            *group = 0;
-        }
-        *group |= 1U << i % GROUP_WORDS;
+    /* Which words changed is hard to predict, so they are found without a branch for each. */
+    unsigned changed = 0;
+    for (size_t i = 0; i < count; i++)
+        changed |= (unsigned)(words[i] != previous[i]) << i;
+    if (changed)
+        *packed++ = (uint8_t)changed;
+    for (; changed; changed &= changed - 1) {
+        int i = __builtin_ctz(changed);
         packed = pack_difference(packed, words[i] - previous[i]);
         previous[i] = words[i];
     }
@@ -57,12 +56,21 @@ static uint8_t *pack_block(uint8_t *packed, const uint32_t *words, size_t count,
 
 uint8_t *delta_pack(uint8_t *packed, const void *record, size_t size, uint32_t *previous)
 {
-    uint32_t words[BLOCK_WORDS];
-    for (size_t at = 0; at < size; at += sizeof words) {
-        size_t bytes = LESSER(size - at, sizeof words), count = delta_words(bytes);
-        words[count - 1] = 0;
-        memcpy(words, (const char *)record + at, bytes);
-        packed = pack_block(packed, words, count, previous + at / sizeof *words);
+    uint32_t words[GROUP_WORDS];
+    uint8_t *groups = NULL;
+    for (size_t at = 0, group = 0; at < size; at += sizeof words, previous += GROUP_WORDS) {
+        if (group % BLOCK_GROUPS == 0)
+            *(groups = packed++) = 0;
+        const uint8_t *start = packed;
+        if (size - at < sizeof words) {
+            memset(words, 0, sizeof words);
+            memcpy(words, (const char *)record + at, size - at);
+            packed = pack_group(packed, words, delta_words(size - at), previous);
+        } else if (memcmp((const char *)record + at, previous, sizeof words) != 0) {
+            memcpy(words, (const char *)record + at, sizeof words);
+            packed = pack_group(packed, words, GROUP_WORDS, previous);
+        }
+        *groups |= (packed != start) << group++ % BLOCK_GROUPS;
     }
     return packed;
 }

@@ -50,10 +50,8 @@ void record_time_phase(struct record *record, enum phase phase, int64_t *since_n
 static void add_routed_bytes(struct record *record, uint16_t src, uint16_t dst,
                              const struct sample *sample)
 {
-    const struct roster_port *ports = record->roster.ports.items;
     struct fabric_path path;
-    fabric_trace(&record->fabric, ports[src].fabric_port, ports[dst].fabric_port,
-                 sample->variant.lid_offset, &path);
+    record_trace(record, (struct pair){src, dst}, sample->variant.lid_offset, &path);
     for (unsigned i = 0; i < path.count; i++)
         record->routed_bytes[path.links[i]] += sample->bytes;
 }

@@ -18,8 +18,12 @@ static float keep_five_digits(float value)
 {
     if (!(value > 0) || isinf(value))
         return 0;
-    double scale = pow(10, 4 - floor(log10((double)value)));
-    return (float)(round(value * scale) / scale);
+    double scale = 1;
+    while (value * scale < 1e4)
+        scale *= 10;
+    while (value * scale >= 1e5)
+        scale /= 10;
+    return (float)((double)(uint32_t)(value * scale + 0.5) / scale);
 }
 
 void sample_round(struct sample *sample)

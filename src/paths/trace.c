@@ -1,5 +1,5 @@
 /* The links that a pair crosses, and the rate that they allow. */
-#include "hops.h"
+#include "ibmatrix/hops.h"
 #include "internal.h"
 
 struct tree_place {

@@ -22,7 +22,7 @@ static double relay_seconds, saving_seconds;
 static struct {
     struct wire wire;
     ARRAY(struct rank_message) replies;
-    uint64_t seed, bytes;
+    uint64_t seed, bytes, connecting_bytes;
     double seconds;
 } others;
 
@@ -114,6 +114,7 @@ void messaging_send(struct messaging *messaging, int to, void *bytes, size_t siz
     packed->rank = to;
     packed->bytes = wire_pack(&others.wire, (uint32_t)to, reply, &packed->size);
     others.bytes += size + packed->size;
+    others.connecting_bytes += order->role == ROLE_CONNECT ? size + packed->size : 0;
     free(reply);
     free(order);
     free(bytes);
@@ -158,9 +159,8 @@ static void *relay(void *context)
 
 static bool save(void *folder, const struct sample *samples, size_t count)
 {
-    saving_seconds -= cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
     bool saved = run_folder_append(folder, &record, samples, count, &error);
-    saving_seconds += cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
+    saving_seconds = cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
     return saved;
 }
 
@@ -213,6 +213,7 @@ int main(int argc, char **argv)
     scan_prepare(&record, given[0], given[1], given[2]);
     struct run_folder *folder = run_folder_create("run", &(struct report_options){0}, &error);
     require(folder && run_folder_begin(folder, &record, &error));
+    hops_build(&record.fabric, &record.hops);
     struct plan plan = first_rounds(given[3]);
 
     struct job_config config = {record.settings, .rank_timeout_seconds = 1e6};
@@ -242,10 +243,12 @@ int main(int argc, char **argv)
     printf("%zu ports, %u rounds, %zu measurements. For each port and round:\n",
            record.roster.ports.count, given[3], record.results.all.count);
     printf("  %-28s %6.0f\n", "bytes through rank 0", (double)others.bytes / each);
-    printf("  %-28s %6.2f us\n", "leader thread", (leader - saving_seconds) * 1e6 / each);
-    printf("  %-28s %6.2f us\n", "  and writing pairs.csv", saving_seconds * 1e6 / each);
+    printf("  %-28s %6.0f\n", "  of those, for connecting", (double)others.connecting_bytes / each);
+    printf("  %-28s %6.2f us\n", "leader thread", leader * 1e6 / each);
+    printf("  %-28s %6.2f us\n", "saving thread", saving_seconds * 1e6 / each);
     printf("  %-28s %6.2f us\n", "main thread", relay_seconds * 1e6 / each);
-    printf("  %-28s %6.2f us\n", "connecting thread", (all - leader - relay_seconds) * 1e6 / each);
+    printf("  %-28s %6.2f us\n", "connecting thread",
+           (all - leader - relay_seconds - saving_seconds) * 1e6 / each);
     run_folder_close(folder);
     workdir_remove("run");
     return workdir_leave(NULL);

@@ -50,7 +50,7 @@ TEST(any_run_of_messages_comes_out_as_it_went_in)
                                             .test = (uint8_t)random_below(&seed, TEST_COUNT),
                                             .hold_ns = (int64_t)random_next(&seed)};
         size_t size = random_below(&seed, 8) ? random_below(&seed, 2000) : 0;
-        uint8_t *bytes = message_extend(&message, size);
+        uint8_t *bytes = message_grow(&message, size);
         uint64_t sparseness = 1 + random_below(&seed, 40);
         for (size_t at = 0; at < size; at++)
             bytes[at] = random_below(&seed, sparseness) ? 0 : (uint8_t)random_next(&seed);

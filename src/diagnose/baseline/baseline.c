@@ -7,10 +7,8 @@ double diagnose_expected_gbps(const struct record *record, struct pair pair)
     const struct roster_port *src = &record->roster.ports.items[pair.src];
     const struct roster_port *dst = &record->roster.ports.items[pair.dst];
     struct fabric_path path;
-    fabric_trace(&record->fabric, src->fabric_port, dst->fabric_port, 0, &path);
-    double gbps = 0;
-    for (unsigned i = 0; i < path.count; i++)
-        gbps = lesser_known(gbps, fabric_link_gbps(&record->fabric, path.links[i]));
+    bool no_link_is_slower = src->link_gbps > 0 && src->link_gbps <= record->hops.least_gbps;
+    double gbps = no_link_is_slower ? 0 : record_trace(record, pair, 0, &path);
     return path_expected_gbps(&record->roster, &record->settings, pair, gbps,
                               lesser_known(src->pcie_gbps, dst->pcie_gbps));
 }

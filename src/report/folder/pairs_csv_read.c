@@ -124,9 +124,11 @@ bool pairs_csv_read(const char *path, struct record *record, struct error *error
         map_put(&port_by_name, csv_hash(record->roster.ports.items[i].name), i);
     struct heading heading;
     bool read = csv_next_row(&csv) && read_heading(&csv, &heading);
+    hops_build(&record->fabric, &record->hops);
     while (read)
         read =
             csv_next_row(&csv) && csv.row_ended && read_row(&csv, &heading, &port_by_name, record);
+    hops_free(&record->hops);
     map_free(&port_by_name);
     return csv_close(&csv);
 }
