@@ -89,6 +89,7 @@ struct follow_up {
     enum test test;
     uint32_t size_bytes;
     struct variant variant;
+    uint32_t group; /* with variant.with_siblings, those of one group run at once */
 };
 typedef ARRAY(struct follow_up) follow_up_list;
 

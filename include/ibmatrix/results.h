@@ -41,12 +41,14 @@ struct variant {
     uint8_t queue_pairs; /* for each pair; 0 for the run's usual number */
     bool sprayed;        /* plain writes, which adaptive routing may spread over any path */
     bool host_memory;    /* in a run that otherwise streams from GPU memory */
+    bool with_siblings;  /* a retest in which its hosts' other ports stream too, as in the scan */
 };
 
 static inline uint32_t variant_key(struct variant variant)
 {
-    return (uint32_t)variant.host_memory << 17 | (uint32_t)variant.sprayed << 16 |
-           (uint32_t)variant.lid_offset << 8 | variant.queue_pairs;
+    return (uint32_t)variant.with_siblings << 18 | (uint32_t)variant.host_memory << 17 |
+           (uint32_t)variant.sprayed << 16 | (uint32_t)variant.lid_offset << 8 |
+           variant.queue_pairs;
 }
 
 /* One row of pairs.csv. Plain data, since it travels between ranks. */

@@ -158,6 +158,10 @@ enum {
     PROBES_OF_A_COMPONENT_A_PASS = 12,
     RETESTS_OF_AN_UNTESTED_LINK = 4,
     RIVALS_MAX = 16,
+    /* A shared limit holds every time, so one slow round may be noise and one fast one disproves
+     * it. Hosts that are short of processors get a few tries. */
+    SLOW_RETESTS_OF_SIBLINGS = 2,
+    UNFAIR_RETESTS_OF_SIBLINGS = 6,
     /* With 3 pings each, these show a loss of 10% nearly always. */
     PING_RETESTS_OF_A_SLOW_LINK = 32,
     /* Without a topology, a port's neighbours are sought among this many peers. */

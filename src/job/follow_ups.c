@@ -18,6 +18,8 @@ static int compare_follow_ups(const void *left, const void *right)
     const struct follow_up *a = left, *b = right;
     int order = compare_series(a, b);
     if (!order)
+        order = COMPARE(a->group, b->group);
+    if (!order)
         order = COMPARE(a->pair.src, b->pair.src);
     return order ? order : COMPARE(a->pair.dst, b->pair.dst);
 }
@@ -60,6 +62,16 @@ static void plan_series(const struct job *job, const struct follow_up *items, si
     ARRAY_FREE(repeats);
 }
 
+static void plan_groups(const struct follow_up *items, size_t count, struct plan *plan)
+{
+    plan->variant = items->variant;
+    for (size_t i = 0; i < count; i++) {
+        *ARRAY_ADD(plan->pairs) = items[i].pair;
+        if (i + 1 == count || items[i + 1].group != items[i].group)
+            *ARRAY_ADD(plan->round_ends) = i + 1;
+    }
+}
+
 static bool run_pass(struct job *job, follow_up_list *follow_ups)
 {
     ARRAY_SORT(*follow_ups, compare_follow_ups);
@@ -70,7 +82,10 @@ static bool run_pass(struct job *job, follow_up_list *follow_ups)
         while (end < follow_ups->count && !compare_series(series, &follow_ups->items[end]))
             end++;
         struct plan plan = {0};
-        plan_series(job, series, end - first, &plan);
+        if (series->variant.with_siblings)
+            plan_groups(series, end - first, &plan);
+        else
+            plan_series(job, series, end - first, &plan);
         counters_mark_plan(job, &plan, marks);
         done = run_retest(job, &plan, series->test, series->size_bytes);
         plan_free(&plan);

@@ -161,7 +161,7 @@ static bool measure_in_turns(struct rounds *rounds, struct group *group, unsigne
     while (done && waiting.count) {
         turns_take(job, settings, &group->samples, try, &waiting, &turn);
         done = measure_turn(rounds, group, &turn, try);
-        if (done && !try && settings->test != TEST_LOAD)
+        if (done && !try && !step_is_whole(settings))
             turns_learn(job, settings, &group->samples, &turn);
     }
     group->ended_ns = clock_now_ns();
@@ -170,7 +170,6 @@ static bool measure_in_turns(struct rounds *rounds, struct group *group, unsigne
     return done;
 }
 
-/* A flow of the load test means nothing without the others, so it is never taken again. */
 static struct group choose_retakes(struct rounds *rounds, const struct group *group, unsigned try)
 {
     size_t port_count = rounds->run->job->record->roster.ports.count;
@@ -182,7 +181,8 @@ static struct group choose_retakes(struct rounds *rounds, const struct group *gr
         else if (*futile < MOST_FUTILE_RETAKES && try + 1 == MOST_TRIES)
             ++*futile;
         else if (*futile < MOST_FUTILE_RETAKES)
-            chosen[sample - group->samples.items] = sample->test != TEST_LOAD;
+            chosen[sample - group->samples.items] =
+                !step_is_whole(&rounds->run->series.items[group->series]);
     }
     struct group again = group_again(rounds, group, chosen);
     free(chosen);

@@ -37,7 +37,8 @@ static void add_series(struct run *run, enum test test, uint32_t size_bytes)
                                 .thorough = run->is_retest,
                                 .variant = run->plan->variant};
     /* Streams that stop when steady would not be sure to overlap. */
-    if (test_kinds[test].is_stream && record->settings.bidirectional) {
+    if (test_kinds[test].is_stream &&
+        (record->settings.bidirectional || step->variant.with_siblings)) {
         double seconds = fmax(0.02, 32 * message_seconds(record, run->plan, size_bytes));
         step->hold_ns = (int64_t)((run->is_retest ? 2 : 1) * seconds * NS_PER_S);
     }

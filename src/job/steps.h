@@ -24,6 +24,12 @@ struct step {
     index_list cut_short;
 };
 
+/* Such streams mean nothing without each other, so they never take turns or go again. */
+static inline bool step_is_whole(const struct probe_step *settings)
+{
+    return settings->test == TEST_LOAD || settings->variant.with_siblings;
+}
+
 struct step step_begin(struct job *job, enum action action, struct probe_step settings);
 /* The tag is the sample's index in the array that step_run is given. */
 void step_add(struct step *step, uint32_t tag, struct pair pair, uint8_t slot);

@@ -129,8 +129,8 @@ void turns_take(struct job *job, const struct probe_step *settings, const sample
     turn->count = 0;
     ARRAY_EACH (index, *waiting) {
         const struct sample *sample = &samples->items[*index];
-        bool is_bound = settings->test == TEST_LOAD ||
-                        turns_partner(settings, samples, &in_turn, *index) != NONE;
+        bool is_bound =
+            step_is_whole(settings) || turns_partner(settings, samples, &in_turn, *index) != NONE;
         if (!is_bound && (turn->count >= most || !fits(pacing, sample, needs_free_ports, try))) {
             waiting->items[kept++] = *index;
             continue;

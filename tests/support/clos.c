@@ -161,10 +161,10 @@ static void run_plan(struct job *job, const struct plan *plan)
         }
         for (enum test test = TEST_PING; test <= TEST_BANDWIDTH; test++)
             ARRAY_EACH (pair, round)
-                measure(
-                    job,
-                    (struct follow_up){*pair, test, test_kinds[test].default_bytes, plan->variant},
-                    false);
+                measure(job,
+                        (struct follow_up){*pair, test, test_kinds[test].default_bytes,
+                                           .variant = plan->variant},
+                        false);
         memset(job->streams, 0, clos_link_count(clos) * sizeof *job->streams);
     }
 }

@@ -231,6 +231,7 @@ static void stream(const struct passage *out, const struct passage *back, bool o
     for (size_t i = 0; simulation->most_shortfall && i < COUNT_OF(ends); i++)
         gbps = fmin(gbps, PAYLOAD_SHARE * ports[ends[i]].link_gbps *
                               share_of_theory(simulation, text_hash(ports[ends[i]].host)));
+    gbps /= simulation->siblings_share_a_limit && sample->variant.with_siblings ? 2 : 1;
     gbps *= outlier ? 0.1 + 0.75 * draw(simulation) : 1;
     sample->gbps = (float)noisy(simulation, gbps * fmin(1, sample->size_bytes / 8192.0));
     sample->checked_bytes = sample->bytes = (uint64_t)(out->packets * PACKET_BYTES);

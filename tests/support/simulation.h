@@ -78,7 +78,8 @@ struct simulation {
     bool pins;           /* with spreads: only streams whose variant is sprayed do that */
     bool finds_pin;      /* the scan sets the record's pinning, and then sprays a few rounds */
     bool shares_links;   /* streams of one round of the scan divide a link between them */
-    uint64_t seed;       /* of what is fixed for a run: shortfalls and spells */
+    bool siblings_share_a_limit; /* in retests; a test slows the scan's streams itself */
+    uint64_t seed;               /* of what is fixed for a run: shortfalls and spells */
     uint64_t random;
 
     /* Kept by the simulation. */

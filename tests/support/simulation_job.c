@@ -87,7 +87,8 @@ static void take_round(struct simulation *simulation, const struct plan *plan, s
     ARRAY_EACH (pair, round)
         for (unsigned size = 0; size < sizes.count; size++)
             take(simulation,
-                 (struct probe){.what = {*pair, test, sizes.bytes[size], plan->variant}}, retakes);
+                 (struct probe){.what = {*pair, test, sizes.bytes[size], .variant = plan->variant}},
+                 retakes);
     free(simulation->streams);
     simulation->streams = NULL;
 }
@@ -132,10 +133,11 @@ static void load_one_trunk(struct simulation *simulation)
                          ports[stream->dst].fabric_port, 0, &path) != PATH_ARRIVES ||
             path.count < 4)
             continue;
-        struct probe probe = {.what = {measurement_pair(stream), TEST_BANDWIDTH, size_bytes, {0}},
-                              .retest = true,
-                              .halvings = RETEST_HALVINGS,
-                              .bytes = record->routed_bytes[path.links[1]] / 2};
+        struct probe probe = {
+            .what = {measurement_pair(stream), TEST_BANDWIDTH, .size_bytes = size_bytes},
+            .retest = true,
+            .halvings = RETEST_HALVINGS,
+            .bytes = record->routed_bytes[path.links[1]] / 2};
         probe_queue queue = {0};
         enqueue(&queue, probe, 0);
         take_queue(simulation, queue, NULL);
@@ -241,6 +243,7 @@ static void retest(struct simulation *simulation, const follow_up_list *follow_u
         key = random_next(&key) ^ variant;
         uint32_t repeat = map_get(&repeats, key) == NONE ? 0 : map_get(&repeats, key) + 1;
         map_put(&repeats, key, repeat);
+        repeat = what->variant.with_siblings ? what->group : repeat;
         if (map_get(&groups, variant << 32 | repeat) == NONE)
             map_put(&groups, variant << 32 | repeat, (uint32_t)groups.count);
         enqueue(&queue, (struct probe){.what = *what, .retest = true, .halvings = RETEST_HALVINGS},

@@ -157,41 +157,65 @@ TEST(a_rate_far_above_the_expected_one_is_no_pass_in_itself)
     scene_free(scene);
 }
 
-TEST(adapters_that_are_slow_only_together_share_a_limit)
+static bool at_first_host(const struct measurement *one)
 {
-    struct scene *scene = scene_new(2, 4, 4);
-    struct roster_port *ports = scene->record.roster.ports.items;
-    TEXT_COPY(ports[1].host, ports[0].host);
-    TEXT_COPY(ports[1].device, "mlx5_1");
-    scene->record.roster.hosts.count = 1;
-    scene_scan(scene);
-    ARRAY_EACH (one, scene->record.results.all)
-        if (one->test == TEST_BANDWIDTH && (one->src < 2 || one->dst < 2))
-            one->value /= 2;
-    simulation_follow_up(&scene->simulation);
-    scene_diagnose(scene);
-    assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
-    assert_int_equal(scene_finding(scene, "shared-limit")->severity, SEVERITY_NOTE);
-    scene_free(scene);
+    return one->src < 2 || one->dst < 2;
 }
 
-TEST(adapters_share_a_limit_though_one_of_each_two_reads_as_fast)
+static bool one_of_each_two(const struct measurement *one)
 {
-    struct scene *scene = scene_new(2, 4, 4);
+    return (one->src + one->round) % 2;
+}
+
+static bool at_first_leaf(const struct measurement *one)
+{
+    return one->src < 4 || one->dst < 4;
+}
+
+/* Hosts have two adapters, and some streams of the scan run at half their rate. */
+static struct scene *slow_in_the_scan(bool (*is_slow)(const struct measurement *),
+                                      bool shares_a_limit)
+{
+    struct scene *scene = scene_new(3, 4, 4);
     struct roster_port *ports = scene->record.roster.ports.items;
     for (size_t i = 1; i < scene->record.roster.ports.count; i += 2) {
         TEXT_COPY(ports[i].host, ports[i - 1].host);
         TEXT_COPY(ports[i].device, "mlx5_1");
     }
     scene->record.roster.hosts.count = 1;
+    scene->simulation.siblings_share_a_limit = shares_a_limit;
     scene_scan(scene);
     ARRAY_EACH (one, scene->record.results.all)
-        if (one->test == TEST_BANDWIDTH && (one->src + one->round) % 2)
+        if (one->test == TEST_BANDWIDTH && is_slow(one))
             one->value /= 2;
     simulation_follow_up(&scene->simulation);
     scene_diagnose(scene);
-    assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
-    assert_int_equal(scene_finding(scene, "shared-limit")->severity, SEVERITY_NOTE);
+    return scene;
+}
+
+TEST(adapters_that_are_slow_only_together_share_a_limit)
+{
+    bool (*const patterns[])(const struct measurement *) = {at_first_host, one_of_each_two,
+                                                            at_first_leaf};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        struct scene *scene = slow_in_the_scan(patterns[i], true);
+        assert_int_equal(scene->diagnosis.verdict, VERDICT_PASS);
+        assert_int_equal(scene_finding(scene, "shared-limit")->severity, SEVERITY_NOTE);
+        scene_free(scene);
+    }
+}
+
+TEST(a_host_that_was_slow_only_during_the_scan_is_no_shared_limit)
+{
+    struct scene *scene = slow_in_the_scan(at_first_host, false);
+    scene_only_fault(scene, "slow-host");
+    scene_free(scene);
+}
+
+TEST(nor_is_a_switch)
+{
+    struct scene *scene = slow_in_the_scan(at_first_leaf, false);
+    scene_only_fault(scene, "slow-switch");
     scene_free(scene);
 }
 
@@ -306,7 +330,8 @@ int main(void)
         cmocka_unit_test(a_pcie_ceiling_that_streams_exceed_is_dropped),
         cmocka_unit_test(a_rate_far_above_the_expected_one_is_no_pass_in_itself),
         cmocka_unit_test(adapters_that_are_slow_only_together_share_a_limit),
-        cmocka_unit_test(adapters_share_a_limit_though_one_of_each_two_reads_as_fast),
+        cmocka_unit_test(a_host_that_was_slow_only_during_the_scan_is_no_shared_limit),
+        cmocka_unit_test(nor_is_a_switch),
         cmocka_unit_test(a_fault_that_ends_during_the_retests_clears_no_suspect),
         cmocka_unit_test(streams_that_spread_unseen_over_a_bad_trunk_do_not_blame_its_sibling),
         cmocka_unit_test(tables_that_are_older_than_a_lid_name_no_trunk),

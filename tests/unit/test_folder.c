@@ -53,7 +53,7 @@ TEST(every_member_is_saved)
     ASSERT_ALL_SAVED(struct change, change_fields, (void)0);
     ASSERT_ALL_SAVED(struct record, record_fields, CLEAR(roster), CLEAR(fabric), CLEAR(results),
                      CLEAR(counters), CLEAR(physical), CLEAR(changes), CLEAR(known), CLEAR(cabling),
-                     CLEAR(remarks), CLEAR(routed_bytes));
+                     CLEAR(remarks), CLEAR(routed_bytes), CLEAR(hops));
 }
 #else
 TEST(every_member_is_saved)
@@ -207,7 +207,7 @@ TEST(how_a_result_was_taken_reads_back)
     struct sample samples[] = {
         {.round = 1, .unfair = UNFAIR_QUEUE_DRY, .seconds = 0.123456F, .resends_known = true},
         {.round = 2,
-         .variant = {1, 4, true, true},
+         .variant = {1, 4, true, true, true},
          .seconds = 4321.5F,
          .resends_known = true,
          .resends = 17},
@@ -231,8 +231,8 @@ TEST(how_a_result_was_taken_reads_back)
     ASSERT_SAME_ITEMS(saved.results.rounds, loaded.results.rounds);
     assert_int_equal(loaded.results.checked_bytes, UINT64_C(5) << 32);
     char *rows = workdir_read("taken/pairs.csv");
-    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,,0,0,\n"));
-    assert_non_null(strstr(rows, ",0,,,,0,0,256\n"));
+    assert_non_null(strstr(rows, ",queue-dry,0.12346,0,,0,,0,0,,0\n"));
+    assert_non_null(strstr(rows, ",0,,,,0,0,256,0\n"));
     free(rows);
     record_free(&saved);
     record_free(&loaded);

@@ -36,9 +36,10 @@ struct cause {
     const struct candidate *candidate;
     enum cause_role role;
     enum effect effect;
-    uint32_t component; /* its candidate's, unless a tie or a merge widened it */
-    bool both_ways;     /* of a cable: each direction has evidence of its own */
-    bool when_shared;   /* slow only where several flows may have crossed it at once */
+    uint32_t component;  /* its candidate's, unless a tie or a merge widened it */
+    bool both_ways;      /* of a cable: each direction has evidence of its own */
+    bool when_shared;    /* slow only where several flows may have crossed it at once */
+    bool needs_siblings; /* a retest beside its hosts' other ports is due */
     double score;
     /* All that follows is about the symptom that tells most. */
     enum symptom symptom;

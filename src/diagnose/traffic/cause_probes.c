@@ -1,6 +1,7 @@
 #include "cause_probes.h"
 
 #include "../tuning.h"
+#include "siblings.h"
 
 #include <math.h>
 
@@ -170,7 +171,7 @@ static void probe_slowness(struct retests *retests, const struct cause *cause)
         struct follow_up ping = probe_like(retests, witness);
         probe_ask(
             retests,
-            (struct follow_up){ping.pair, TEST_PING, 0, {.lid_offset = ping.variant.lid_offset}},
+            (struct follow_up){ping.pair, TEST_PING, .variant.lid_offset = ping.variant.lid_offset},
             PING_RETESTS_OF_A_SLOW_LINK);
     }
 }
@@ -193,6 +194,8 @@ void probe_cause(struct retests *retests, const struct cause *cause)
         cause->role == CAUSE_MERGED || cause->role == CAUSE_SPREAD ||
         (cause->role == CAUSE_WEAK && retests->of_groups >> cause->symptom & 1))
         return;
+    for (unsigned i = 0; cause->needs_siblings && i < SLOW_RETESTS_OF_SIBLINGS; i++)
+        siblings_add_group(retests->baseline, cause, retests->list);
     if (cause->symptom >= SYMPTOM_LOSS_UNDER_LOAD)
         try_streams(retests, cause);
     if (symptom_is_under_load(cause->symptom) || cause->effect == EFFECT_BUSY)

@@ -1,6 +1,7 @@
 #include "effects.h"
 
 #include "../tuning.h"
+#include "siblings.h"
 
 #include <math.h>
 
@@ -43,56 +44,6 @@ static void gather_results(const struct context *context, uint32_t index, enum s
         cause->good += pings;
         cause->good_retests += pings;
     }
-}
-
-static uint64_t sending_key(const struct paths *paths, const struct measurement *one, bool sending)
-{
-    return (uint64_t)paths->ports[sending ? one->src : one->dst].host << 32 | one->round << 1 |
-           sending;
-}
-
-static void note_ports(struct map *ports, const struct paths *paths, const struct measurement *one)
-{
-    for (int sending = 0; sending < 2; sending++) {
-        uint64_t key = sending_key(paths, one, sending);
-        uint32_t port = sending ? one->src : one->dst, first = map_get(ports, key);
-        map_put(ports, key, first == NONE || first == port ? port : ROSTER_PORTS_MAX);
-    }
-}
-
-/* Whether the whole network, with all its hosts, explains the results as well or nearly so. */
-static bool may_be_every_host(const struct context *context, const struct cause *cause)
-{
-    ARRAY_EACH (rival, cause->suspect->rivals)
-        if (component_kind(context->paths,
-                           context->incidence->candidates.items[rival->candidate].component) ==
-            COMPONENT_NETWORK)
-            return component_port(context->paths, cause->component) == NONE;
-    return component_kind(context->paths, cause->component) == COMPONENT_NETWORK;
-}
-
-/* Whether its slow flows ran beside another port of the same host. The one of two that ends last
- * has the bus to itself for a while and may read as fast, so a sibling has to be slow too only
- * where a single port is suspected. */
-static bool is_slow_with_siblings(const struct context *context, const struct cause *cause)
-{
-    struct map ports = {0};
-    if (component_kind(context->paths, cause->component) == COMPONENT_HOST ||
-        may_be_every_host(context, cause)) {
-        ARRAY_EACH (one, baseline_series(context->baseline, cause_median(cause)->measurement)->span)
-            note_ports(&ports, context->paths, one);
-    } else {
-        ARRAY_EACH (bad, context->incidence->symptoms[cause->symptom].bad)
-            note_ports(&ports, context->paths, bad->measurement);
-    }
-    size_t together = 0;
-    ARRAY_EACH (bad, cause->results)
-        together += map_get(&ports, sending_key(context->paths, (*bad)->measurement, true)) ==
-                        ROSTER_PORTS_MAX ||
-                    map_get(&ports, sending_key(context->paths, (*bad)->measurement, false)) ==
-                        ROSTER_PORTS_MAX;
-    map_free(&ports);
-    return 2 * together >= cause->results.count;
 }
 
 bool *rounds_where_flows_may_have_met(const struct incidence *incidence)
@@ -186,6 +137,41 @@ bool cause_is_marginal(const struct cause *cause)
                marginal_share * cause_median(cause)->norm.limit;
 }
 
+/* Whether it was bad only in the scan, where other flows may have crossed it at the same time:
+ * the plan puts several on a trunk that is fast enough, and cannot keep unknown paths apart. */
+static bool is_bad_only_when_shared(const struct context *context, const struct cause *cause)
+{
+    const struct measurement *witness = cause_median(cause)->measurement;
+    struct path path;
+    baseline_trace(context->baseline, witness, false, &path);
+    double flow_gbps = rates_of_ports(&context->baseline->rates, path.pair);
+    return !(cause->bad_retests > 0) && cause->good_retests > 0 &&
+           component_port(context->paths, cause->component) == NONE &&
+           (!path.known || path.trunk_gbps >= 2 * flow_gbps);
+}
+
+static enum sibling_test sibling_test_of(const struct context *context, const struct cause *cause)
+{
+    bool only_together = !(cause->bad_retests > 0) &&
+                         (cause->good_retests > 0 || cause->symptom == SYMPTOM_SLOW_UNDER_LOAD);
+    return only_together && symptom_is_slowness(cause->symptom)
+               ? siblings_test(context->baseline, cause)
+               : SIBLINGS_UNRELATED;
+}
+
+/* Until the retests say otherwise, a shared limit is the likelier reason for whole hosts. A trunk
+ * that siblings share would hold them back just as their host would. */
+static bool shares_a_limit(const struct context *context, const struct cause *cause)
+{
+    enum component_kind kind = component_kind(context->paths, cause->component);
+    bool whole_hosts =
+        kind == COMPONENT_NETWORK || kind == COMPONENT_HOST || kind == COMPONENT_ADAPTER;
+    enum sibling_test test = sibling_test_of(context, cause);
+    if (test == SIBLINGS_SLOW)
+        return whole_hosts || !is_bad_only_when_shared(context, cause);
+    return whole_hosts && (test == SIBLINGS_DUE || test == SIBLINGS_UNFAIR);
+}
+
 static enum effect effect_of_slowness(const struct context *context, const struct cause *cause)
 {
     const struct observation *median = cause_median(cause);
@@ -206,27 +192,11 @@ static enum effect effect_of_slowness(const struct context *context, const struc
         return EFFECT_FEW_QPS;
     if (term->reach.last == PERIOD_WIDE_RETESTS && of_hosts && cause->bad_retests > 0)
         return EFFECT_SLOW_GPU;
-    bool only_together = !(cause->bad_retests > 0) &&
-                         (cause->good_retests > 0 || cause->symptom == SYMPTOM_SLOW_UNDER_LOAD);
-    if ((of_hosts || may_be_every_host(context, cause)) && only_together &&
-        is_slow_with_siblings(context, cause))
+    if (shares_a_limit(context, cause))
         return EFFECT_SHARED_LIMIT;
     if (is_cleared_by_retests(context, cause))
         return EFFECT_NONE;
     return cause->symptom == SYMPTOM_SLOW_WHEN_SMALL ? EFFECT_SLOW_WHEN_SMALL : EFFECT_SLOW;
-}
-
-/* Whether it was bad only in the scan, where other flows may have crossed it at the same time:
- * the plan puts several on a trunk that is fast enough, and cannot keep unknown paths apart. */
-static bool is_bad_only_when_shared(const struct context *context, const struct cause *cause)
-{
-    const struct measurement *witness = cause_median(cause)->measurement;
-    struct path path;
-    baseline_trace(context->baseline, witness, false, &path);
-    double flow_gbps = rates_of_ports(&context->baseline->rates, path.pair);
-    return !(cause->bad_retests > 0) && cause->good_retests > 0 &&
-           component_port(context->paths, cause->component) == NONE &&
-           (!path.known || path.trunk_gbps >= 2 * flow_gbps);
 }
 
 /* A stream that is spread over all paths then fails where small messages, on one, get through. */
@@ -314,6 +284,8 @@ void effect_find(const struct context *context, uint32_t index, struct cause *ca
             gather_results(context, index, SYMPTOM_SLOW, cause);
     }
     cause->effect = named == SYMPTOM_COUNT ? EFFECT_NONE : effect_of(context, cause);
+    cause->needs_siblings = cause->results.count && cause->bad >= BAD_RETESTS_BELIEVED - 1 &&
+                            sibling_test_of(context, cause) == SIBLINGS_DUE;
     if (cause->effect == EFFECT_SLOW && cause->good_retests > 0 &&
         only_retests_count(context, cause))
         cause->score = LESSER(cause->score, score_of_retests(cause));

@@ -11,7 +11,8 @@ static void count_good(const struct baseline *baseline, const struct link_tests 
     struct measurement_span span =
         results_of_pair(baseline->series[test][last->size_index].span, measurement_pair(last));
     ARRAY_EACH (one, span)
-        leftover->retests += one->retest && !one->unfair && one->status != STATUS_SKIPPED;
+        leftover->retests += one->retest && !one->unfair && one->status != STATUS_SKIPPED &&
+                             !results_round(&baseline->record->results, one)->variant.with_siblings;
     struct path path;
     baseline_trace(baseline, last, false, &path);
     leftover->fewest_good = path.known ? UINT32_MAX : 0;

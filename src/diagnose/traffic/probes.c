@@ -21,9 +21,9 @@ struct follow_up probe_like(const struct retests *retests, const struct measurem
     const struct results *results = &retests->baseline->record->results;
     struct follow_up probe = {
         measurement_pair(one), one->test == TEST_LOAD ? TEST_BANDWIDTH : one->test,
-        results->sizes[one->size_index], results_round(results, one)->variant};
+        results->sizes[one->size_index], .variant = results_round(results, one)->variant};
     probe.variant.queue_pairs = 0;
-    probe.variant.host_memory = false;
+    probe.variant.host_memory = probe.variant.with_siblings = false;
     return retests->needs_more_qps && probe.test == TEST_BANDWIDTH
                ? probe_with_more_qps(retests, probe)
                : probe;

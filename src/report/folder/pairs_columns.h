@@ -31,6 +31,7 @@ enum column {
     SPRAYED,
     HOST_MEMORY,
     FLOW_LABEL,
+    WITH_SIBLINGS,
     COLUMN_COUNT,
     REQUIRED_COLUMNS = UNFAIR /* those of format 1 */
 };

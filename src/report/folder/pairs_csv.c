@@ -5,11 +5,11 @@
 #include "saved.h"
 
 const char *const pairs_column_names[] = {
-    "round",         "test",     "size",        "src",        "dst",         "src_guid",
-    "dst_guid",      "status",   "gbps",        "usec",       "spread",      "sent",
-    "arrived",       "answered", "retest",      "error",      "usec_min",    "usec_max",
-    "bytes",         "unfair",   "seconds",     "lid_offset", "queue_pairs", "resends",
-    "checked_bytes", "sprayed",  "host_memory", "flow_label", NULL};
+    "round",         "test",     "size",        "src",        "dst",           "src_guid",
+    "dst_guid",      "status",   "gbps",        "usec",       "spread",        "sent",
+    "arrived",       "answered", "retest",      "error",      "usec_min",      "usec_max",
+    "bytes",         "unfair",   "seconds",     "lid_offset", "queue_pairs",   "resends",
+    "checked_bytes", "sprayed",  "host_memory", "flow_label", "with_siblings", NULL};
 
 enum {
     BUFFER_BYTES = 1 << 18,
@@ -104,7 +104,8 @@ static char *format_row(const struct pairs_writer *writer, char *at, const struc
     at = comma(sample->checked_bytes ? cell_integer(at, sample->checked_bytes) : at);
     at = comma(cell_integer(at, sample->variant.sprayed));
     at = comma(cell_integer(at, sample->variant.host_memory));
-    at = src.is_ethernet ? cell_integer(at, flow_label_of(sample->variant.lid_offset)) : at;
+    at = comma(src.is_ethernet ? cell_integer(at, flow_label_of(sample->variant.lid_offset)) : at);
+    at = cell_integer(at, sample->variant.with_siblings);
     *at = '\n';
     return at + 1;
 }

@@ -49,11 +49,12 @@ static bool read_float(const char *cell, float *figure)
 
 static bool read_numbers(const char *const *cells, struct sample *sample)
 {
-    uint64_t round, size, retest, resends, sprayed, host_memory, flow_label;
+    uint64_t round, size, retest, resends, sprayed, host_memory, flow_label, with_siblings;
     if (!csv_integer(cells[ROUND], ROUNDS_MAX, &round) ||
         !csv_integer(cells[SIZE], UINT32_MAX, &size) || !csv_integer(cells[RETEST], 1, &retest) ||
         !csv_integer(cells[SPRAYED], 1, &sprayed) ||
         !csv_integer(cells[HOST_MEMORY], 1, &host_memory) ||
+        !csv_integer(cells[WITH_SIBLINGS], 1, &with_siblings) ||
         !csv_integer(cells[FLOW_LABEL], flow_label_of(UINT8_MAX), &flow_label) ||
         !csv_integer(cells[RESENDS], UINT32_MAX, &resends))
         return false;
@@ -63,6 +64,7 @@ static bool read_numbers(const char *const *cells, struct sample *sample)
                         .retest = retest,
                         .variant = {.sprayed = sprayed,
                                     .host_memory = host_memory,
+                                    .with_siblings = with_siblings,
                                     .lid_offset = flow_label ? flow_label - flow_label_of(0) : 0},
                         .arrivals_known = *cells[ARRIVED],
                         .resends_known = *cells[RESENDS],

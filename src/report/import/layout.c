@@ -35,6 +35,7 @@ static const char *const *const headings[COLUMN_COUNT] = {
     [COLUMN_RESENDS] = (const char *const[]){"resends", NULL},
     [COLUMN_SPRAYED] = (const char *const[]){"sprayed", NULL},
     [COLUMN_HOST_MEMORY] = (const char *const[]){"hostmemory", NULL},
+    [COLUMN_WITH_SIBLINGS] = (const char *const[]){"withsiblings", NULL},
 };
 static const char *const rate_words[] = {"bandwidth", "bw", "rate", "throughput", NULL};
 

@@ -134,7 +134,8 @@ static bool read_conditions(struct csv *csv, const char *const *cells, struct sa
     sample->variant = (struct variant){.lid_offset = lid_offset,
                                        .queue_pairs = queue_pairs,
                                        .sprayed = is_set(cells[COLUMN_SPRAYED]),
-                                       .host_memory = is_set(cells[COLUMN_HOST_MEMORY])};
+                                       .host_memory = is_set(cells[COLUMN_HOST_MEMORY]),
+                                       .with_siblings = is_set(cells[COLUMN_WITH_SIBLINGS])};
     sample->resends_known = *cells[COLUMN_RESENDS];
     sample->unfair = find_word(fair, cells[COLUMN_UNFAIR]) == NONE ? UNFAIR_UNSTATED : UNFAIR_NOT;
     return read;
