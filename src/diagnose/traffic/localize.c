@@ -214,6 +214,42 @@ static bool try_rivals_first(struct search *search, struct hypothesis *own,
     return false;
 }
 
+static void replace(struct search *search, struct hypothesis *held, const struct hypothesis *with)
+{
+    uint32_t candidate = held->candidate;
+    likelihood_remove(&search->likelihood, held);
+    *held = with ? *with : likelihood_fit(&search->likelihood, candidate);
+    likelihood_add(&search->likelihood, held);
+}
+
+/* A wide suspect that was adopted first may hold one symptom of several narrow ones, which the
+ * other symptoms name. Fits those again without it, and keeps that if it then has nothing to add.
+ */
+static bool is_covered_by_others(struct search *search, uint32_t candidate)
+{
+    const struct incidence *incidence = search->incidence;
+    struct localization *found = search->found;
+    if (component_kind(&incidence->observer.baseline->paths,
+                       incidence->candidates.items[candidate].component) <= COMPONENT_CABLE)
+        return false;
+    ARRAY(struct hypothesis) before = {0};
+    for (size_t i = 0; i < found->suspects.count; i++) {
+        struct hypothesis *other = &found->suspects.items[i].hypothesis;
+        if (other->candidate == candidate || found->suspect_of[other->candidate] != i ||
+            search->listed_for[other->candidate] != search->reviews)
+            continue;
+        *ARRAY_ADD(before) = *other;
+        replace(search, other, NULL);
+    }
+    bool is_covered = before.count && likelihood_fit(&search->likelihood, candidate).score <= 0;
+    for (size_t i = 0; !is_covered && i < before.count; i++)
+        replace(search,
+                &found->suspects.items[found->suspect_of[before.items[i].candidate]].hypothesis,
+                &before.items[i]);
+    ARRAY_FREE(before);
+    return is_covered;
+}
+
 /* Returns whether the suspect stays. What replaces it is adopted. */
 static bool review(struct search *search, size_t index, bool may_replace)
 {
@@ -223,7 +259,8 @@ static bool review(struct search *search, size_t index, bool may_replace)
     if (own.score <= 0)
         return false;
     ranked_list rivals = list_rivals(search, &own);
-    bool stays = !(may_replace && try_split(search, &own, &rivals));
+    bool stays = !(may_replace && (is_covered_by_others(search, own.candidate) ||
+                                   try_split(search, &own, &rivals)));
     if (stays && may_replace && try_rivals_first(search, &own, &rivals))
         stays = own.score > 0;
     suspect = &search->found->suspects.items[index];
