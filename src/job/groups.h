@@ -23,6 +23,7 @@ struct rounds {
     int64_t resends_read_ns;
     uint8_t *timeouts_in_a_row; /* by series, port and side */
     uint8_t *futile_retakes;    /* by series and sender: in a row */
+    struct map copied_failures; /* by trial and pair, in a retest, which has one series */
 
     unsigned timeouts_unexplained, timeouts_tolerated; /* see ready_connections */
     bool has_timed_out;

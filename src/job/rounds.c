@@ -71,6 +71,20 @@ static bool awaits_resends(const struct rounds *rounds)
     return false;
 }
 
+/* A pair may be listed for several retests. If its trial failed, they would all be copies of that
+ * one failure, and would pass for several. */
+static bool repeats_a_failure(struct rounds *rounds, uint32_t pair)
+{
+    const struct connection *connection = connections_of(rounds->batch, pair);
+    if (!rounds->run->is_retest || !connection->failure || !connection->trial.round)
+        return false;
+    struct pair ends = rounds->batch->pairs[pair];
+    uint64_t key = (uint64_t)connection->trial.round << 32 | (uint32_t)ends.src << 16 | ends.dst;
+    bool repeats = map_get(&rounds->copied_failures, key) != NONE;
+    map_put(&rounds->copied_failures, key, 0);
+    return repeats;
+}
+
 static bool run_round(struct rounds *rounds, size_t round)
 {
     const struct run *run = rounds->run;
@@ -81,7 +95,8 @@ static bool run_round(struct rounds *rounds, size_t round)
     for (size_t series = 0; done && series < run->series.count; series++) {
         struct group group = group_new(rounds, series, run->first_round + (uint32_t)round);
         for (uint32_t i = 0; i < pairs.count; i++)
-            group_add(rounds, &group, first_pair + i);
+            if (!repeats_a_failure(rounds, first_pair + i))
+                group_add(rounds, &group, first_pair + i);
         done = group_measure(rounds, group);
     }
     if (!done)
@@ -173,5 +188,6 @@ bool run_rounds(const struct run *run)
     }
     free(rounds.timeouts_in_a_row);
     free(rounds.futile_retakes);
+    map_free(&rounds.copied_failures);
     return done;
 }

@@ -6,6 +6,10 @@ import harness
 import pytest
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: needs every processor, so no test may run beside it")
+
+
 @pytest.fixture(autouse=True)
 def prompt_mpiexec(monkeypatch):
     """After a failing status, mpiexec would otherwise wait 2 s for ranks that have already ended."""

@@ -58,6 +58,7 @@ def test_without_root_a_lossy_trunk_that_no_route_uses_does_not_pass(verbs_fabri
     assert fabric.ibmatrix(*QUICK, *files).verdict != "pass"
 
 
+@pytest.mark.alone
 def test_the_load_test_is_pinned_too(verbs_fabric):
     fabric = verbs_fabric(ROOT / "tests/data/cases/pod.net", "spray", "slow leaf1[5] 70")
     run = fabric.ibmatrix("--tests", "load", "--duration", "1")

@@ -103,12 +103,14 @@ def test_a_reroute_in_mid_run_blames_only_the_pulled_cable(diagnosed):
     assert run.findings("route-change")
 
 
+@pytest.mark.alone
 def test_load_finds_a_degraded_trunk_that_is_faster_than_a_host(diagnosed):
     run = diagnosed("slow leaf1>spine0 60", net=FAST_TRUNKS, arguments=LOAD)
     fault = only_fault(run, "slow-link")
     assert ends(fault) == UPLINK and fault["evidence"]["test"] == "load"
 
 
+@pytest.mark.alone
 def test_load_passes_an_oversubscribed_tree_at_its_fair_shares(diagnosed):
     run = diagnosed(net="2 1 3", arguments=LOAD)
     assert run.verdict == "pass"
@@ -117,6 +119,7 @@ def test_load_passes_an_oversubscribed_tree_at_its_fair_shares(diagnosed):
     assert load["bisection_gbps"] == pytest.approx(load["bisection_expected_gbps"], rel=0.15)
 
 
+@pytest.mark.alone
 def test_pairs_that_pass_alone_and_fail_together_show_under_load(diagnosed):
     run = diagnosed("lossy-under-load leaf1>spine0 20", net=FAST_TRUNKS, arguments=LOAD)
     assert not run.pairs(test="bandwidth", status="failed")

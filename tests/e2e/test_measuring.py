@@ -33,6 +33,7 @@ def run_on_one_core(fabric, *arguments):
     return run.wait()
 
 
+@pytest.mark.alone
 def test_eight_ports_driven_from_one_core_give_true_figures(verbs_fabric):
     fabric = verbs_fabric("1 1 1 --adapters 8", "slow node00000:mlx5_3 80")
     run = run_on_one_core(fabric, *STREAMS)
@@ -44,6 +45,7 @@ def test_eight_ports_driven_from_one_core_give_true_figures(verbs_fabric):
     assert len(run.faults) == 1
 
 
+@pytest.mark.alone
 def test_a_longer_stream_checks_more_and_finds_rare_corruption(verbs_fabric):
     fabric = verbs_fabric("1 1 2")
     short, long = (

@@ -5,6 +5,7 @@ import statistics
 import harness
 import pytest
 
+pytestmark = pytest.mark.alone
 SCRIPT = f"""
 options="--size 2,3000,128K --qps 2 --expect 1Mb/s --out ranks"
 mpiexec --mca plm_rsh_agent {harness.RIGS}/soft-roce/guest-ssh.sh \\

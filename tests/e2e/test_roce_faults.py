@@ -1,9 +1,11 @@
 """RoCE's own faults, on simulated adapters behind switches that cannot be seen."""
 import harness
+import pytest
 
 NET = "2 1 3 --speed 1xFDR10"
 
 
+@pytest.mark.alone
 def test_loss_under_load_is_put_down_to_flow_control_and_no_cable(verbs_fabric):
     fabric = verbs_fabric(NET, "ethernet all", "lossy-under-load all 30 1")
     run = fabric.ibmatrix("--tests", "load", "--duration", "1")

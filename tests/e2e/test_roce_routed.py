@@ -3,6 +3,7 @@ import harness
 import pytest
 import routed_roce as routed
 
+pytestmark = pytest.mark.alone
 NAMES = '10.1.0.1 "leaf0"\n10.2.5.2 "spine1"\n'
 
 

@@ -14,6 +14,7 @@ def bad_hosts(run):
     return (run.folder / "bad-hosts.txt").read_text().split()
 
 
+@pytest.mark.alone
 def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
     # The load test makes the run outlast the fault.
     arguments = "--tests", "ping,latency,bandwidth,load", "--duration", "3"
@@ -25,9 +26,16 @@ def test_a_cable_that_was_dead_for_a_while_is_named_with_the_time(diagnosed):
     assert 0 < evidence["first_seconds"] <= evidence["last_seconds"] < run.report["seconds"]
 
 
+@pytest.mark.alone
 def test_a_dead_core_switch_is_one_finding_on_hosts_short_of_processors(diagnosed):
     run = diagnosed("dead core1-1", net="8 8 --adapters 4", arguments=["--quick"], timeout_s=400)
     assert [place["name"] for place in only_fault(run, "dead-switch")["where"]] == ["core1-1"]
+
+
+def test_two_dead_cables_that_fail_half_the_pairs_are_no_outage_of_the_fabric(diagnosed):
+    faults = "cut leaf1=spine1", "dead node00001>leaf0"
+    run = diagnosed(*faults, net="4 3 2 --missing leaf1=spine0", arguments=["--quick"])
+    assert [fault["kind"] for fault in run.faults] == ["dead-link"] * 2
 
 
 def test_without_a_topology_a_dead_trunk_names_groups_and_drains_no_host(diagnosed):
@@ -36,6 +44,10 @@ def test_without_a_topology_a_dead_trunk_names_groups_and_drains_no_host(diagnos
     first = fault["where"][: fault["evidence"]["first_group_ports"]]
     assert [place["host"] for place in first] == ["node00002", "node00003"]
     assert bad_hosts(run) == []
+    # A retest that was asked for several times met one failed trial, which is one result.
+    failed = run.rows(retest="1", status="failed")
+    keys = [(row["round"], row["test"], row["size"], row["src"], row["dst"]) for row in failed]
+    assert keys and len(keys) == len(set(keys))
 
 
 def test_without_counters_a_link_is_slow_or_busy(verbs_fabric):

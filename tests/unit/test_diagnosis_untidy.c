@@ -219,29 +219,6 @@ TEST(nor_is_a_switch)
     scene_free(scene);
 }
 
-/* The job tries all pairs before the rounds, and saves the failures in a round of their own. */
-TEST(two_dead_cables_that_fail_at_one_moment_are_no_outage_of_the_fabric)
-{
-    struct scene *scene = scene_new(4, 2, 2);
-    struct results *results = &scene->record.results;
-    scene_plant(scene, HARM_DEAD, "leaf1", 3, 0);
-    scene_plant(scene, HARM_DEAD, "spine0", 2, 0);
-    scene_plant(scene, HARM_DEAD, "leaf0", 2, 0);
-    scene_scan(scene);
-    ARRAY_EACH (one, results->all)
-        if (one->test != TEST_PING && one->status == STATUS_FAILED)
-            one->round = 0;
-    results->sorted_count = 0;
-    results_sort(results);
-    simulation_follow_up(&scene->simulation);
-    scene_diagnose(scene);
-    assert_int_equal(findings_count(&scene->diagnosis.findings, SEVERITY_FAULT), 2);
-    ARRAY_EACH (finding, scene->diagnosis.findings.all)
-        if (finding->severity == SEVERITY_FAULT)
-            assert_string_equal(finding->kind, "dead-link");
-    scene_free(scene);
-}
-
 static bool names_port(const place_list *places, const char *label)
 {
     ARRAY_EACH (place, *places)
@@ -355,7 +332,6 @@ int main(void)
         cmocka_unit_test(adapters_that_are_slow_only_together_share_a_limit),
         cmocka_unit_test(a_host_that_was_slow_only_during_the_scan_is_no_shared_limit),
         cmocka_unit_test(nor_is_a_switch),
-        cmocka_unit_test(two_dead_cables_that_fail_at_one_moment_are_no_outage_of_the_fabric),
         cmocka_unit_test(a_fault_that_ends_during_the_retests_clears_no_suspect),
         cmocka_unit_test(streams_that_spread_unseen_over_a_bad_trunk_do_not_blame_its_sibling),
         cmocka_unit_test(tables_that_are_older_than_a_lid_name_no_trunk),

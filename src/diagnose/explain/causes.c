@@ -84,7 +84,7 @@ static void state_rivals(const struct explanation *explanation, const struct cau
     struct words first = {""};
     struct map listed = {0};
     /* Retests cannot tell a fault that has gone from its rivals, so more of them are named. */
-    double margin = cause->term->reach.last < PERIOD_LAST_RETESTS ? lead_margin : tie_margin;
+    double margin = cause_has_ended(cause) ? lead_margin : tie_margin;
     uint32_t links[2];
     map_put(&listed,
             component_links(paths, cause->component, links) ? link_cable(paths, links[0])

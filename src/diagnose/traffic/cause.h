@@ -55,6 +55,18 @@ static inline bool cause_is_fault(const struct cause *cause)
            (cause->role == CAUSE_REPORTED || cause->role == CAUSE_MERGED);
 }
 
+/* Whether its term ends before the retests do. */
+static inline bool cause_has_ended(const struct cause *cause)
+{
+    return cause->term->reach.last < PERIOD_LAST_RETESTS;
+}
+
+/* Whether no retest has met it either. */
+static inline bool cause_has_gone(const struct cause *cause)
+{
+    return cause_has_ended(cause) && !(cause->bad_retests > 0);
+}
+
 static inline const struct observation *cause_median(const struct cause *cause)
 {
     return cause->results.items[cause->results.count / 2];

@@ -48,7 +48,7 @@ static void confirm_and_separate(struct retests *retests, const struct cause *ca
 {
     uint32_t candidate = cause->suspect->hypothesis.candidate;
     double retested = cause->bad_retests + cause->good_retests;
-    bool has_gone = cause->term->reach.last < PERIOD_LAST_RETESTS && !(cause->bad_retests > 0);
+    bool has_gone = cause_has_gone(cause);
     /* One that was seldom there takes longer to meet again. */
     if (retested >= RETESTS_OF_A_COMPONENT ||
         (has_gone &&
@@ -151,8 +151,7 @@ static void probe_slowness(struct retests *retests, const struct cause *cause)
 {
     const struct inference *inference = retests->inference;
     const struct settings *settings = &retests->baseline->record->settings;
-    bool is_steady = cause->term->presence >= marginal_presence &&
-                     cause->term->reach.last >= PERIOD_LAST_RETESTS;
+    bool is_steady = cause->term->presence >= marginal_presence && !cause_has_ended(cause);
     if (is_steady && settings->transport == TRANSPORT_VERBS && !settings->queue_pairs)
         try_variant(retests, cause, PERIOD_WIDE_RETESTS);
     if (is_steady && settings->memory == MEMORY_GPU)

@@ -183,7 +183,7 @@ static enum effect effect_of_slowness(const struct context *context, const struc
     if (others && slack * others->gbps >= share * (median->norm.expected - gbps))
         return EFFECT_BUSY;
     if (cause_is_marginal(cause) && share < marginal_presence &&
-        (term->reach.last < PERIOD_LAST_RETESTS || term->reach.last == PERIOD_COUNT - 1))
+        (cause_has_ended(cause) || term->reach.last == PERIOD_COUNT - 1))
         return EFFECT_NONE;
     bool of_hosts = component_port(context->paths, cause->component) != NONE ||
                     component_kind(context->paths, cause->component) == COMPONENT_NETWORK;

@@ -79,8 +79,7 @@ static bool serves(const struct inference *inference, const struct pair_wish *wi
             crosses |= !back && candidates[i] == wish->cross;
             /* A fault of many links can be worked around only by chance. */
             spoiled |= fault && candidates[i] != wish->cross && candidates[i] != wish->avoid &&
-                       cause_can_spoil(fault, wish->like.test, back) &&
-                       (fault->term->reach.last >= PERIOD_LAST_RETESTS || fault->bad_retests > 0) &&
+                       cause_can_spoil(fault, wish->like.test, back) && !cause_has_gone(fault) &&
                        (!(fault->good > 0) || component_kind(&inference->baseline->paths,
                                                              fault->component) <= COMPONENT_HOST);
         }
