@@ -50,6 +50,18 @@ target_link_libraries(ibmatrix_core PUBLIC MPI::MPI_C Threads::Threads PkgConfig
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS IBMATRIX_VERSION="${PROJECT_VERSION}")
 
+# Ranks exchange plain structures, so two builds can work together only if their headers are the same.
+file(GLOB headers CONFIGURE_DEPENDS include/ibmatrix/*.h src/job/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(layout "")
+foreach(header ${headers})
+  file(SHA1 ${header} digest)
+  string(SHA1 layout "${layout}${digest}")
+endforeach()
+string(SUBSTRING ${layout} 0 8 layout)
+set_source_files_properties(src/job/relay.c PROPERTIES
+                            COMPILE_DEFINITIONS IBMATRIX_LAYOUT="${layout}")
+
 # The site's Open MPI settings are read before MPI_Init, so as not to contradict them.
 get_filename_component(mpi_bin "${MPI_C_COMPILER}" DIRECTORY)
 execute_process(COMMAND ${mpi_bin}/ompi_info --path sysconfdir --parsable

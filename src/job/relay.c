@@ -28,10 +28,7 @@ void rank_send_to_children(struct rank *rank, const void *bytes, size_t size)
 
 void rank_version(char version[static 40])
 {
-    size_t layout = sizeof(struct message) + sizeof(struct port_reply) + sizeof(struct task_item) +
-                    sizeof(struct sample) + sizeof(struct connection_item) +
-                    sizeof(struct fabric_node) + sizeof(struct fabric_port) + sizeof(struct hello);
-    snprintf(version, 40, "%.20s (layout %zu)", ibmatrix_version, layout);
+    snprintf(version, 40, "%.20s (layout %s)", ibmatrix_version, IBMATRIX_LAYOUT);
 }
 
 static void take_hellos(struct rank *rank, const void *bytes, size_t size)

@@ -170,7 +170,8 @@ static void stream_until_steady(struct flow *flow, double goal_gbps, struct burs
         if (has_enough && (is_settled || out_of_time))
             break;
         /* Longer bursts make a late poll matter less, which a rate that passes can do without. */
-        if (!fair || (so_far.agreeing < 2 && !passes) || flow->sample->bytes < flow->step->least_bytes)
+        if (!fair || (so_far.agreeing < 2 && !passes) ||
+            flow->sample->bytes < flow->step->least_bytes)
             wanted_ns = LESSER(2 * GREATER(wanted_ns, time_of(flow, burst.messages, guess)),
                                budget_ns(flow, guess) / 3);
     }

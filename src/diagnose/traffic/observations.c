@@ -295,8 +295,8 @@ unsigned observe(struct observer *observer, const struct measurement *measuremen
                  enum symptom symptom, const struct path paths[2],
                  struct observation observations[OBSERVATIONS_MAX])
 {
-    /* Streams with siblings are not alone, and siblings.c judges their rates. */
-    if (symptom_is_slowness(symptom) &&
+    /* Streams with siblings are not alone, so only their failures count here. */
+    if (symptom > SYMPTOM_FAILED &&
         results_round(&observer->baseline->record->results, measurement)->variant.with_siblings)
         return 0;
     if (measurement->failure != FAILURE_CORRUPT &&
