@@ -45,9 +45,7 @@ uint32_t *indices_new(size_t count) __attribute__((returns_nonnull));
 #define ARRAY_EXTEND(array, n)                                                                     \
     ((__typeof__((array).items))array_extend(&(array).items, &(array).count, &(array).capacity,    \
                                              sizeof *(array).items, (n)))
-#define ARRAY_ADD(array)                                                                           \
-    ((__typeof__((array).items))array_add(&(array).items, &(array).count, &(array).capacity,       \
-                                          sizeof *(array).items))
+#define ARRAY_ADD(array) ARRAY_EXTEND(array, 1)
 #define ARRAY_FREE(array)                                                                          \
     (free((array).items), (array).items = NULL, (array).count = (array).capacity = 0)
 #define ARRAY_EACH(item, array)                                                                    \
@@ -57,15 +55,6 @@ uint32_t *indices_new(size_t count) __attribute__((returns_nonnull));
     ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
 void *array_extend(void *items_address, size_t *count, size_t *capacity, size_t size, size_t n)
     __attribute__((returns_nonnull));
-
-static inline void *array_add(void *items_address, size_t *count, size_t *capacity, size_t size)
-{
-    if (*count >= *capacity)
-        return array_extend(items_address, count, capacity, size, 1);
-    char *items;
-    memcpy(&items, items_address, sizeof items);
-    return memset(items + (*count)++ * size, 0, size);
-}
 
 /* Maps 64-bit keys to indices; empty when zeroed. NONE cannot be stored. */
 struct map {

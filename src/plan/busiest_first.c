@@ -41,9 +41,11 @@ static uint16_t *rank_resources(struct network *network, const pair_list *pairs)
 {
     ARRAY(uint64_t) loads = {0};
     uint64_t most = 1;
+    ARRAY_EXTEND(loads, network->gbps.count);
     ARRAY_EACH (pair, *pairs) {
         struct flow flow;
         network_flow(network, *pair, &flow);
+        /* Cuts become resources when a flow first needs them. */
         if (loads.count < network->gbps.count)
             ARRAY_EXTEND(loads, network->gbps.count - loads.count);
         for (unsigned i = 0; i < flow.count; i++)
